@@ -1,0 +1,117 @@
+"""The ways in which a column becomes features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+from scipy import sparse as sp
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.tables import cells
+from steadfit.tables.cells import Spelling
+from steadfit.tables.features import UNKNOWN
+from steadfit.tables.text import Vocabulary
+
+_MOST_LEVELS = 20_000
+_FEW_LEVELS = 32
+_DATE_PARTS = ("years since 2000", "month", "day", "weekday", "hour")
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+
+    def feature_names(self) -> list[str]:
+        return [self.name]
+
+    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
+        return [cells.as_numbers(column, spelling)]
+
+
+@dataclass(frozen=True)
+class Vector:
+    """Lists of `length` numbers, such as embeddings."""
+
+    name: str
+    length: int
+
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}[{place}]" for place in range(self.length)]
+
+    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
+        try:
+            return (
+                column.cast(pl.Array(pl.Float64, self.length)).arr.to_struct().struct.unnest().get_columns()
+            )
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"Each cell of column {self.name!r} must be a list of {self.length} numbers."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Date:
+    """`day_first` is the order in the training table, which settles new dates that allow both."""
+
+    name: str
+    day_first: bool | None
+
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}: {part}" for part in _DATE_PARTS]
+
+    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
+        moment = cells.as_dates(
+            column, self.day_first if spelling.day_first is None else spelling.day_first
+        ).dt
+        years = moment.epoch("s") / (365.25 * 86_400) - 30
+        parts = [years, moment.month(), moment.day(), moment.weekday(), moment.hour() + moment.minute() / 60]
+        return [part.cast(pl.Float64) for part in parts]
+
+
+@dataclass(frozen=True)
+class Category:
+    """`levels` has the commonest first, and "" for a missing cell."""
+
+    name: str
+    levels: list[str]
+
+    @classmethod
+    def fit(cls, column: pl.Series) -> Category:
+        spellings = column.rename("level").value_counts(name="rows")
+        counts = spellings.with_columns(cells.as_levels(spellings["level"])).group_by("level").sum()
+        counts = counts.sort("rows", "level", descending=[True, False])
+        if len(counts) > _FEW_LEVELS:
+            counts = counts.head(max(1, int((counts["rows"] > 1).sum())))
+        return cls(column.name, counts["level"].head(_MOST_LEVELS).to_list())
+
+    def codes(self, column: pl.Series) -> Array:
+        column = cells.as_text(column).fill_null("")
+        spellings = column.unique()
+        codes = cells.as_levels(spellings).replace_strict(
+            self.levels, range(len(self.levels)), default=UNKNOWN
+        )
+        return column.replace_strict(spellings, codes, return_dtype=pl.Int32).to_numpy()
+
+
+@dataclass(frozen=True)
+class Text:
+    name: str
+    vocabulary: Vocabulary
+
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}: {term}" for term in self.vocabulary.terms()]
+
+    def weights(self, column: pl.Series) -> sp.csr_array:
+        return self.vocabulary.transform(cells.as_text(column))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    name: str
+    reason: str
+
+
+Column: TypeAlias = Number | Vector | Date | Category | Text | LeftOut

@@ -1,0 +1,133 @@
+"""A raw table to features, in the same way at training and at prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.tables import cells
+from steadfit.tables.cells import Spelling
+from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
+from steadfit.tables.features import Features, side_by_side
+from steadfit.tables.frames import as_polars
+from steadfit.tables.kinds import Kind, kind_of
+from steadfit.tables.limits import MAX_COLUMNS
+from steadfit.tables.names import listed
+from steadfit.tables.text import Vocabulary
+
+_REASONS = {"id": "an id", "empty": "empty", "nested": "nested values", "ignored": "as asked"}
+_UNSETTLED = Spelling()
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """How each column of a table is read."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(
+        cls, frame: Any, kinds: Mapping[str, Kind] | None = None, spelling: Spelling = _UNSETTLED
+    ) -> Encoder:
+        """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names."""
+        if frame.shape[1] > MAX_COLUMNS:
+            raise InputError(f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
+        if not frame.shape[0]:
+            raise InputError("The table has no rows.")
+        kinds = kinds or {}
+        columns = [
+            _fit_column(column, kinds.get(column.name) or kind_of(column), spelling)
+            for column in as_polars(frame)
+        ]
+        encoder = cls(tuple(columns))
+        if not encoder.used:
+            found = [f"{column.name}: {column.reason}" for column in columns if isinstance(column, LeftOut)]
+            raise InputError(
+                "The table has no column to learn from." + f" Left out: {listed(found)}." * bool(found)
+            )
+        return encoder
+
+    def transform(self, frame: Any, spelling: Spelling = _UNSETTLED) -> Features:
+        """Columns are found by name, so their order and any extra ones do not matter."""
+        table = as_polars(frame, self.used)
+        parts = [part for column in self.numeric for part in column.numbers(table[column.name], spelling)]
+        codes = np.empty((len(table), len(self.categories)), np.int32)
+        for place, category in enumerate(self.categories):
+            codes[:, place] = category.codes(table[category.name])
+        words = [text.weights(table[text.name]) for text in self.texts]
+        return Features(_dense(parts, len(table)), codes, side_by_side(words) if words else None, self)
+
+    @cached_property
+    def used(self) -> list[str]:
+        return [column.name for column in self.columns if not isinstance(column, LeftOut)]
+
+    @cached_property
+    def numeric(self) -> list[Number | Vector | Date]:
+        return [column for column in self.columns if isinstance(column, Number | Vector | Date)]
+
+    @cached_property
+    def categories(self) -> list[Category]:
+        return [column for column in self.columns if isinstance(column, Category)]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return [column for column in self.columns if isinstance(column, Text)]
+
+    def feature_names(self, gaps: Array | None = None) -> list[str]:
+        """Names for the columns of `Features.for_trees`, or, given its `gaps`, of a `Design` matrix."""
+        names = [name for column in self.numeric for name in column.feature_names()]
+        if gaps is None:
+            names += [column.name for column in self.categories]
+        else:
+            names += [f"{names[place]} is missing" for place in gaps]
+            names += [f"{column.name} = {level}" for column in self.categories for level in column.levels]
+        return names + [name for column in self.texts for name in column.feature_names()]
+
+    def sources(self, gaps: Array | None = None) -> Array:
+        """For each of `feature_names(gaps)`, the name of the table's column that it came from."""
+        numbers = [column.name for column in self.numeric for _ in column.feature_names()]
+        spans = [(name, 1) for name in numbers + [numbers[place] for place in (() if gaps is None else gaps)]]
+        spans += [(column.name, 1 if gaps is None else len(column.levels)) for column in self.categories]
+        spans += [(column.name, len(column.vocabulary.keys)) for column in self.texts]
+        names, widths = zip(*spans, strict=True)
+        return np.repeat(np.array(names, dtype=object), widths)
+
+
+def _fit_column(column: pl.Series, kind: Kind, spelling: Spelling) -> Column:
+    match kind:
+        case "number":
+            return Number(column.name)
+        case "vector":
+            return Vector(column.name, len(column.drop_nulls()[0]))
+        case "date":
+            shown = cells.day_first_in(column) if column.dtype == pl.String else None
+            return Date(column.name, spelling.day_first if shown is None else shown)
+        case "category":
+            return Category.fit(column)
+        case "text":
+            vocabulary = Vocabulary.fit(cells.as_text(column))
+            return (
+                Text(column.name, vocabulary) if vocabulary.words else LeftOut(column.name, "no word repeats")
+            )
+    return LeftOut(column.name, _REASONS[kind])
+
+
+def _dense(parts: list[pl.Series], n_rows: int) -> Array:
+    if not parts:
+        return np.empty((n_rows, 0))
+    for part in parts:
+        if (infinite := part.is_infinite()).any():
+            raise InputError(
+                f"Column {part.name!r} holds infinity in row {infinite.arg_max()}, counting from 0. "
+                "Make it a number or leave the cell empty."
+            )
+    return pl.DataFrame({str(place): part for place, part in enumerate(parts)}).to_numpy(
+        order="c", writable=True
+    )

@@ -1,0 +1,42 @@
+"""Finding columns by name, however the name was typed."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from steadfit.errors import InputError
+
+
+def folded(name: str) -> str:
+    """`name` without the case and spacing in which two spellings of it may differ."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
+    """Where each wanted column stands among `names`. An exact match beats one in another case."""
+    places = {name: place for place, name in enumerate(names)}
+    wanted = list(wanted)
+    if absent := [name for name in wanted if name not in places]:
+        taken = set(wanted)
+        spare = {folded(name): place for name, place in places.items() if name not in taken}
+        places |= {name: spare[folded(name)] for name in absent if folded(name) in spare}
+        if absent := [name for name in absent if name not in places]:
+            raise InputError(_no_such_column(absent, [name for name in names if name not in taken]))
+    return [places[name] for name in wanted]
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """The first few of `values`, quoted, for a message."""
+    shown = ", ".join(repr(str(value)[:60]) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def _no_such_column(absent: list[str], names: list[str]) -> str:
+    problem = (
+        f"There is no column {listed(absent)}."
+        if len(absent) == 1
+        else f"Columns {listed(absent)} are missing."
+    )
+    if len(absent) == 1 and (nearest := get_close_matches(absent[0], names, n=1)):
+        return f"{problem} Did you mean {nearest[0]!r}?"
+    return f"{problem} The table has {listed(names)}." if names else problem
