@@ -1,0 +1,75 @@
+"""The columns of X themselves as base classifiers, which makes boosting plain coordinate descent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+
+
+@dataclass(frozen=True)
+class ColumnSum:
+    """score(x) = base + sum over rounds t of x[column[t]] * moves[t]."""
+
+    base: Array
+    column: Array
+    moves: Array
+    n_columns: int
+
+    @property
+    def steps(self) -> Array:
+        return np.abs(self.moves[:, 0])
+
+    @property
+    def coef(self) -> Array:
+        """The weights after the last round, shaped (columns, outputs)."""
+        coef = np.zeros((self.n_columns, len(self.base)))
+        np.add.at(coef, self.column, self.moves)
+        return coef
+
+    @property
+    def gains(self) -> Array:
+        return np.abs(self.coef).sum(axis=1)
+
+    def scores(self, X: Array) -> Array:
+        """The scores of a dense X, shaped (rows, outputs)."""
+        return X @ self.coef + self.base
+
+    def staged_scores(self, X: Array) -> Iterator[Array]:
+        """The scores after each round."""
+        scores = self.base
+        for column, move in zip(self.column, self.moves, strict=True):
+            scores = scores + np.outer(X[:, column], move)
+            yield scores
+
+
+class _SignedColumn(NamedTuple):
+    column: int
+    signs: Array
+
+
+@dataclass(frozen=True)
+class GivenColumns:
+    """Base classifiers h(x) = x[j] for the columns j of a dense X, and, with `negations`, -x[j] too."""
+
+    negations: bool = True
+    exact: bool = True
+
+    def propose(
+        self, data: Array, gradient: Array, curvature: Array, rng: np.random.Generator
+    ) -> tuple[_SignedColumn, Array]:
+        pulls = -gradient @ data
+        signs = np.sign(pulls) if self.negations else (pulls > 0) * 1.0
+        column = int(np.argmax((signs * pulls).sum(axis=0)))
+        member = _SignedColumn(column, signs[:, column].copy())
+        return member, self.outputs(member, data)
+
+    def outputs(self, member: _SignedColumn, data: Array) -> Array:
+        return np.outer(member.signs, data[:, member.column])
+
+    def assemble(self, data: Array, start: Array, members: list[_SignedColumn], steps: Array) -> ColumnSum:
+        signs = np.reshape([member.signs for member in members], (-1, len(start)))
+        columns = np.array([member.column for member in members], np.int64)
+        return ColumnSum(start, columns, steps[:, None] * signs, data.shape[1])

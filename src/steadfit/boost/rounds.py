@@ -1,0 +1,112 @@
+"""The one boosting loop: pick the steepest base classifier, step along it, repeat."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from ..arrays import Array
+from ..progress import announce
+from ..threads import serial_blas
+from .line_search import line_search
+from .risk import Risk
+
+Model = TypeVar("Model", covariant=True)
+
+
+class Base(Protocol[Model]):
+    """A class of base classifiers, and the data that they are fitted to."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether a member is only a direction, whose length a line search must find."""
+
+    def propose(
+        self, data: Any, gradient: Array, curvature: Array, rng: np.random.Generator
+    ) -> tuple[Any, Array]:
+        """The member that descends most steeply on `data`, and its outputs there."""
+
+    def outputs(self, member: Any, data: Any) -> Array:
+        """member(data), as a new array shaped (outputs, rows)."""
+
+    def assemble(self, data: Any, start: Array, members: list[Any], steps: Array) -> Model:
+        """The model start + Σ step * member."""
+
+
+@dataclass(frozen=True)
+class Boosted(Generic[Model]):
+    """A fitted model. With held-out rows: their scores, shaped (rows, outputs), and their risk after each round."""
+
+    model: Model
+    held_out_scores: Array | None
+    held_out_risks: Array
+
+
+class _Watch:
+    """Follows the held-out rows, and remembers the round at which they did best."""
+
+    def __init__(self, data: Any, risk: Risk, scores: Array) -> None:
+        self.data, self.risk, self.scores = data, risk, scores
+        self.risks = [risk.value(scores)]
+        self.best_round, self.best_scores = 0, scores.copy()
+
+    def rounds_without_gain(self, base: Base[Any], member: Any, step: float) -> int:
+        self.scores += step * base.outputs(member, self.data)
+        self.risks.append(self.risk.value(self.scores))
+        if self.risks[-1] < self.risks[self.best_round]:
+            self.best_round = len(self.risks) - 1
+            self.best_scores[:] = self.scores
+        return len(self.risks) - 1 - self.best_round
+
+
+def boost(
+    base: Base[Model],
+    data: Any,
+    risk: Risk,
+    start: Array,
+    *,
+    n_rounds: int,
+    learning_rate: float,
+    held_out: tuple[Any, Risk] | None = None,
+    patience: int = 10,
+    rng: np.random.Generator | None = None,
+) -> Boosted[Model]:
+    """Minimise `risk` over sums of members of `base`, from the constant scores `start` (one per output).
+
+    `held_out` is other rows of the same data with their own risk. Boosting then stops after `patience`
+    rounds that do not lower it, and keeps the rounds up to the best.
+    """
+    rng = rng or np.random.default_rng(0)
+    start = np.asarray(start, np.float64)
+    scores = np.repeat(start[:, None], len(data), axis=1)
+    watch = held_out and _Watch(*held_out, np.repeat(start[:, None], len(held_out[0]), axis=1))
+    members, steps = [], []
+    with serial_blas:
+        for member, step in islice(_descend(base, data, risk, scores, learning_rate, rng), n_rounds):
+            members.append(member)
+            steps.append(step)
+            announce("Boosting", len(steps) / n_rounds)
+            if watch and watch.rounds_without_gain(base, member, step) >= patience:
+                break
+    kept = watch.best_round if watch else len(members)
+    model = base.assemble(data, start, members[:kept], np.array(steps[:kept], np.float64))
+    return Boosted(model, watch.best_scores.T if watch else None, np.array(watch.risks[1:] if watch else []))
+
+
+def _descend(
+    base: Base[Any], data: Any, risk: Risk, scores: Array, learning_rate: float, rng: np.random.Generator
+) -> Iterator[tuple[Any, float]]:
+    """Yield each round's member and step, until no member descends or the very first one makes no error."""
+    for done in count():
+        gradient, curvature = risk.derivatives(scores)
+        member, direction = base.propose(data, gradient, curvature, rng)
+        step = learning_rate * (line_search(risk, scores, gradient, direction) if base.exact else 1.0)
+        if step == 0:
+            return
+        yield member, step
+        if base.exact and done == 0 and np.all(gradient * direction < 0):
+            return
+        direction *= step
+        scores += direction

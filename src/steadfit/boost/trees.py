@@ -1,0 +1,136 @@
+"""Histogram trees as base classifiers. A stump is a tree of depth 1."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .bins import Binned
+from .forest import Forest
+from .grow import COLUMN, HIGH, LEFT, LOW, grow, look_up, route, sum_by_leaf
+
+_MAX_NODES = 65_535
+_LONGEST_NEWTON_STEP = 4.0
+_SKETCH = 3
+_FEWEST_COLUMNS = 5  # with fewer, a tree could not find their interactions
+
+
+class _Tree(NamedTuple):
+    nodes: Array
+    gains: Array
+    values: Array
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Trees with one value per output in each leaf, so that one tree a round serves any number of classes.
+
+    A leaf holds the Newton step -G / (H + ridge) for the sums G and H of its rows' gradients and curvatures.
+    If `exact`, it holds a vote, the sign of -G, as in AdaBoost. No split leaves a side with H below
+    `min_curvature`; a row of weight 1 brings at most 1/4 under the logistic loss. Each tree's splits are
+    chosen on a random `row_share` and `column_share` of the table, and its leaves are valued on all rows.
+    """
+
+    max_depth: int = 6
+    ridge: float = 1.0
+    min_curvature: float = 1.0
+    row_share: float = 1.0
+    column_share: float = 1.0
+    exact: bool = False
+
+    def propose(
+        self, data: Binned, gradient: Array, curvature: Array, rng: np.random.Generator
+    ) -> tuple[_Tree, Array]:
+        nodes, gains = self._grow(data, *self._lanes(gradient, curvature, rng), rng)
+        reached = _route(nodes, data)
+        sums = np.zeros((len(gradient), 2 * len(nodes)))
+        sum_by_leaf(reached, gradient, curvature, sums)
+        pull, stiffness = -sums[:, ::2], sums[:, 1::2]
+        if self.exact:
+            values = np.where(pull > 0, 1.0, -1.0)
+        else:
+            values = pull / np.maximum(stiffness + self.ridge, np.abs(pull) / _LONGEST_NEWTON_STEP + 1e-300)
+        tree = _Tree(nodes, gains, values.astype(np.float32))
+        return tree, _outputs(tree, reached)
+
+    def _lanes(self, gradient: Array, curvature: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """One curvature and one or three gradients a row: what the splits are chosen on."""
+        if self.exact:
+            curvature = np.abs(gradient)  # AdaBoost's weights
+        if len(gradient) == 1:
+            return curvature[0], gradient
+        mixing = np.eye(len(gradient), _SKETCH)
+        if len(gradient) > _SKETCH:
+            # A random projection keeps the gains in expectation, at a cost that does not grow with the classes.
+            mixing = rng.standard_normal(mixing.shape)
+            mixing = np.linalg.qr(mixing - mixing.mean(axis=0))[0]
+        return curvature.sum(axis=0), mixing.T @ gradient
+
+    def _grow(
+        self, data: Binned, curvature: Array, gradient: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        rows = _sample_rows(len(data), self.row_share, rng)
+        columns = _sample_columns(data.n_columns, self.column_share, rng)
+        starts = np.zeros(len(columns) + 1, np.uint32)
+        np.cumsum(data.offsets[columns + 1] - data.offsets[columns], out=starts[1:])
+        room = min(2 ** min(self.max_depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
+        nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
+        ridge, least = (0.0, 0.0) if self.exact else (float(self.ridge), float(self.min_curvature))
+        table = (data.by_row, data.by_column, columns, starts)
+        count = grow(
+            *table, curvature, gradient, rows, self.max_depth, ridge, least, self.exact, nodes, gains
+        )
+        return nodes[:count].copy(), gains[:count].copy()
+
+    def outputs(self, member: _Tree, data: Binned) -> Array:
+        return _outputs(member, _route(member.nodes, data))
+
+    def assemble(self, data: Binned, start: Array, members: list[_Tree], steps: Array) -> Forest:
+        sizes = [len(tree.nodes) for tree in members]
+        roots = np.cumsum([0, *sizes], dtype=np.int32)[:-1]
+        nodes = np.concatenate([np.zeros((0, 4), np.int32), *(tree.nodes for tree in members)])
+        gains = np.concatenate([[], *(tree.gains for tree in members)])
+        values = np.hstack([np.zeros((len(start), 0), np.float32), *(tree.values for tree in members)])
+        leaf, column = nodes[:, LEFT] == 0, nodes[:, COLUMN].copy()
+        if self.exact:
+            gains = np.repeat(steps, sizes) * ~leaf
+        return Forest(
+            base=start,
+            steps=steps,
+            roots=roots,
+            column=column,
+            threshold=np.where(leaf, np.inf, data.edges[data.offsets[column] + nodes[:, HIGH]]),
+            missing_left=nodes[:, LOW] == 0,
+            left=np.where(
+                leaf, np.arange(len(nodes), dtype=np.int32), nodes[:, LEFT] + np.repeat(roots, sizes)
+            ),
+            values=np.ascontiguousarray(values.T[leaf]),
+            gains=np.bincount(column, gains, data.n_columns).astype(np.float64),
+        )
+
+
+def _route(nodes: Array, data: Binned) -> Array:
+    reached = np.empty(len(data), np.uint16)
+    route(nodes, data.by_column, reached)
+    return reached
+
+
+def _outputs(tree: _Tree, reached: Array) -> Array:
+    outputs = np.empty((len(tree.values), len(reached)))
+    look_up(tree.values, reached, outputs)
+    return outputs
+
+
+def _sample_rows(count: int, share: float, rng: np.random.Generator) -> Array:
+    if share >= 1:
+        return np.arange(count, dtype=np.uint32)
+    draws = rng.bit_generator.random_raw(count // 4 + 1).view(np.uint16)[:count]  # four rows a random word
+    return np.flatnonzero(draws <= int(share * 65_535)).astype(np.uint32)
+
+
+def _sample_columns(count: int, share: float, rng: np.random.Generator) -> Array:
+    if share >= 1:
+        return np.arange(count, dtype=np.uint32)
+    return np.sort(rng.permutation(count)[: max(math.ceil(share * count), _FEWEST_COLUMNS)]).astype(np.uint32)
