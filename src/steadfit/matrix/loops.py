@@ -1,0 +1,163 @@
+"""Compiled loops over dense and CSR rows. Sums are float64 whatever the data are."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..compiled import compiled
+
+
+@compiled
+def dense_matvec(X: Array, w: Array, out: Array) -> None:
+    n, d = X.shape
+    quarter = n // 4
+    for i in range(quarter):  # four rows at once keep four streams of memory in flight
+        a = b = c = e = 0.0
+        for j in range(d):
+            a += X[i, j] * w[j]
+            b += X[i + quarter, j] * w[j]
+            c += X[i + 2 * quarter, j] * w[j]
+            e += X[i + 3 * quarter, j] * w[j]
+        out[i], out[i + quarter], out[i + 2 * quarter], out[i + 3 * quarter] = a, b, c, e
+    for i in range(4 * quarter, n):
+        a = 0.0
+        for j in range(d):
+            a += X[i, j] * w[j]
+        out[i] = a
+
+
+@compiled
+def dense_rmatvec(X: Array, u: Array, out: Array) -> None:
+    live = np.empty(len(u), np.uint32)
+    count = 0
+    for i in range(len(u)):  # a hinge leaves most rows at zero, and those are never read
+        live[count] = i
+        count += u[i] != 0
+    quarter = count // 4
+    for k in range(quarter):
+        a, b, c, e = live[k], live[k + quarter], live[k + 2 * quarter], live[k + 3 * quarter]
+        ua, ub, uc, ue = u[a], u[b], u[c], u[e]
+        for j in range(X.shape[1]):
+            out[j] += ua * X[a, j] + ub * X[b, j] + uc * X[c, j] + ue * X[e, j]
+    for k in range(4 * quarter, count):
+        for j in range(X.shape[1]):
+            out[j] += u[live[k]] * X[live[k], j]
+
+
+@compiled
+def dense_moments(X: Array, weights: Array, origin: Array, sums: Array, squares: Array) -> None:
+    for i in range(X.shape[0]):
+        weight = weights[i]
+        for j in range(X.shape[1]):
+            deviation = X[i, j] - origin[j]
+            sums[j] += weight * deviation
+            squares[j] += weight * deviation * deviation
+
+
+@compiled
+def dense_row_norms(X: Array, centre: Array, scale: Array, out: Array) -> None:
+    for i in range(X.shape[0]):
+        total = 0.0
+        for j in range(X.shape[1]):
+            total += ((X[i, j] - centre[j]) * scale[j]) ** 2
+        out[i] = total
+
+
+@compiled
+def dense_gather(X: Array, rows: Array, factors: Array, centre: Array, scale: Array, out: Array) -> None:
+    for k in range(len(rows)):
+        i, factor = rows[k], factors[k]
+        for j in range(X.shape[1]):
+            out[k, j] = (X[i, j] - centre[j]) * scale[j] * factor
+
+
+@compiled
+def sparse_matvec(data: Array, indices: Array, starts: Array, w: Array, out: Array) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += data[k] * w[indices[k]]
+        out[i] = total
+
+
+@compiled
+def sparse_rmatvec(data: Array, indices: Array, starts: Array, u: Array, out: Array) -> None:
+    for i in range(len(u)):
+        factor = u[i]
+        if factor != 0:
+            for k in range(starts[i], starts[i + 1]):
+                out[indices[k]] += data[k] * factor
+
+
+@compiled
+def sparse_matmat(data: Array, indices: Array, starts: Array, W: Array, out: Array) -> None:
+    width = out.shape[1]
+    for i in range(len(out)):
+        if width >= 16:
+            for k in range(starts[i], starts[i + 1]):
+                value, j = data[k], indices[k]
+                for c in range(width):
+                    out[i, c] += value * W[j, c]
+            continue
+        for c in range(0, width, 2):  # so short a loop is faster unrolled by hand than vectorised
+            first, second = np.uint32(c), np.uint32(min(c + 1, width - 1))
+            a = b = 0.0
+            for k in range(starts[i], starts[i + 1]):
+                a += data[k] * W[indices[k], first]
+                b += data[k] * W[indices[k], second]
+            out[i, first], out[i, second] = a, b
+
+
+@compiled
+def sparse_rmatmat(data: Array, indices: Array, starts: Array, U: Array, out: Array) -> None:
+    for i in range(len(U)):
+        for k in range(starts[i], starts[i + 1]):
+            value, j = data[k], indices[k]
+            for c in range(U.shape[1]):
+                out[j, c] += value * U[i, c]
+
+
+@compiled
+def sparse_moments(data: Array, indices: Array, starts: Array, weights: Array, out: Array) -> None:
+    for i in range(len(weights)):
+        weight = weights[i]
+        for k in range(starts[i], starts[i + 1]):
+            weighted = weight * data[k]
+            out[indices[k], 0] += weighted
+            out[indices[k], 1] += weighted * data[k]
+
+
+@compiled
+def sparse_gram(data: Array, indices: Array, starts: Array, weights: Array, half: Array) -> None:
+    """Adds to `half` a matrix whose sum with its transpose is the Gram matrix."""
+    for i in range(len(weights)):
+        if weights[i] != 0:
+            for k in range(starts[i], starts[i + 1]):
+                weighted, j = weights[i] * data[k], indices[k]
+                half[j, j] += 0.5 * weighted * data[k]
+                for other in range(starts[i], k):
+                    half[j, indices[other]] += weighted * data[other]
+
+
+@compiled
+def sparse_columns(
+    data: Array, indices: Array, starts: Array, position: Array, out: tuple[Array, ...]
+) -> None:
+    """Keeps the entries whose column has a `position` >= 0."""
+    kept_data, kept_indices, kept_starts = out
+    count = kept_starts[0] = np.uint64(0)
+    for i in range(len(starts) - 1):
+        for k in range(starts[i], starts[i + 1]):
+            column = position[indices[k]]
+            kept_data[count], kept_indices[count] = data[k], column
+            count += np.uint64(column >= 0)
+        kept_starts[i + 1] = count
+
+
+@compiled
+def sparse_repeats(indices: Array, starts: Array, last_row: Array) -> bool:
+    repeats = False
+    for i in range(1, len(starts)):
+        for k in range(starts[i - 1], starts[i]):
+            repeats |= last_row[indices[k]] == i
+            last_row[indices[k]] = i
+    return repeats
