@@ -1,16 +1,17 @@
 """Columns of numbers become columns of small codes, once, for any number of fits."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse as sp
 
 from ..arrays import Array
 from ..compiled import compiled
 from ..threads import even_slices, parallel_map
 
 MAX_BINS = 65_535
-_QUANTILE_ROWS = 100_000
+_QUANTILE_ROWS = 50_000
 _BLOCK_CELLS = 100_000
 
 
@@ -28,35 +29,41 @@ class Binned:
     offsets: Array
 
     @classmethod
-    def of(cls, X: Array, max_bins: int = 255, weights: Array | None = None) -> Self:
-        """Bin a dense X at its weighted quantiles. A column with at most `max_bins` values loses nothing."""
+    def of(cls, X: Any, max_bins: int = 255, weights: Array | None = None) -> Self:
+        """Bin a dense or CSR X at its weighted quantiles. A column of at most `max_bins` values loses nothing."""
+        count, width = X.shape
         sample: Array | slice = slice(None)
-        if len(X) > _QUANTILE_ROWS:
-            sample = np.sort(np.random.default_rng(0).choice(len(X), _QUANTILE_ROWS, replace=False))
-        sample_weights = None if weights is None else weights[sample]
-        column_edges = parallel_map(lambda column: _edges(column, sample_weights, max_bins), X[sample].T)
+        if count > (size := max(_QUANTILE_ROWS, 8 * max_bins)):
+            sample = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+        sampled, sample_weights = X[sample], None if weights is None else weights[sample]
+        sampled = sampled.tocsc() if sp.issparse(X) else sampled
+        column_edges = parallel_map(
+            lambda j: _edges(dense(sampled[:, j]), sample_weights, max_bins), range(width)
+        )
         sizes = [len(edges) for edges in column_edges]
         edges, offsets = np.concatenate(column_edges), np.cumsum([0, *sizes], dtype=np.uint32)
         by_column = np.empty(X.shape[::-1], np.uint8 if max(sizes) <= 256 else np.uint16)
         by_row = np.empty(X.shape, by_column.dtype)
 
         def encode(rows: slice) -> None:
-            codes = _encode(np.array(X[rows].T, np.float64, order="C"), edges, offsets)
+            codes = _encode(dense(X[rows].T), edges, offsets)
             by_column[:, rows], by_row[rows] = codes, codes.T
 
-        parallel_map(encode, even_slices(len(X), X.size // _BLOCK_CELLS))
+        parallel_map(encode, even_slices(count, count * width // _BLOCK_CELLS))
         return cls(by_row, by_column, edges, offsets)
 
-    def __len__(self) -> int:
-        return len(self.by_row)
-
     @property
-    def n_columns(self) -> int:
-        return len(self.by_column)
+    def shape(self) -> tuple[int, ...]:
+        return self.by_row.shape
 
     def take(self, rows: Array) -> Self:
         """The rows at the positions `rows`, in the same bins."""
         return type(self)(self.by_row.take(rows, 0), self.by_column.take(rows, 1), self.edges, self.offsets)
+
+
+def dense(block: Any) -> Array:
+    """A fresh float64 array in C order, so that the compiled loops meet one type whatever X is."""
+    return np.array(block.toarray() if sp.issparse(block) else block, np.float64, order="C")
 
 
 def _edges(column: Array, weights: Array | None, max_bins: int) -> Array:
@@ -66,7 +73,6 @@ def _edges(column: Array, weights: Array | None, max_bins: int) -> Array:
     else:
         values, positions = np.unique(column[present], return_inverse=True)
         masses = np.bincount(positions, weights[present])
-    values = values.astype(np.float64)
     below = np.arange(len(values) - 1)
     if len(values) > max_bins:
         # A value that fills many bins' worth of rows needs only one; the others share what it leaves.

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from .bins import dense
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,19 @@ class ColumnSum:
     def gains(self) -> Array:
         return np.abs(self.coef).sum(axis=1)
 
-    def scores(self, X: Array) -> Array:
-        """The scores of a dense X, shaped (rows, outputs)."""
+    @property
+    def l1_norm(self) -> float:
+        return float(np.abs(self.coef).sum(axis=0).max())
+
+    def scores(self, X: Any) -> Array:
+        """The scores of a dense or CSR X, shaped (rows, outputs)."""
         return X @ self.coef + self.base
 
-    def staged_scores(self, X: Array) -> Iterator[Array]:
+    def staged_scores(self, X: Any) -> Iterator[Array]:
         """The scores after each round."""
         scores = self.base
         for column, move in zip(self.column, self.moves, strict=True):
-            scores = scores + np.outer(X[:, column], move)
+            scores = scores + np.outer(dense(X[:, column]), move)
             yield scores
 
 
@@ -52,13 +57,13 @@ class _SignedColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class GivenColumns:
-    """Base classifiers h(x) = x[j] for the columns j of a dense X, and, with `negations`, -x[j] too."""
+    """Base classifiers h(x) = x[j] for the columns j of a dense or CSR X, and, with `negations`, -x[j] too."""
 
     negations: bool = True
     exact: bool = True
 
     def propose(
-        self, data: Array, gradient: Array, curvature: Array, rng: np.random.Generator
+        self, data: Any, gradient: Array, curvature: Array, rng: np.random.Generator
     ) -> tuple[_SignedColumn, Array]:
         pulls = -gradient @ data
         signs = np.sign(pulls) if self.negations else (pulls > 0) * 1.0
@@ -66,10 +71,10 @@ class GivenColumns:
         member = _SignedColumn(column, signs[:, column].copy())
         return member, self.outputs(member, data)
 
-    def outputs(self, member: _SignedColumn, data: Array) -> Array:
-        return np.outer(member.signs, data[:, member.column])
+    def outputs(self, member: _SignedColumn, data: Any) -> Array:
+        return np.outer(member.signs, dense(data[:, member.column]))
 
-    def assemble(self, data: Array, start: Array, members: list[_SignedColumn], steps: Array) -> ColumnSum:
+    def assemble(self, data: Any, start: Array, members: list[_SignedColumn], steps: Array) -> ColumnSum:
         signs = np.reshape([member.signs for member in members], (-1, len(start)))
         columns = np.array([member.column for member in members], np.int64)
         return ColumnSum(start, columns, steps[:, None] * signs, data.shape[1])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..compiled import compiled
 from ..errors import InputError
 from ..threads import parallel_map
+from .bins import dense
 
 _BLOCK_ROWS = 256
 _TASK_ROWS = 8192
@@ -21,7 +22,7 @@ class Forest:
 
     Tree t starts at node `roots[t]`. A row goes to node `left` if `x[column] <= threshold`, or if the cell is
     missing and `missing_left`; otherwise to `left + 1`. A leaf is its own `left`, with an infinite threshold,
-    and the n-th leaf among all nodes owns the n-th row of `values`. `gains` adds up the splits of each column.
+    and the n-th leaf among all nodes owns the n-th row of `values`. `gains` sums the splits by column.
     """
 
     base: Array
@@ -64,6 +65,13 @@ class Forest:
     def is_leaf(self) -> Array:
         return self.left == np.arange(len(self.left))
 
+    @property
+    def l1_norm(self) -> float:
+        """The sum of the weights, once each tree is scaled to outputs within ±1."""
+        peaks = np.zeros(len(self.left))
+        peaks[self.is_leaf] = np.abs(self.values).max(axis=1)
+        return float(np.abs(self.base).max() + self.steps @ np.maximum.reduceat(peaks, self.roots))
+
     @classmethod
     def average(cls, forests: Sequence[Self]) -> Self:
         """The forest whose scores are the mean of the scores of `forests`."""
@@ -82,27 +90,26 @@ class Forest:
             gains=np.mean([forest.gains for forest in forests], axis=0),
         )
 
-    def scores(self, X: Array) -> Array:
-        """The scores of a dense X, shaped (rows, outputs)."""
-        return self._add_trees(X, slice(None), np.tile(self.base, (len(X), 1)))
+    def scores(self, X: Any) -> Array:
+        """The scores of a dense or CSR X, shaped (rows, outputs)."""
+        return self._add_trees(X, slice(None), np.tile(self.base, (X.shape[0], 1)))
 
-    def staged_scores(self, X: Array) -> Iterator[Array]:
+    def staged_scores(self, X: Any) -> Iterator[Array]:
         """The scores after each tree."""
-        scores = np.tile(self.base, (len(X), 1))
+        scores = np.tile(self.base, (X.shape[0], 1))
         for tree in range(len(self.roots)):
             yield self._add_trees(X, slice(tree, tree + 1), scores).copy()
 
-    def _add_trees(self, X: Array, trees: slice, scores: Array) -> Array:
+    def _add_trees(self, X: Any, trees: slice, scores: Array) -> Array:
         if X.shape[1] != len(self.gains):
             raise InputError(f"X has {X.shape[1]} columns, but the trees were grown on {len(self.gains)}.")
         nodes = (self.column, self.threshold, self.missing_left, self.left, self.__dict__["_value_row"])
 
         def walk(begin: int) -> None:
             rows = slice(begin, begin + _TASK_ROWS)
-            block = np.array(X[rows], np.float64, order="C")
-            _walk(block, self.roots[trees], self.steps[trees], *nodes, self.values, scores[rows])
+            _walk(dense(X[rows]), self.roots[trees], self.steps[trees], *nodes, self.values, scores[rows])
 
-        parallel_map(walk, range(0, len(X), _TASK_ROWS))
+        parallel_map(walk, range(0, X.shape[0], _TASK_ROWS))
         return scores
 
 

@@ -63,7 +63,7 @@ class CrossEntropy:
 
 @dataclass(frozen=True)
 class Potential:
-    """Σ t φ(score) + (1 - t) φ(-score) over the outputs, for targets t in [0, 1]: each class against the rest."""
+    """Σ t φ(score) + (1 - t) φ(-score) over the outputs, for targets t: each class against the rest."""
 
     loss: Loss
     targets: Array

@@ -37,7 +37,7 @@ class Base(Protocol[Model]):
 
 @dataclass(frozen=True)
 class Boosted(Generic[Model]):
-    """A fitted model. With held-out rows: their scores, shaped (rows, outputs), and their risk after each round."""
+    """A fitted model. With held-out rows: their scores as (rows, outputs), and their risk by round."""
 
     model: Model
     held_out_scores: Array | None
@@ -80,8 +80,8 @@ def boost(
     """
     rng = rng or np.random.default_rng(0)
     start = np.asarray(start, np.float64)
-    scores = np.repeat(start[:, None], len(data), axis=1)
-    watch = held_out and _Watch(*held_out, np.repeat(start[:, None], len(held_out[0]), axis=1))
+    scores = np.repeat(start[:, None], data.shape[0], axis=1)
+    watch = held_out and _Watch(*held_out, np.repeat(start[:, None], held_out[0].shape[0], axis=1))
     members, steps = [], []
     with serial_blas:
         for member, step in islice(_descend(base, data, risk, scores, learning_rate, rng), n_rounds):

@@ -63,7 +63,7 @@ class Trees:
             return curvature[0], gradient
         mixing = np.eye(len(gradient), _SKETCH)
         if len(gradient) > _SKETCH:
-            # A random projection keeps the gains in expectation, at a cost that does not grow with the classes.
+            # A random projection keeps the gains in expectation, and its cost is the same for any classes.
             mixing = rng.standard_normal(mixing.shape)
             mixing = np.linalg.qr(mixing - mixing.mean(axis=0))[0]
         return curvature.sum(axis=0), mixing.T @ gradient
@@ -71,8 +71,8 @@ class Trees:
     def _grow(
         self, data: Binned, curvature: Array, gradient: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        rows = _sample_rows(len(data), self.row_share, rng)
-        columns = _sample_columns(data.n_columns, self.column_share, rng)
+        rows = _sample_rows(data.shape[0], self.row_share, rng)
+        columns = _sample_columns(data.shape[1], self.column_share, rng)
         starts = np.zeros(len(columns) + 1, np.uint32)
         np.cumsum(data.offsets[columns + 1] - data.offsets[columns], out=starts[1:])
         room = min(2 ** min(self.max_depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
@@ -107,12 +107,12 @@ class Trees:
                 leaf, np.arange(len(nodes), dtype=np.int32), nodes[:, LEFT] + np.repeat(roots, sizes)
             ),
             values=np.ascontiguousarray(values.T[leaf]),
-            gains=np.bincount(column, gains, data.n_columns).astype(np.float64),
+            gains=np.bincount(column, gains, data.shape[1]).astype(np.float64),
         )
 
 
 def _route(nodes: Array, data: Binned) -> Array:
-    reached = np.empty(len(data), np.uint16)
+    reached = np.empty(data.shape[0], np.uint16)
     route(nodes, data.by_column, reached)
     return reached
 

@@ -1,0 +1,256 @@
+"""AdaBoost, MadaBoost, LogitBoost and gradient-boosted trees, as one estimator."""
+
+from collections.abc import Iterator
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse as sp
+from sklearn.utils import Tags
+
+from ..arrays import Array
+from ..boost import MAX_BINS, Binned, CrossEntropy, GivenColumns, Potential, Risk, Trees, boost, line_search
+from ..errors import InputError
+from ..objective import Logistic, Loss, margin_loss
+from .inputs import codes_among
+from .scored import ScoredClassifier, generator, weighted_rows
+
+_MOST_ROUNDS = 2000
+_ROUNDS_WITHOUT_HOLDING_OUT = 100
+_FEWEST_ROWS_TO_HOLD_OUT = 100
+_MOST_HELD_OUT = 10_000
+_ROWS_A_TREE = 50_000
+_MOST_SPARSE_COLUMNS = 1000
+_CALIBRATION_ROWS = 5000
+
+
+class BoostingClassifier(ScoredClassifier):
+    """Coordinate descent on the potential `loss`, over trees or over the columns of X.
+
+    `BoostingClassifier(loss="exponential", n_rounds=200, max_depth=1)` is textbook AdaBoost. The defaults
+    are gradient-boosted trees that stop early.
+
+    Parameters
+    ----------
+    loss : a name such as "logistic", "exponential", "madaboost" or "unhinged", or a `Loss`.
+    n_rounds : the number of rounds; "auto" finds it on held-out rows.
+    max_depth : the depth of a tree; 1 is a stump.
+    base : "trees", or "features" to take each column of X, and its negation, as a base classifier.
+    step : "exact" gives each base classifier a ±1 vote and the weight that minimises the potential.
+        "newton" gives each leaf its own Newton step. "auto" is exact for stumps and features.
+    learning_rate : the factor on each step. "auto" is 1 for exact steps and 0.1 for Newton steps.
+    subsample : the share of rows that chooses a tree's splits. "auto" is all of them for exact steps, and
+        about 50,000 otherwise.
+    max_bins : how finely a column is cut. "auto" is 4,096 for exact steps and 255 otherwise.
+    """
+
+    def __init__(
+        self,
+        loss: str | Loss = "logistic",
+        *,
+        n_rounds: int | str = "auto",
+        max_depth: int = 6,
+        base: str = "trees",
+        step: str = "auto",
+        learning_rate: float | str = "auto",
+        subsample: float | str = "auto",
+        max_bins: int | str = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.loss = loss
+        self.n_rounds = n_rounds
+        self.max_depth = max_depth
+        self.base = base
+        self.step = step
+        self.learning_rate = learning_rate
+        self.subsample = subsample
+        self.max_bins = max_bins
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._check_parameters()
+        loss, rng = margin_loss(self.loss), generator(self.random_state)
+        X = (
+            self._fit_matrix(X, sample_weight)
+            if self.base == "features"
+            else self._fit_features(X).for_trees()
+        )
+        self.classes_, X, codes, weights = weighted_rows(X, y, sample_weight)
+        targets = codes == np.arange(len(self.classes_))[:, None]
+        targets = targets[1:] if len(targets) == 2 else targets
+        self.columns_ = _telling_columns(X, targets) if self.base == "trees" else None
+        X = X if self.columns_ is None else X[:, self.columns_]
+        self.ensemble_ = self._boost(X, targets, weights, loss, rng)
+        self.n_rounds_ = len(self.ensemble_.steps)
+        self.sharpness_ = 1.0 if loss == Logistic() else self._sharpness(X, targets, weights, rng)
+        self.feature_importances_ = self._importances()
+        return self
+
+    def staged_decision_function(self, X: Any) -> Iterator[Array]:
+        """`decision_function` after each round."""
+        return map(self._decisions, self._staged_scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """`predict` after each round."""
+        return map(self._labels, self._staged_scores(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Array]:
+        """`predict_proba` after each round."""
+        return map(self._probabilities, self._staged_scores(X))
+
+    def margins(self, X: Any, y: Any) -> Array:
+        """y·score(x) over the L1 norm of the ensemble: positive where the row is right.
+
+        With more than two classes: half the lead of the row's class over the best other one.
+        """
+        scores, codes = self._scores(X), codes_among(self.classes_, y)
+        if len(codes) != len(scores) or (codes < 0).any():
+            raise InputError(f"margins needs one label for each of the {len(scores)} rows of X.")
+        scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+        own = codes[:, None] == np.arange(len(self.classes_))
+        lead = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+        return lead / (2 * self.ensemble_.l1_norm or 1)
+
+    @property
+    def steps_(self) -> Array:
+        """The weight of each round's base classifier: AdaBoost's alphas."""
+        return self.ensemble_.steps
+
+    @property
+    def coef_(self) -> Array:
+        """With `base="features"`, the weight of each column, shaped as in scikit-learn."""
+        if self.base != "features":
+            raise AttributeError('Only a model with base="features" has coef_.')
+        return self.ensemble_.coef.T
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.base == "trees"
+        return tags
+
+    def _boost(
+        self, X: Any, targets: Array, weights: Array | None, loss: Loss, rng: np.random.Generator
+    ) -> Any:
+        count = X.shape[0]
+        exact = (
+            self.base == "features" or self.step == "exact" or (self.step == "auto" and self.max_depth == 1)
+        )
+        base: Any = GivenColumns()
+        if self.base == "trees":
+            row_share = _or_auto(self.subsample, 1.0 if exact else _ROWS_A_TREE / count)
+            base = Trees(int(self.max_depth), row_share=row_share, exact=exact)
+            X = Binned.of(X, _or_auto(self.max_bins, 4096 if exact else 255), weights)
+
+        def part(rows: Array | slice) -> tuple[Any, Risk]:
+            own = (targets[:, rows].astype(float, order="C"), None if weights is None else weights[rows])
+            data = X if isinstance(rows, slice) else X.take(rows) if isinstance(X, Binned) else X[rows]
+            return data, CrossEntropy(*own) if loss == Logistic() else Potential(loss, *own)
+
+        start = np.zeros(len(targets)) if exact or loss != Logistic() else _log_prior(targets, weights)
+        rate = _or_auto(self.learning_rate, 1.0 if exact else 0.1)
+        run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
+        n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
+        if self.n_rounds == "auto" and count >= _FEWEST_ROWS_TO_HOLD_OUT:
+            held = _held_out(targets, min(count // 5, _MOST_HELD_OUT), rng)
+            training, held_out = part(np.flatnonzero(~held)), part(np.flatnonzero(held))
+            model = run(*training, n_rounds=_MOST_ROUNDS, held_out=held_out, patience=20).model
+            if held.mean() < 0.1:  # too few rows to be worth a second fit
+                return model
+            n_rounds = max(len(model.steps), 1)
+        return run(*part(slice(None)), n_rounds=n_rounds).model
+
+    def _sharpness(self, X: Any, targets: Array, weights: Array | None, rng: np.random.Generator) -> float:
+        """The factor that turns scores into log-odds, fitted to labels softened by one row as Platt does."""
+        rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS])
+        weights = np.ones(len(rows)) if weights is None else weights[rows]
+        doubt = len(self.classes_) / (weights.sum() + len(self.classes_))
+        risk = CrossEntropy((1 - doubt) * targets[:, rows] + doubt / len(self.classes_), weights)
+        scores = np.ascontiguousarray(self.ensemble_.scores(X[rows]).T)
+        none = np.zeros_like(scores)
+        return max(line_search(risk, none, risk.derivatives(none)[0], scores), 1e-6)
+
+    def _importances(self) -> Array:
+        """Each input column's share of the gains; for exact steps, of the steps that use it."""
+        places = np.arange(len(self.ensemble_.gains)) if self.columns_ is None else self.columns_
+        if self.encoder_:
+            position = {name: place for place, name in enumerate(self.feature_names_in_)}
+            sources = self.encoder_.sources(self.design_.gaps if self.base == "features" else None)
+            places = np.array([position[name] for name in sources[places]])
+        gains = np.bincount(places, self.ensemble_.gains, self.n_features_in_)
+        return gains / (gains.sum() or 1)
+
+    def _input(self, X: Any) -> Any:
+        X = self._matrix(X) if self.base == "features" else self._features(X).for_trees()
+        return X if self.columns_ is None else X[:, self.columns_]
+
+    def _scores(self, X: Any) -> Array:
+        X = self._input(X)
+        return self.ensemble_.scores(X)
+
+    def _staged_scores(self, X: Any) -> Iterator[Array]:
+        X = self._input(X)
+        return self.ensemble_.staged_scores(X)
+
+    def _probabilities(self, scores: Array) -> Array:
+        return super()._probabilities(self.sharpness_ * scores)
+
+    def _check_parameters(self) -> None:
+        def whole(value: Any, most: float = np.inf) -> bool:
+            return isinstance(value, Integral) and 1 <= int(value) <= most
+
+        def positive(value: Any, most: float) -> bool:
+            return isinstance(value, Real) and 0 < float(value) <= most
+
+        rules = {
+            "n_rounds": (self.n_rounds == "auto" or whole(self.n_rounds), '"auto" or a whole number from 1'),
+            "max_depth": (whole(self.max_depth), "a whole number from 1"),
+            "base": (self.base in ("trees", "features"), '"trees" or "features"'),
+            "step": (
+                self.step in ("auto", "exact") or (self.step, self.base) == ("newton", "trees"),
+                '"auto", "exact" or, for trees, "newton"',
+            ),
+            "learning_rate": (
+                self.learning_rate == "auto" or positive(self.learning_rate, 100),
+                '"auto" or a number above 0 and up to 100',
+            ),
+            "subsample": (
+                self.subsample == "auto" or positive(self.subsample, 1),
+                '"auto" or a share above 0',
+            ),
+            "max_bins": (
+                self.max_bins == "auto" or (whole(self.max_bins, MAX_BINS) and self.max_bins != 1),
+                f'"auto" or a whole number from 2 to {MAX_BINS}',
+            ),
+        }
+        for name, (holds, expected) in rules.items():
+            if not holds:
+                raise InputError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
+
+
+def _or_auto(value: Any, automatic: Any) -> Any:
+    return automatic if value == "auto" else value
+
+
+def _log_prior(targets: Array, weights: Array | None) -> Array:
+    shares = np.average(targets, axis=1, weights=weights).clip(1e-15, 1 - 1e-15)
+    return np.log(shares / (1 - shares) if len(shares) == 1 else shares)
+
+
+def _held_out(targets: Array, count: int, rng: np.random.Generator) -> Array:
+    """A mask of about `count` rows, from each class in proportion. No class loses its only row."""
+    held = np.zeros(targets.shape[1], bool)
+    for member in [targets[0], ~targets[0]] if len(targets) == 1 else targets:
+        rows = np.flatnonzero(member)
+        held[rng.choice(rows, round(len(rows) * count / len(held)), replace=False)] = True
+    return held
+
+
+def _telling_columns(X: Any, targets: Array) -> Array | None:
+    """Of a wide sparse X, the mostly filled columns and those most correlated with a class; else None."""
+    if not sp.issparse(X) or X.shape[1] <= _MOST_SPARSE_COLUMNS:
+        return None
+    pulls = X.T @ (targets.T - targets.mean(axis=1))
+    strength = np.square(pulls).sum(axis=1) / (X.multiply(X).sum(axis=0) + 1e-300)
+    strength[np.isnan(strength) | (np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)] = np.inf
+    return np.sort(np.argsort(-strength, kind="stable")[:_MOST_SPARSE_COLUMNS])

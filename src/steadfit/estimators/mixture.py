@@ -1,0 +1,36 @@
+"""The linear classifier that learns how its labels were flipped."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..noise.mixture import fit_mixture
+from .scored import ScoredClassifier, generator, weighted_rows
+
+
+class MixtureClassifier(ScoredClassifier):
+    """A linear model of the true label, fitted by the likelihood P(given | x) = P(true | x) @ T.
+
+    Unlike any convex loss, it is both accurate and robust to random flips. It needs no scaling and chooses its
+    own penalty. `coef_` and `intercept_` are shaped as in scikit-learn, and `noise_matrix_` is T, as
+    [true class, given label]. T also absorbs whatever a linear boundary cannot fit, so count wrong labels
+    with `RobustClassifier`.
+    """
+
+    def __init__(self, *, fit_intercept: bool = True, random_state: Any = 0) -> None:
+        self.fit_intercept = fit_intercept
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.classes_, X, codes, weights = weighted_rows(self._fit_matrix(X, sample_weight), y, sample_weight)
+        rng = generator(self.random_state)
+        mixture = fit_mixture(
+            X, codes, len(self.classes_), weights, intercept=bool(self.fit_intercept), rng=rng
+        )
+        self.coef_, self.intercept_ = np.ascontiguousarray(mixture.coef.T), mixture.intercept
+        self.noise_matrix_ = mixture.noise_matrix
+        return self
+
+    def _scores(self, X: Any) -> Array:
+        return self._matrix(X) @ self.coef_.T + self.intercept_

@@ -1,0 +1,70 @@
+"""What the boosted and mixture classifiers share: from labelled rows in, to labels and probabilities out."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_random_state
+
+from ..arrays import Array
+from ..boost import CrossEntropy
+from ..errors import InputError
+from .base import Estimator
+from .inputs import class_codes, sample_weights
+
+
+class ScoredClassifier(ClassifierMixin, Estimator):
+    """A subclass gives `_scores`, shaped (rows, outputs), with one output for two classes."""
+
+    classes_: Array
+
+    def decision_function(self, X: Any) -> Array:
+        """The score of each class or, for two classes, of the second alone."""
+        return self._decisions(self._scores(X))
+
+    def predict(self, X: Any) -> Array:
+        return self._labels(self._scores(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._probabilities(self._scores(X))
+
+    def _scores(self, X: Any) -> Array:
+        raise NotImplementedError
+
+    def _decisions(self, scores: Array) -> Array:
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _labels(self, scores: Array) -> Array:
+        return self.classes_[
+            (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        ]
+
+    def _probabilities(self, scores: Array) -> Array:
+        both = np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+        return np.ascontiguousarray(CrossEntropy.probabilities(both.T).T)
+
+
+def weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any, Array, Array | None]:
+    """The classes; then X, label codes and weights, without the rows of weight 0.
+
+    Weights count rows. Ones that average below 1 can only be shares, and are scaled up to average 1.
+    """
+    classes, codes = class_codes(y, X.shape[0])
+    weights = sample_weights(sample_weight, X.shape[0])
+    if weights is None:
+        return classes, X, codes, None
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        present, codes = np.unique(codes[kept], return_inverse=True)
+        classes, X, weights = classes[present], X[kept], weights[kept]
+        if len(classes) == 1:
+            raise InputError("Only one class has a sample_weight above zero. Learning needs at least two.")
+    return classes, X, codes, weights / min(weights.mean(), 1)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator from anything that scikit-learn or NumPy takes as a seed."""
+    if isinstance(random_state, Integral | np.random.Generator):
+        return np.random.default_rng(random_state)  # type: ignore[arg-type]
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
