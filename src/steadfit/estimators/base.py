@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,16 @@ class Estimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model that has a summary shows it below scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        if hasattr(self, "summary") and hasattr(self, "n_features_in_"):
+            summary = html.escape(str(self.summary()))
+            bundle["text/html"] = (
+                f'{bundle.get("text/html", "")}<pre style="white-space: pre-wrap">{summary}</pre>'
+            )
+        return bundle
 
     def _fit_features(self, X: Any, *, find_ids: bool = False) -> Features:
         """X with its gaps kept. A frame of numbers is taken as given, unless its ids are to be found."""

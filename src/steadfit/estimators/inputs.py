@@ -26,7 +26,7 @@ def float_matrix(X: Any) -> DenseOrSparse:
     ):
         return X
     if np.ma.isMaskedArray(X):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     try:
         X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
     except ValueError as error:
@@ -90,7 +90,8 @@ def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
     codes = np.array([places.get(label, BLANK) for label in labels.tolist()], dtype=np.intp)
     if (unknown := (codes == BLANK) & ~_blanks(labels)).any():
         raise InputError(
-            f"{argument} holds {labels[unknown].tolist()[0]!r}, which is not among the classes {list(places)[:20]}."
+            f"{argument} holds {labels[unknown].tolist()[0]!r}, "
+            f"which is not among the classes {list(places)[:20]}."
         )
     return codes
 

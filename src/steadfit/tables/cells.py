@@ -26,8 +26,10 @@ MISSING = [
     ".",
 ]
 
+_WHOLE_NUMBER = r"^(?:\+|(-))?0*(\d+)(?:\.0+)?$"
 _SAMPLE_SIZE = 2_000
 _ORNAMENT = r"[\s'’\p{Sc}%]"
+_UNIT = r"\d ([\p{L}°/][\p{L}°/23]{0,9})$"
 _GROUPED = r"^[-+]?(\d*|\d{1,3}(G\d{2,3})*G\d{3})(D\d*)?([eE][-+]?\d+)?$"
 _WITH_POINT = _GROUPED.replace("G", ",").replace("D", r"\.")
 _WITH_COMMA = _GROUPED.replace("G", r"\.").replace("D", ",")
@@ -58,6 +60,9 @@ class Spelling:
     day_first: bool | None = None
 
 
+UNSETTLED = Spelling()
+
+
 def sample(column: pl.Series) -> pl.Series:
     """Up to a few thousand of the filled cells of a text column, evenly spread."""
     cells = column.drop_nulls()
@@ -77,28 +82,34 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def as_levels(column: pl.Series) -> pl.Series:
-    """Cells without the case, spaces and zeros that a spreadsheet changes. A missing cell is ""."""
+    """Cells as keys, with "" for every spelling of a missing cell."""
+    keys = as_keys(column)
+    return keys.set(keys.is_in(MISSING), "")
+
+
+def as_keys(column: pl.Series) -> pl.Series:
+    """Cells without the case, outer spaces and zeros that typing or a spreadsheet changes."""
     cells = as_text(column).fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    return cells.set(cells.is_in(MISSING), "").str.replace(r"^0*(\d+)(?:\.0+)?$", "$1")
+    return cells.str.replace(_WHOLE_NUMBER, "$1$2")
 
 
 def number_share(cells: pl.Series) -> float:
     """The share of `cells` that are numbers, with either decimal mark."""
-    return max(_parse_numbers(cells, comma).is_not_null().sum() for comma in (False, True)) / len(cells)
+    return max(_parse_numbers(cells, comma).count() for comma in (False, True)) / len(cells)
 
 
 def date_share(cells: pl.Series) -> float:
     """The share of `cells` that are dates, in either order of day and month."""
     if not cells.str.contains(_MOMENT).any():
         return 0.0
-    return max(_parse_dates(cells, order).is_not_null().sum() for order in (False, True)) / len(cells)
+    return max(_parse_dates(cells, order).count() for order in (False, True)) / len(cells)
 
 
-def decimal_comma_in(cells: pl.Series) -> bool | None:
-    """Whether more of `cells` are numbers with a decimal comma than with a point; None for a tie."""
+def decimal_marks(cells: pl.Series) -> set[str]:
+    """The marks that are decimal marks beyond doubt in some cell: 1,5 shows one, and 1,500 does not."""
     bare = _bare(cells)
-    lead = int(_spelled(bare, True).sum()) - int(_spelled(bare, False).sum())
-    return lead > 0 if lead else None
+    comma, point = _spelled(bare, True), _spelled(bare, False)
+    return {mark for mark, only in [(",", comma & ~point), (".", point & ~comma)] if only.any()}
 
 
 def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
@@ -111,10 +122,10 @@ def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
         return column.cast(pl.Float64)
     cells = as_text(column)
     plain = cells.cast(pl.Float64, strict=False)
-    if plain.null_count() == cells.null_count() and not spelling.decimal_comma:
+    if not spelling.decimal_comma and _is_missing(cells.filter(plain.is_null())).all():
         return plain
-    comma = decimal_comma_in(cells)
-    comma = spelling.decimal_comma if comma is None else comma
+    marks = decimal_marks(cells)
+    comma = marks == {","} if len(marks) == 1 else spelling.decimal_comma
     numbers = _parse_numbers(cells, bool(comma))
     if comma is None and len(unsure := cells.filter(cells.str.contains(",") & numbers.is_not_null())):
         raise InputError(
@@ -156,6 +167,11 @@ def _is_missing(cells: pl.Series) -> pl.Series:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
+    """Cells without currency signs, spaces, or a unit that most of them share."""
+    cells = cells.str.normalize("NFKC").str.strip_chars()
+    units = cells.str.extract(_UNIT).drop_nulls()
+    if units.n_unique() == 1 and len(units) > cells.str.contains(r"\d").sum() / 2:
+        cells = cells.str.strip_suffix(units[0])
     cells = cells.str.replace_all(_ORNAMENT, "").str.replace("−", "-", literal=True)
     return cells.str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
 
@@ -196,7 +212,7 @@ def _report_unread(cells: pl.Series, values: pl.Series, kind: str) -> None:
     unread = unread.filter(~_is_missing(unread))
     if unread.is_empty():
         return
-    problem = f"Column {cells.name!r} holds {kind}, but {len(unread):,} of its cells, such as {unread[0][:40]!r}, do not."
+    problem = f"Column {cells.name!r} should hold {kind}, but has cells such as {unread[0][:40]!r}."
     if unread.n_unique() > 2 and len(unread) > len(values) - values.null_count():
-        raise InputError(f"{problem} Mend them, or fit with the column as a category.")
+        raise InputError(f"{problem} Mend them, or fit with --category for this column.")
     warnings.warn(f"{problem} They count as missing.", stacklevel=2)

@@ -13,7 +13,7 @@ import polars as pl
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import cells
-from steadfit.tables.cells import Spelling
+from steadfit.tables.cells import UNSETTLED, Spelling
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
@@ -23,7 +23,6 @@ from steadfit.tables.names import listed
 from steadfit.tables.text import Vocabulary
 
 _REASONS = {"id": "an id", "empty": "empty", "nested": "nested values", "ignored": "as asked"}
-_UNSETTLED = Spelling()
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, frame: Any, kinds: Mapping[str, Kind] | None = None, spelling: Spelling = _UNSETTLED
+        cls, frame: Any, kinds: Mapping[str, Kind] | None = None, spelling: Spelling = UNSETTLED
     ) -> Encoder:
         """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names."""
         if frame.shape[1] > MAX_COLUMNS:
@@ -54,7 +53,7 @@ class Encoder:
             )
         return encoder
 
-    def transform(self, frame: Any, spelling: Spelling = _UNSETTLED) -> Features:
+    def transform(self, frame: Any, spelling: Spelling = UNSETTLED) -> Features:
         """Columns are found by name, so their order and any extra ones do not matter."""
         table = as_polars(frame, self.used)
         parts = [part for column in self.numeric for part in column.numbers(table[column.name], spelling)]
@@ -67,6 +66,10 @@ class Encoder:
     @cached_property
     def used(self) -> list[str]:
         return [column.name for column in self.columns if not isinstance(column, LeftOut)]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [column.name for column in self.columns if column == LeftOut(column.name, _REASONS["id"])]
 
     @cached_property
     def numeric(self) -> list[Number | Vector | Date]:
@@ -123,10 +126,9 @@ def _dense(parts: list[pl.Series], n_rows: int) -> Array:
     if not parts:
         return np.empty((n_rows, 0))
     for part in parts:
-        if (infinite := part.is_infinite()).any():
+        if part.is_infinite().any():
             raise InputError(
-                f"Column {part.name!r} holds infinity in row {infinite.arg_max()}, counting from 0. "
-                "Make it a number or leave the cell empty."
+                f"Column {part.name!r} holds infinity. Make it a number or leave the cell empty."
             )
     return pl.DataFrame({str(place): part for place, part in enumerate(parts)}).to_numpy(
         order="c", writable=True

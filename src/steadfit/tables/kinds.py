@@ -12,7 +12,8 @@ from steadfit.tables.text import UNSPACED
 Kind: TypeAlias = Literal["number", "vector", "date", "category", "text", "id", "empty", "nested", "ignored"]
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|idx|key|row|row.?(id|no|num|number)|unnamed: \d+|)$)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$"
+    r"|(?i:^(index|idx|row|row.?(id|no|num|number)|unnamed: 0|)$)"
 )
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age)s?($|[\W_])")
 # Below this many rows, cells that all differ are no surprise.

@@ -1,0 +1,58 @@
+"""The `steadfit` command. Its modules import the library inside functions, so that `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import steadfit
+from steadfit.cli.evaluate import evaluate
+from steadfit.cli.export import export
+from steadfit.cli.fit import fit
+from steadfit.cli.habits import say
+from steadfit.cli.predict import predict
+from steadfit.errors import InputError
+
+app = App(
+    name="steadfit",
+    help="Learn accurate models from imperfect labels.",
+    help_format="plaintext",
+    version=lambda: steadfit.__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+    suppress_keyboard_interrupt=False,
+    exit_on_error=False,
+    print_error=False,
+)
+_COMMANDS: list[Callable[..., object]] = [fit, predict, evaluate, export]
+for order, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=order)
+app.register_install_completion_command(help="Set up tab completion for bash, zsh or fish.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and turn each failure that a user can mend into one line and an exit code."""
+    try:
+        code = app(arguments)
+        sys.stdout.flush()
+        return int(code)
+    except KeyboardInterrupt:
+        return _fail("Stopped.", 130)
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except CycloptsError as error:
+        return _fail(f"Error: {error}", 2)
+    except InputError as error:
+        return _fail(f"Error: {error}")
+    except OSError as error:
+        return _fail(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+    except MemoryError:
+        return _fail("Error: there is not enough memory for this job. Try fewer rows or columns.")
+
+
+def _fail(message: str, code: int = 1) -> int:
+    say(" ".join(message.split("\n")), sys.stderr)
+    return code

@@ -1,0 +1,52 @@
+"""`steadfit evaluate`."""
+
+from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json
+from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
+
+
+def evaluate(
+    model: ModelFile,
+    data: DataFile,
+    /,
+    *,
+    label: str | None = None,
+    reading: Reading = DEFAULT_READING,
+    json: Json = False,
+    habits: Habits = DEFAULT_HABITS,
+) -> None:
+    """Score a model on labelled rows, allowing for wrong labels among them.
+
+    Parameters
+    ----------
+    label
+        The column of labels. By default, the one that the model learned from.
+    """
+    with habits.at_work():
+        from steadfit.cli.new_rows import outputs_and_labels
+
+        fitted = steadfit.load(model)
+        with reading.open(data) as source:
+            outputs, y = outputs_and_labels(fitted, source, reading.spelling, label)
+        words, facts = _of_classes(outputs, y) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
+    habits.show(words, facts, json)
+
+
+def _of_classes(probabilities: "Array", given: "Array") -> tuple[str, dict[str, Any]]:
+    import numpy as np
+
+    from steadfit.noise import accuracy
+    from steadfit.noise.labels import UNVERIFIED, Labels
+
+    trusted = np.zeros(probabilities.shape[1], bool)
+    labels = Labels(given, np.full(len(given), UNVERIFIED), np.ones(len(given)), trusted)
+    evaluation = accuracy.evaluate(probabilities, labels)
+    return str(evaluation), evaluation.to_dict()
+
+
+def _of_numbers(predictions: "Array", y: "Array") -> tuple[str, dict[str, Any]]:
+    from sklearn import metrics
+
+    rmse, mae = metrics.root_mean_squared_error(y, predictions), metrics.mean_absolute_error(y, predictions)
+    r2 = metrics.r2_score(y, predictions)
+    words = f"On {len(y):,} rows, R² is {r2:.3f}. The mean error is {mae:.4g}, and its root mean square {rmse:.4g}."
+    return words, {"rows": len(y), "r2": r2, "mae": mae, "rmse": rmse}

@@ -1,0 +1,105 @@
+"""`steadfit fit`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter, validators
+
+from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json, Seed
+from steadfit.cli.learners import DEFAULT_LEARNER, Learner
+from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Reading, labelled
+from steadfit.cli.outputs import check_outputs
+from steadfit.progress import announce
+
+if TYPE_CHECKING:
+    from steadfit.cli.findings import Findings
+    from steadfit.tables.files.dataset import Dataset
+
+Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+
+
+@Parameter(name="*", group=Group("Review", sort_key=2))
+@dataclass(frozen=True)
+class Review:
+    review: Path | None = None
+    """Write the rows most worth checking to this CSV or xlsx file, with a column for the answers."""
+
+    verified: Annotated[tuple[Path, ...], Parameter(consume_multiple=True, show_default=False)] = ()
+    """Review files with answers: pass those of all rounds so far."""
+
+    top: Count = 300
+    """The most suspect rows to list."""
+
+    audit: Count = 100
+    """How many rows to add at random. Their answers tell how many labels are wrong in all."""
+
+    report: Path | None = None
+    """Write the findings to this HTML file."""
+
+
+DEFAULT_REVIEW = Review()
+
+
+def fit(
+    data: DataFile,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o", help="Write the model to this file.")] = None,
+    columns: Columns = DEFAULT_COLUMNS,
+    checking: Review = DEFAULT_REVIEW,
+    learner: Learner = DEFAULT_LEARNER,
+    reading: Reading = DEFAULT_READING,
+    seed: Seed = 0,
+    json: Json = False,
+    habits: Habits = DEFAULT_HABITS,
+) -> None:
+    """Learn a model from a table, and find the labels that are wrong."""
+    learner.check(
+        groups=columns.groups, review=checking.review, report=checking.report, verified=checking.verified
+    )
+    outputs = [output, checking.review, checking.report]
+    inputs = [data, learner.noise_matrix, *checking.verified]
+    continuous = learner.learner == "regression"
+    with habits.at_work() as warnings:
+        check_outputs(outputs, inputs)
+        with labelled(data, columns, reading, continuous=continuous) as dataset:
+            from steadfit.cli.findings import Findings
+            from steadfit.tables.files.answers import read_answers
+
+            answers = read_answers(checking.verified, dataset)
+            findings = Findings.of_table(dataset, continuous=continuous)
+            announce("Fitting", 0)
+            model = learner.fit(dataset, answers, seed)
+            findings.add_model(model, dataset)
+            check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
+            if output:
+                model.save(output)
+            _write_for_review(model, dataset, checking, answers.last_round + 1, findings)
+    findings.add_files(model=output, review=checking.review, report=checking.report)
+    habits.show(findings.words(), findings.facts | {"warnings": warnings}, json)
+
+
+def _write_for_review(
+    model: Any, dataset: "Dataset", checking: Review, round_: int, findings: "Findings"
+) -> None:
+    from steadfit.tables.files.review import review_sheet, suspects_in
+    from steadfit.tables.files.write import write_table
+
+    if not (checking.review or checking.report):
+        return
+    announce("Listing the rows to check", 1)
+    sheet = review_sheet(model.review(top=checking.top, audit=checking.audit), dataset, round_)
+    if checking.review:
+        write_table([sheet], checking.review, for_people=True)
+        findings.add_review(sheet, [*checking.verified, checking.review])
+    if checking.report:
+        from steadfit.report import write_report
+
+        write_report(
+            checking.report,
+            model.summary(),
+            suspects_in(sheet, checking.top),
+            title=Path(dataset.name).name,
+            notes=findings.table_lines,
+        )

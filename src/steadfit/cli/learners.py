@@ -1,0 +1,108 @@
+"""From the options of `fit` to a fitted estimator."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+import steadfit
+from steadfit.cli.options import Names
+from steadfit.errors import InputError
+
+if TYPE_CHECKING:
+    from steadfit.tables.files.answers import Answers
+    from steadfit.tables.files.dataset import Dataset
+
+_ESTIMATORS = {
+    "robust": "RobustClassifier",
+    "linear": "LinearClassifier",
+    "boosting": "BoostingClassifier",
+    "regression": "LinearRegressor",
+}
+_TAKEN_BY = {
+    **dict.fromkeys(["noise_matrix", "clean_class", "review", "report", "groups"], ("robust",)),
+    **dict.fromkeys(["penalty", "alpha", "radius"], ("linear", "regression")),
+    **dict.fromkeys(["rounds", "depth"], ("boosting",)),
+    "loss": ("linear", "boosting", "regression"),
+    "verified": ("robust", "linear", "boosting"),
+}
+
+
+@Parameter(name="*", group=Group("Learner", sort_key=3))
+@dataclass(frozen=True)
+class Learner:
+    learner: Literal["robust", "linear", "boosting", "regression"] = "robust"
+    """Only robust allows for wrong labels. Regression is linear, and predicts a number."""
+
+    noise_matrix: Path | None = None
+    """Robust: a table of known flip rates; rows are true classes and columns are given labels."""
+
+    clean_class: Names = ()
+    """Robust: labels that are right wherever they are given."""
+
+    loss: str | None = None
+    """Linear, boosting, regression: logistic, hinge, exponential, squared, huber, quantile, ..."""
+
+    penalty: str | None = None
+    """Linear, regression: l2, l1, elasticnet or none."""
+
+    alpha: Annotated[float | Literal["auto"] | None, Parameter(show_choices=False)] = None
+    """Linear, regression: the penalty's strength. By default it is chosen from the data."""
+
+    radius: float | None = None
+    """Linear, regression: a bound on the norm of the weights, in place of alpha."""
+
+    rounds: int | None = None
+    """Boosting: how many trees to fit."""
+
+    depth: int | None = None
+    """Boosting: the depth of each tree."""
+
+    def check(self, **other_options: object) -> None:
+        """Refuse an option that this learner would ignore."""
+        for name, value in (vars(self) | other_options).items():
+            if value not in (None, ()) and self.learner not in (takers := _TAKEN_BY.get(name, _ESTIMATORS)):
+                raise InputError(f"--{name.replace('_', '-')} needs --learner {' or '.join(takers)}.")
+
+    def fit(self, data: "Dataset", answers: "Answers", seed: int) -> Any:
+        model = getattr(steadfit, _ESTIMATORS[self.learner])(**self._parameters(data))
+        if "random_state" in model.get_params():
+            model.set_params(random_state=seed)
+        if self.learner == "robust":
+            known = {"groups": data.groups, "verified": answers.labels or None, "audited": answers.audited}
+            model.fit(data.features, data.y, sample_weight=data.weights, **known)
+        else:
+            y = data.y.copy()
+            y[list(answers.labels)] = list(answers.labels.values())
+            model.fit(data.features, y, sample_weight=data.weights)
+        model.roles_ = data.roles
+        return model
+
+    def _parameters(self, data: "Dataset") -> dict[str, Any]:
+        given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}
+        given |= {"n_rounds": self.rounds, "max_depth": self.depth}
+        if self.noise_matrix or self.clean_class:
+            given |= self._known_noise(data)
+        return {name: value for name, value in given.items() if value is not None}
+
+    def _known_noise(self, data: "Dataset") -> dict[str, Any]:
+        import polars as pl
+
+        from steadfit.tables.files.noise_matrix import read_noise_matrix
+        from steadfit.tables.labels import class_places
+        from steadfit.tables.names import listed
+
+        places = class_places(data.classes, pl.Series(self.clean_class, dtype=pl.String))
+        if (places < 0).any():
+            stranger = self.clean_class[places.argmin()]
+            raise InputError(
+                f"--clean-class {stranger!r} is none of the labels {listed(data.classes.tolist())}."
+            )
+        return {
+            "clean_classes": data.classes[places].tolist() or None,
+            "noise_matrix": read_noise_matrix(self.noise_matrix, data.classes) if self.noise_matrix else None,
+        }
+
+
+DEFAULT_LEARNER = Learner()

@@ -1,0 +1,90 @@
+"""A file's rows in the form that a saved model takes, wherever that model was fitted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.tables import Encoder, Features
+from steadfit.tables.cells import Spelling
+from steadfit.tables.columns import Number
+from steadfit.tables.files.header import LINE
+from steadfit.tables.files.libsvm import read_libsvm
+from steadfit.tables.files.source import Source
+from steadfit.tables.files.table import Table
+from steadfit.tables.labels import known_places, target_numbers
+from steadfit.tables.names import folded
+from steadfit.tables.roles import Roles
+
+
+def new_rows(
+    model: Any, source: Source, spelling: Spelling, *, label: str | None = None, id_: str | None = None
+) -> Iterator[tuple[Features, pl.Series | None, pl.Series | None]]:
+    """Batches of X, their labels and their ids. Ids come also when unasked, if the file has the model's."""
+    if source.format == "libsvm":
+        if model.encoder_:
+            raise InputError(f"{source.name} is LIBSVM text, but the model was fitted on named columns.")
+        yield from ((Features.of(X), labels, None) for labels, X in read_libsvm(source, model.n_features_in_))
+        return
+    names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
+    table = Table(source, names + [name for name in (label, id_) if name], spelling)
+    label, id_ = label and table.find(label), table.find(id_) if id_ else _usual_id(model, table)
+    encoder = model.encoder_ or Encoder(tuple(map(Number, names or _unnamed(model, table, [label, id_]))))
+    for batch in table.batches():
+        features = encoder.transform(batch.drop(LINE), table.spelling)
+        labels, ids = (batch[name] if name else None for name in (label, id_))
+        yield features if model.encoder_ else Features.of(features.numbers), labels, ids
+
+
+def model_outputs(model: Any, X: Features) -> Array:
+    """Each class's probability, or a regression's prediction. X may have no rows."""
+    if hasattr(model, "classes_"):
+        return model.predict_proba(X) if len(X) else np.empty((0, len(model.classes_)))
+    return model.predict(X) if len(X) else np.empty(0)
+
+
+def outputs_and_labels(
+    model: Any, source: Source, spelling: Spelling, label: str | None
+) -> tuple[Array, Array]:
+    """For the rows with a usable label: the model's outputs, and the numbers or the places in `classes_`."""
+    label = label or _roles(model).label
+    if not label and source.format != "libsvm":
+        raise InputError("Name the column of labels with --label.")
+    parts = [
+        (model_outputs(model, X), labels) for X, labels, _ in new_rows(model, source, spelling, label=label)
+    ]
+    outputs = np.concatenate([part for part, _ in parts])
+    column = pl.concat(
+        [labels.to_frame() for _, labels in parts if labels is not None], how="vertical_relaxed"
+    ).to_series()
+    if hasattr(model, "classes_"):
+        y = known_places(model.classes_, column)
+        return outputs[y >= 0], y[y >= 0]
+    y = target_numbers(column, spelling).to_numpy()
+    if not (known := np.isfinite(y)).any():
+        raise InputError(f"Column {column.name!r} holds no number to compare with.")
+    return outputs[known], y[known]
+
+
+def _roles(model: Any) -> Roles:
+    return getattr(model, "roles_", Roles())
+
+
+def _usual_id(model: Any, table: Table) -> str | None:
+    present = {folded(name): name for name in table.columns}
+    usual = [_roles(model).id, *(model.encoder_.ids if model.encoder_ else [])]
+    return next((present[folded(name)] for name in usual if name and folded(name) in present), None)
+
+
+def _unnamed(model: Any, table: Table, set_aside: list[str | None]) -> list[str]:
+    """A model fitted on an array knows its columns only by their order."""
+    names = [name for name in table.columns if name not in set_aside]
+    if len(names) != model.n_features_in_:
+        raise InputError(
+            f"The model was fitted on {model.n_features_in_:,} unnamed columns, and {table.source.name} has "
+            f"{len(names):,}. Give it just those, in order, under a header."
+        )
+    return names

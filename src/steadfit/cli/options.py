@@ -1,0 +1,114 @@
+"""The options that say how a file is to be read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+if TYPE_CHECKING:
+    from steadfit.tables.cells import Spelling
+    from steadfit.tables.files.dataset import Dataset
+    from steadfit.tables.files.source import Source
+    from steadfit.tables.kinds import Kind
+
+DataFile = Annotated[
+    Path,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="CSV, TSV, Parquet, xlsx, JSON Lines or LIBSVM text, gzipped or not; - for standard input.",
+    ),
+]
+ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
+Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
+
+
+@Parameter(name="*", group=Group("Files whose spelling is ambiguous", sort_key=5))
+@dataclass(frozen=True)
+class Reading:
+    encoding: str | None = None
+    """The text encoding, such as cp1252."""
+
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark."""
+
+    dates: Literal["day-first", "month-first"] | None = None
+    """How to read 01/02/2024."""
+
+    def open(self, path: Path) -> "Source":
+        from steadfit.tables.files.source import Source
+
+        return Source(path, self.encoding)
+
+    @property
+    def spelling(self) -> "Spelling":
+        from steadfit.tables.cells import Spelling
+
+        return Spelling(
+            decimal_comma=self.decimal == "comma" if self.decimal else None,
+            day_first=self.dates == "day-first" if self.dates else None,
+        )
+
+
+@Parameter(name="*", group=Group("Columns", sort_key=1))
+@dataclass(frozen=True)
+class Columns:
+    label: str | None = None
+    """The column to predict. LIBSVM text needs none."""
+
+    id: str | None = None
+    """The column that names each row. By default, one that looks like it."""
+
+    groups: str | None = None
+    """A column whose equal cells mark rows that must not vouch for each other, such as a customer."""
+
+    weights: str | None = None
+    """A column of sample weights."""
+
+    ignore: Names = ()
+    """Leave these columns out."""
+
+    number: Names = ()
+    """Read these columns as numbers."""
+
+    category: Names = ()
+    """Read these columns as categories."""
+
+    date: Names = ()
+    """Read these columns as dates."""
+
+    text: Names = ()
+    """Read these columns as free text."""
+
+    @property
+    def kinds(self) -> "dict[str, Kind]":
+        asked: dict[Kind, tuple[str, ...]] = {
+            "number": self.number,
+            "category": self.category,
+            "date": self.date,
+            "text": self.text,
+            "ignored": self.ignore,
+        }
+        return {name: kind for kind, names in asked.items() for name in names}
+
+
+DEFAULT_READING = Reading()
+DEFAULT_COLUMNS = Columns()
+
+
+@contextmanager
+def labelled(
+    path: Path, columns: Columns, reading: Reading, *, continuous: bool = False
+) -> "Iterator[Dataset]":
+    """The labelled rows of a file, which stays open during the block so that rows can be looked up."""
+    from steadfit.progress import announce
+
+    announce("Reading the table", 0)
+    from steadfit.tables.files.dataset import read_dataset
+    from steadfit.tables.roles import Roles
+
+    roles = Roles(columns.label, columns.id, columns.groups, columns.weights)
+    with reading.open(path) as source:
+        yield read_dataset(source, roles, columns.kinds, reading.spelling, continuous=continuous)

@@ -1,0 +1,123 @@
+"""CSV and its kin, as batches of text cells."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import clevercsv
+import polars as pl
+
+from steadfit.errors import InputError
+from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find_header
+from steadfit.tables.files.source import Source
+from steadfit.tables.limits import MAX_CELL_CHARACTERS
+
+_SEPARATORS = ",;\t|"
+_LONG_RUN = re.compile(r'[^,;\t|"\\\n]{40,}')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str | None
+    escape: str | None
+
+    @classmethod
+    def of(cls, source: Source) -> "Dialect":
+        sample = "\n".join(source.start.split("\n")[:ROWS_SEARCHED])
+        sample = _LONG_RUN.sub("text", sample)  # the sniffer's time is quadratic in a cell's length
+        found = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
+        separator = (found and found.delimiter) or ","
+        # Tab-separated text is often written with no quoting, and its quotes are then part of the text.
+        unquoted = separator == "\t" and '"' in sample and not (found and found.quotechar)
+        return cls(separator, None if unquoted else '"', "\\" if found and found.escapechar == "\\" else None)
+
+
+def read_delimited(source: Source, dialect: Dialect, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+    blocks = source.blocks()
+    lines = next(blocks)
+    top = list(islice(_records(source, dialect, lines, blocks, 0, strict=False), ROWS_SEARCHED))
+    done, header = top[find_header([cells for _, cells in top], wanted)]
+    names = column_names(header, wanted)
+    for block in chain([lines[done:]], blocks):
+        if any(mark in line for mark in filter(None, [dialect.quote, dialect.escape]) for line in block):
+            cells = _parsed(list(_records(source, dialect, block, blocks, done)), len(names))
+        else:
+            cells = _split(block, dialect, done, len(names))
+        done += len(block)
+        yield _named(cells, names, source, dialect)
+
+
+def _records(
+    source: Source,
+    dialect: Dialect,
+    lines: list[str],
+    blocks: Iterator[list[str]],
+    done: int,
+    strict: bool = True,
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the number of its last line. `lines` grows while a quoted cell is open."""
+
+    def feed() -> Iterator[str]:
+        for count, line in enumerate(lines, 1):
+            yield line + "\n"
+            if count == len(lines):
+                lines.extend(next(blocks, []))
+
+    csv.field_size_limit(max(MAX_CELL_CHARACTERS, csv.field_size_limit()))
+    reader = csv.reader(
+        feed(),
+        delimiter=dialect.separator,
+        quotechar=dialect.quote,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    while (start := reader.line_num) < len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise _oversized(source, done + start + 1) from None
+            raise InputError(
+                f"Line {done + start + 1} of {source.name} has a quote that does not end with its cell. "
+                'Put the whole cell in quotes, and write each quote inside it as "".'
+            ) from None
+        yield done + reader.line_num, cells
+
+
+def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
+    """`width` columns, then one for whatever stands beyond them, then the line numbers."""
+    rows = [[*cells[:width], *[""] * (width - len(cells)), "".join(cells[width:])] for _, cells in records]
+    frame = pl.DataFrame(rows, {str(place): pl.String for place in range(width + 1)}, orient="row")
+    return frame.with_columns(pl.Series(LINE, [line for line, _ in records], pl.Int64))
+
+
+def _split(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.DataFrame:
+    """The same for lines without quotes, at several times the speed."""
+    cells = pl.Series(lines, dtype=pl.String).str.splitn(dialect.separator, width + 1).struct.unnest()
+    return cells.with_columns(pl.int_range(done + 1, done + 1 + len(lines)).alias(LINE))
+
+
+def _named(cells: pl.DataFrame, names: list[str], source: Source, dialect: Dialect) -> pl.DataFrame:
+    *columns, beyond, lines = cells.get_columns()
+    if len(long := lines.filter(beyond.str.strip_chars(dialect.separator + " ") != "")):
+        raise InputError(
+            f"Line {long[0]} of {source.name} has more cells than the header's {len(names)}. "
+            f"Put quotes around any cell that holds {dialect.separator!r}."
+        )
+    for column in columns:
+        large = column.estimated_size() > MAX_CELL_CHARACTERS
+        if large and len(long := lines.filter(column.str.len_chars() > MAX_CELL_CHARACTERS)):
+            raise _oversized(source, long[0])
+    return pl.DataFrame(dict(zip([*names, LINE], [*columns, lines], strict=True)))
+
+
+def _oversized(source: Source, line: int) -> InputError:
+    return InputError(
+        f"Line {line} of {source.name} has a cell over the limit of {MAX_CELL_CHARACTERS:,} characters, "
+        "or a quote that is never closed."
+    )

@@ -1,0 +1,86 @@
+"""The review file: rows for a person to check, with an empty column for the right label."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from steadfit.errors import InputError
+from steadfit.tables import cells
+from steadfit.tables.files.dataset import Dataset
+from steadfit.tables.files.source import Source
+from steadfit.tables.files.table import Table
+from steadfit.tables.labels import label_keys
+
+ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, PICKED, ROUND = OWN_COLUMNS = (
+    "row",
+    "given",
+    "suggested",
+    "chance_wrong",
+    "answer",
+    "picked",
+    "round",
+)
+AT_RANDOM = "at random"
+
+_MOST_COLUMNS = 60
+_MOST_CHARACTERS = 5_000
+
+
+def review_sheet(listing: pl.DataFrame, data: Dataset, round_number: int) -> pl.DataFrame:
+    """What `RobustClassifier.review` lists, under the user's ids and beside the user's cells."""
+    rows = listing["row"].to_numpy()
+    sheet = listing.select(
+        pl.Series(ROW, data.places[rows] + 1),
+        pl.col("given").alias(GIVEN),
+        pl.col("suggested").alias(SUGGESTED),
+        pl.col("error_proba").round(3).alias(CHANCE),
+        pl.lit(None, pl.String).alias(ANSWER),
+        pl.when("audit").then(pl.lit(AT_RANDOM)).otherwise(pl.lit("as suspect")).alias(PICKED),
+        pl.lit(round_number).alias(ROUND),
+    )
+    if data.ids is not None:
+        sheet.insert_column(0, data.ids[rows].alias(header_for(data.ids.name)))
+    if data.table and data.features.encoder and len(rows):
+        texts = [text.name for text in data.features.encoder.texts]
+        shown = list(dict.fromkeys(texts + data.features.encoder.used))[:_MOST_COLUMNS]
+        content = data.table.rows(data.places[rows])
+        sheet = sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
+    return sheet
+
+
+def suspects_in(sheet: pl.DataFrame, top: int) -> pl.DataFrame:
+    """The `top` likeliest errors of a review sheet, for those who only read."""
+    return sheet.sort(CHANCE, descending=True, maintain_order=True).head(top).drop(ANSWER, PICKED, ROUND)
+
+
+def header_for(name: str) -> str:
+    """The name under which a column of the user's table stands in a review file."""
+    return f"{name} (data)" if name.casefold() in OWN_COLUMNS else name
+
+
+def _for_reading(column: pl.Series) -> pl.Series:
+    text = cells.as_text(column)
+    return (text.str.head(_MOST_CHARACTERS) + "…").zip_with(
+        text.str.len_chars().gt(_MOST_CHARACTERS).fill_null(False), text
+    )
+
+
+def holds_answers(path: Path) -> bool:
+    """Whether `path` is a review file in which someone has, or may have, filled something in."""
+    if not path.is_file():
+        return False
+    with Source(path) as source:
+        try:
+            table = Table(source, [GIVEN, SUGGESTED, ANSWER])
+            if not {GIVEN, SUGGESTED} <= set(map(str.casefold, table.columns)):
+                return False
+            return any(
+                np.any(label_keys(batch[table.find(ANSWER)]).to_numpy() != "") for batch in table.batches()
+            )
+        except InputError:
+            # It may be a review file that has been damaged, and its answers can still be rescued.
+            with suppress(InputError), source.binary() as file:
+                return CHANCE.encode() in file.read(2**16).replace(b"\0", b"")
+            return False

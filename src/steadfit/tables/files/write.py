@@ -1,0 +1,110 @@
+"""Writing tables in the format that the file's name asks for. Text never becomes a formula."""
+
+import gzip
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from steadfit.errors import InputError
+from steadfit.tables.atomic import replacing
+
+# Cells that a spreadsheet would run, and the wider set that it would garble, such as "-ve".
+RUNNABLE = r"^\s*(=.|[-+@](?s:.*)[(|!])"
+GARBLED = r"^\s*([=@]|[-+][\d.,\s]*([^\d.,\seE%]|[eE]([^-+\d]|$)))"
+
+_MOST_SHEET_ROWS = 1_048_575
+
+
+def write_table(
+    batches: Iterable[pl.DataFrame], path: Path | None, *, for_people: bool = False, as_json: bool = False
+) -> None:
+    """Write one batch at a time: to standard output, as CSV, if there is no `path`.
+
+    A file `for_people` opens well in a spreadsheet; any other keeps its cells as programs expect them.
+    """
+    suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(replacing(path)) if path else sys.stdout.buffer
+        if suffixes[-1:] == [".gz"]:
+            file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+            suffixes.pop()
+        match [".jsonl"] if as_json else suffixes[-1:]:
+            case [".parquet"]:
+                _write_parquet(iter(batches), file)
+            case [".xlsx"]:
+                _write_excel(batches, file)
+            case [".jsonl" | ".ndjson"]:
+                for batch in batches:
+                    file.write(batch.write_ndjson().encode())
+            case other:
+                _write_delimited(batches, file, "\t" if other == [".tsv"] else ",", for_people)
+        file.flush()
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    """Cells without the apostrophe that kept them from being formulas."""
+    return cells.str.replace(r"^'(\s*[-+=@])", "$1")
+
+
+def _guarded(cells: pl.Series, pattern: str) -> pl.Series:
+    return ("'" + cells).zip_with(cells.str.contains(pattern).fill_null(False), cells).alias(cells.name)
+
+
+def _write_delimited(batches: Iterable[pl.DataFrame], file: Any, separator: str, for_people: bool) -> None:
+    pattern = GARBLED if for_people else RUNNABLE
+    for count, batch in enumerate(batches):
+        safe = pl.DataFrame(
+            [_guarded(column, pattern) if column.dtype == pl.String else column for column in batch]
+        )
+        safe.columns = _guarded(pl.Series(batch.columns), pattern).to_list()
+        text = safe.write_csv(separator=separator, include_header=not count)
+        # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
+        file.write(text.encode("utf-8-sig" if for_people and not count and not text.isascii() else "utf-8"))
+
+
+def _write_parquet(batches: Iterator[pl.DataFrame], file: Any) -> None:
+    first = next(batches)
+    failures: list[Exception] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first], batches)
+        except Exception as error:  # polars would wrap it in an error of its own
+            failures.append(error)
+
+    pl.io.plugins.register_io_source(source, schema=first.schema).sink_parquet(file)
+    if failures:
+        raise failures[0]
+
+
+def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
+    import xlsxwriter
+
+    options = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+        "in_memory": True,
+    }
+    with xlsxwriter.Workbook(content := io.BytesIO(), options) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        # The general `write` would still take {=...} for a formula.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        done = 0
+        for batch in batches:
+            if done + len(batch) > _MOST_SHEET_ROWS:
+                raise InputError(
+                    f"A sheet holds {_MOST_SHEET_ROWS:,} rows at most. Write CSV or Parquet instead."
+                )
+            sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
+            for place, row in enumerate(batch.iter_rows(), done + 1):
+                sheet.write_row(place, 0, row)
+            done += len(batch)
+    file.write(content.getbuffer())

@@ -1,0 +1,13 @@
+"""The columns of a file that are not features."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A model fitted by the command keeps these, to find its label and its ids in other files."""
+
+    label: str | None = None
+    id: str | None = None
+    groups: str | None = None
+    weights: str | None = None

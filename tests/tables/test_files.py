@@ -1,0 +1,270 @@
+import contextlib
+import csv
+import gzip
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+from steadfit.errors import InputError
+from steadfit.tables.atomic import replacing
+from steadfit.tables.files import source as source_module
+from steadfit.tables.files.dataset import read_dataset
+from steadfit.tables.files.libsvm import read_whole_libsvm
+from steadfit.tables.files.source import Source
+from steadfit.tables.files.table import Table
+from steadfit.tables.files.write import write_table
+from steadfit.tables.limits import MAX_CELL_CHARACTERS, MAX_CLASSES, MAX_COLUMNS
+from steadfit.tables.roles import Roles
+
+HEADER = ["id", "price", "city", "joined", "label"]
+ROWS = [
+    [
+        f"{3 * row:05d}",
+        "" if row == 4 else 1000.25 + 37 * row,
+        ["Zürich", "São Paulo", "Paris, Texas"][row % 3],
+        f"2024-03-{1 + row % 28:02d}",
+        ["gelöscht", "NA"][row % 2],
+    ]
+    for row in range(40)
+]
+
+
+def delimited(rows=(HEADER, *ROWS), **dialect):
+    csv.writer(text := io.StringIO(), **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(*sheets, top=0, left=0):
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for place, row in enumerate(rows):
+                sheet.write_row(top + place, left, row)
+    return content.getvalue()
+
+
+def records():
+    return [{name: cell for name, cell in zip(HEADER, row, strict=True) if cell != ""} for row in ROWS]
+
+
+def parquet():
+    pl.DataFrame(records()).write_parquet(content := io.BytesIO())
+    return content.getvalue()
+
+
+@pytest.fixture
+def opened(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def open_(content):
+            path = tmp_path / f"table {len(list(tmp_path.iterdir()))} [copy]"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            return stack.enter_context(Source(path))
+
+        yield open_
+
+
+@pytest.fixture
+def read(opened):
+    return lambda content, label="label", **options: read_dataset(opened(content), Roles(label), **options)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(source_module, "_BLOCK", 700)
+
+
+SEMICOLONS = delimited(delimiter=";")
+FORMS = {
+    "semicolons": SEMICOLONS,
+    "tabs": delimited(delimiter="\t"),
+    "bars": delimited(delimiter="|"),
+    "all quoted": delimited(quoting=csv.QUOTE_ALL),
+    "decimal commas": SEMICOLONS.replace(".25", ",25"),
+    "thousands points": SEMICOLONS.replace(".25", ",25").replace(";1", ";1."),
+    "title": "Labels, second quarter\n\n" + delimited(),
+    "padded title": "Report;;;;\nlabel;status;;;\n;;;;\n" + SEMICOLONS,
+    "empty rows": delimited([HEADER, *ROWS[:5], [], [" "], [""] * 5, *ROWS[5:], [], [""] * 5]),
+    "repeated header": delimited([HEADER, *ROWS[:5], HEADER, *ROWS[5:]]),
+    "trailing separator": delimited(lineterminator=",\n"),
+    "spaces after separators": SEMICOLONS.replace(";", "; "),
+    "BOM": delimited().encode("utf-8-sig"),
+    "UTF-16": delimited(delimiter="\t").encode("utf-16"),
+    "Windows-1252": delimited().encode("cp1252"),
+    "CRLF": delimited(lineterminator="\r\n"),
+    "CR": delimited(lineterminator="\r"),
+    "gzip": gzip.compress(delimited().encode()),
+    "Parquet": parquet(),
+    "JSON Lines": "\n".join(map(json.dumps, records())),
+    "JSON array": json.dumps(records(), indent=2),
+    "xlsx": workbook([HEADER, *ROWS]),
+    "xlsx with notes and a title": workbook([["Notes"]], [], [["Title"], [], HEADER, *ROWS], top=2, left=1),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_reads_as_the_clean_one(read, form):
+    clean, other = read(delimited()), read(FORMS[form])
+    assert clean.features.numbers[1, 0] == 1037.25
+    np.testing.assert_array_equal(other.features.for_trees(), clean.features.for_trees())
+    assert other.features.encoder.categories == clean.features.encoder.categories
+    assert other.y.tolist() == [row[4] for row in ROWS]
+    assert [id_.strip() for id_ in other.ids] == [row[0] for row in ROWS]
+    assert other.n_rows == len(ROWS)
+
+
+@pytest.mark.parametrize("form", ["decimal commas", "thousands points", "UTF-16", "gzip", "JSON Lines"])
+def test_reading_in_batches_changes_nothing(read, form, request):
+    whole = read(FORMS[form])
+    request.getfixturevalue("small_blocks")
+    np.testing.assert_array_equal(read(FORMS[form]).features.for_trees(), whole.features.for_trees())
+
+
+def test_a_fraction_after_30000_integers_is_kept(read, monkeypatch):
+    monkeypatch.setattr(source_module, "_BLOCK", 50_000)
+    data = read("x,label\n" + "".join(f"{row % 7},{row % 2}\n" for row in range(30_000)) + "2.5,1\n")
+    assert data.features.numbers[-1, 0] == 2.5
+
+
+def test_an_accent_that_first_comes_late_still_tells_the_encoding(read):
+    assert (
+        read(("x,label\n" + "1,no\n" * 100_000 + "2,años después\n").encode("cp1252")).y[-1] == "años después"
+    )
+
+
+def test_spellings_of_a_label_are_one_class_and_blanks_are_set_aside(read):
+    data = read("x,label\n1,None\n2,NA\n3,Cat\n4, cat \n5,Cat\n6,\n7,  \n")
+    assert data.y.tolist() == ["None", "NA", "Cat", "Cat", "Cat"]
+    assert (data.merged_spellings, data.n_rows) == ([["Cat", " cat "]], 7)
+
+
+@pytest.mark.parametrize(("labels", "classes"), [("10 2 2.0 2", [2, 10]), ("01 02", ["01", "02"])])
+def test_labels_stay_numbers_or_text_as_written(read, labels, classes):
+    assert read("x,label\n" + "".join(f"1,{label}\n" for label in labels.split())).classes.tolist() == classes
+
+
+def test_long_ids_are_kept_exactly_and_are_no_feature(read):
+    ids = [str(9_223_372_036_854_775_000 + 41 * row) for row in range(40)]
+    data = read("ref,x,label\n" + "".join(f"{id_},{row % 3},{row % 2}\n" for row, id_ in enumerate(ids)))
+    assert (data.ids.to_list(), data.features.encoder.used) == (ids, ["x"])
+
+
+def test_a_row_of_totals_is_not_data(read):
+    with pytest.warns(UserWarning, match="Line 42 .* totals"):
+        data = read(delimited([HEADER, *ROWS, ["Total", 1e6, "", "", ""]]), "price", continuous=True)
+    assert data.y.max() < 3000
+
+
+def test_libsvm_columns_keep_their_index(opened):
+    labels, X = read_whole_libsvm(opened("# note\n+1 3:0.5 1:2\n\n-1\n-1 qid:4 2:1e2 # note\n"))
+    assert labels.to_list() == ["+1", "-1", "-1"]
+    np.testing.assert_array_equal(X.toarray(), [[0, 2, 0, 0.5], [0, 0, 0, 0], [0, 0, 100, 0]])
+    np.testing.assert_array_equal(read_whole_libsvm(opened("1 0:7 9:1\n"), 3)[1].toarray(), [[7, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,label\n", "no rows"),
+        ("x,lable\n1,a\n", "Did you mean 'lable'"),
+        ("x,label\n1,a\n2,A\n", "only one class"),
+        ("x,label,label\n1,a,b\n", "Two columns are named 'label'"),
+        ("x,label\n1,a\n2,b,c\n", "Line 3 .* more cells"),
+        ('x,label\n1,a\n"2,b\n3,c\n', "Line 3 .* quote"),
+        ("x,label\n1,a\ninf,b\n" + "2,a\n" * 99, "'x' holds infinity"),
+        ('{"x": 1, "label": 0}\n{"x": 2,}\n', "Line 2 .* not valid JSON"),
+        ("1 1:2\n0 2:x\n", "Line 2 .* '2:x'"),
+        ("1 1:2\n0 99999999999:1\n", "index from 0 to"),
+        (gzip.compress(delimited().encode())[:-30], "cut short"),
+        (parquet()[:-30], "cut short"),
+        (workbook([HEADER])[:-30], "not a workbook"),
+        ("x,label\n" + "".join(f"1,{row}.5\n" for row in range(99)), "--learner regression"),
+        ("x,label\n" + "".join(f"1,c{row // 3}\n" for row in range(3 * MAX_CLASSES + 1)), "limit is 5,000"),
+        ("label" + ",x" * MAX_COLUMNS + "\n", "limit is 100,000"),
+        ("x,label\n" + "w" * MAX_CELL_CHARACTERS + "w,a\n", "Line 2 .* limit"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_a_bad_file_gets_an_error_that_names_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_cells_survive_writing_and_reading(opened, small_blocks, seed):
+    rng = np.random.default_rng(seed)
+    pieces = ["a", "é", "語", ",", ";", '"', "\n", "\t", "b c", "'", "1", "\\"]
+    rows = [
+        [f"r{row}", *("x" + "".join(rng.choice(pieces, rng.integers(5))) for _ in "ab")] for row in range(150)
+    ]
+    text = delimited([["key", "one", "two"], *rows], delimiter=",;\t"[seed % 3])
+    assert Table(opened(text), ["key"]).whole().rows() == list(map(tuple, rows))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("form", ["semicolons", "UTF-16", "gzip", "Parquet", "JSON Lines", "xlsx"])
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, form):
+    rng = np.random.default_rng(0)
+    content = np.frombuffer(FORMS[form].encode() if isinstance(FORMS[form], str) else FORMS[form], np.uint8)
+    for trial in range(12):
+        damaged = content[: rng.integers(len(content))] if trial % 3 == 0 else content.copy()
+        damaged = np.where(rng.random(len(damaged)) < 0.001, rng.integers(256), damaged).astype(np.uint8)
+        with contextlib.suppress(InputError):
+            data = read(damaged.tobytes())
+            assert len(data.features) == len(data.y) <= len(ROWS) + 2
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"])
+def test_what_is_written_in_batches_reads_back(tmp_path, suffix):
+    frame = pl.DataFrame({"id": ["007", "1234567890123456789", "-ve"], "word": ["é", "a,b", "c\nd"]})
+    write_table(frame.iter_slices(2), path := tmp_path / f"out.{suffix}")
+    with Source(path) as source:
+        assert Table(source, ["id"]).whole().equals(frame)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_a_write_that_fails_leaves_the_old_file(tmp_path, suffix):
+    def batches():
+        yield pl.DataFrame({"x": [1]})
+        raise InputError("a bad row")
+
+    (path := tmp_path / f"out.{suffix}").write_text("old")
+    with pytest.raises(InputError, match="a bad row"):
+        write_table(batches(), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+@pytest.mark.parametrize(
+    ("mishap", "code"),
+    [
+        ("os.kill(os.getpid(), 9)", -signal.SIGKILL),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))", 1),
+    ],
+    ids=["kill", "full disk"],
+)
+def test_a_kill_or_a_full_disk_leaves_the_old_file(tmp_path, mishap, code):
+    (path := tmp_path / "model").write_text("old")
+    script = (
+        "import os, resource, sys; from steadfit.tables.atomic import replacing\n"
+        f"with replacing(sys.argv[1]) as file: file.write(b'new'); file.flush(); {mishap}; file.write(bytes(999))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, path], capture_output=True).returncode == code
+    assert path.read_text() == "old"
+
+
+def test_replacing_keeps_a_link_and_the_permissions(tmp_path):
+    (target := tmp_path / "private").touch(0o600)
+    (link := tmp_path / "link").symlink_to(target)
+    with replacing(link) as file:
+        file.write(b"new")
+    assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o600)
