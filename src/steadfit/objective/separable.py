@@ -69,8 +69,30 @@ class Separable(Penalty):
         """The derivative at weights that sit on no kink."""
         return self.l1 * np.sign(w) + self.lp * (w if self.p == 2 else _signed_power(w, self.p - 1))
 
-    def curvature(self, w: Array) -> Array:
-        return self.lp * (self.p - 1) * np.maximum(np.abs(w), 1e-150) ** (self.p - 2)
+    def secant(self, w: Array, pull: Array) -> Array:
+        """The power's mean curvature between `w` and the weights at which its slope equals `pull`.
+
+        Unlike the curvature at `w` it is neither 0 nor infinite at zero, so Newton's method can start there.
+        """
+        with np.errstate(all="ignore"):
+            there = _signed_power(pull / self.lp, 1 / (self.p - 1))
+            secant = (self.lp * _signed_power(w, self.p - 1) - pull) / (w - there)
+            tangent = self.lp * (self.p - 1) * np.abs(w) ** (self.p - 2)
+        return np.where(np.abs(w - there) > 1e-6 * np.abs(w), secant, tangent).clip(0, 1e100)
+
+    def change(self, w: Array, move: Array) -> float:
+        """value(w + move) − value(w) inside the bounds, with its digits kept when the move is tiny."""
+        with np.errstate(all="ignore"):
+            near = np.abs(move) < np.abs(w)
+            growth = np.where(near, np.sign(w) * move, np.abs(w + move) - np.abs(w))
+            change = self.l1 * growth.sum()
+            if self.lp:
+                size = np.abs(w) ** self.p
+                near_change = size * np.expm1(self.p * np.log1p(growth / np.abs(w)))
+                change += (
+                    self.lp / self.p * np.where(near, near_change, np.abs(w + move) ** self.p - size).sum()
+                )
+        return float(change)
 
     def __add__(self, other: Penalty) -> Penalty:
         if not isinstance(other, Separable) or (self.lp and other.lp and self.p != other.p):

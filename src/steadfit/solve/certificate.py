@@ -1,0 +1,138 @@
+"""Lower bounds on the optimum, from points of the dual problem.
+
+For any slopes u that sum to 0 against the intercept, and q = −Xᵀ(s·u),
+
+    optimum >= −Σ s·loss*(u) − penalty*(q).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..objective import Penalty
+from ..objective.separable import Separable
+from .problem import Problem
+from .shard import AnyLoss, Point, Shard
+
+ROUNDING = 2e-14  # the relative error of a long float64 dot product
+_PROX_SLACK = 1e6  # how much more than rounding is forgiven a penalty known only by its prox
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Weights with their mean loss, and the sums that describe a dual point u."""
+
+    weights: Array
+    loss: float
+    conjugate: float  # Σ s·loss*(u)
+    correlation: Array  # Aᵀ(s·u), shaped like the weights
+    size: float  # √(Σ s·u²)
+
+
+def newton_evidence(problem: Problem, loss: AnyLoss, point: Point, step: Array, target: Array) -> Evidence:
+    """Evidence for `target`, which is point + step, from the slopes that Newton's model predicts there.
+
+    Unlike the true slopes, these meet the dual constraints to rounding however ill-conditioned X is.
+    """
+    move, shift = Point(step), np.zeros(problem.shape[1:])
+    for _ in range(4):  # more than once only when the shift itself pushes slopes to their limits
+        if problem.intercept:
+            imbalance, stiffness = problem.rows.total(_imbalance, loss, point, move, shift)
+            shift = shift - _least_squares(stiffness, imbalance).reshape(shift.shape)
+        value, conjugate, square, correlation = problem.rows.total(
+            _dual_sums, problem.loss, loss, point, move, shift
+        )
+        if not problem.intercept or np.abs(correlation[-1]).max() <= ROUNDING * np.sqrt(square):
+            break
+    return Evidence(target, value, conjugate, correlation, np.sqrt(square))
+
+
+def lower_bound(problem: Problem, evidence: Evidence, least_loss: float) -> float:
+    """The dual objective. `least_loss` is the mean of each row's smallest possible loss.
+
+    No float meets an equality constraint exactly, so q may move by the rounding error of the product
+    that gave it, and the bound pays for that move at the current weights.
+    """
+    d, weights, penalty = problem.n_columns, evidence.weights, problem.penalty
+    error = ROUNDING * evidence.size
+    if np.abs(evidence.correlation[d:]).max(initial=0) > error:
+        return -np.inf
+    paid = float(np.vdot(np.abs(evidence.correlation[d:]), np.abs(weights[d:])))
+    q, w = -problem.coefficients(evidence.correlation), problem.coefficients(weights)
+    noise = error * (problem.sizes if problem.outputs == 1 else problem.sizes.repeat(problem.outputs))
+    anchor = q.clip(-penalty.l1, penalty.l1) if isinstance(penalty, Separable) and penalty.l1 else 0.0
+    moved = np.minimum(np.maximum(anchor, q - noise), q + noise)
+    paid += float(np.abs(moved - q) @ np.abs(w))
+    scale = penalty.dual_scale(moved)
+    conjugate = penalty.conjugate(scale * moved)
+    if conjugate is None:
+        conjugate = _conjugate_by_prox(penalty, moved, w, _PROX_SLACK * noise)
+    # loss* is convex, so scaling u towards 0 does no worse than this chord.
+    loss_part = -evidence.conjugate if scale == 1 else (1 - scale) * least_loss - scale * evidence.conjugate
+    return loss_part - conjugate - paid
+
+
+def least_loss(problem: Problem) -> float:
+    """The mean over the rows of the smallest loss that any score could give: −∞ if it has no floor."""
+    if problem.task == "soft" or problem.outputs > 1:
+        return -np.inf if problem.rows.total(_n_beyond_shares) else _floor(problem.loss)
+    return _floor(problem.loss)
+
+
+def _floor(loss: AnyLoss) -> float:
+    conjugate = getattr(loss, "conjugate", None)
+    return -float(conjugate(np.zeros(1))[0]) if conjugate else 0.0
+
+
+def _n_beyond_shares(shard: Shard) -> int:
+    return np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1)
+
+
+def _conjugate_by_prox(penalty: Penalty, q: Array, w: Array, slack: Array) -> float:
+    """A prox step yields a point with its subgradient, where the conjugate is known; q must be that near."""
+    scale = float(np.linalg.norm(w)) or 1.0
+    step = scale / (float(np.linalg.norm(q)) or float(np.linalg.norm(slack)) or 1.0)
+    best = np.inf
+    for stretch in (1, 1e3, 1e6):
+        v = penalty.prox(w + stretch * step * q, stretch * step)
+        missed = (v - w) / (stretch * step)
+        if np.linalg.norm(missed) <= np.linalg.norm(slack):
+            best = min(
+                best,
+                float((q - missed) @ v - penalty.value(v) + np.abs(missed) @ (np.abs(w) + np.abs(v - w))),
+            )
+    return best
+
+
+def _imbalance(shard: Shard, loss: AnyLoss, point: Point, move: Point, shift: Array) -> tuple[Array, Array]:
+    """Σ s·u, and how it changes with the intercept."""
+    terms, curvature = shard.terms(loss), shard.curvature(loss, point)
+    slope, _ = terms.dual(shard.scores(point), shard.scores(move) + shift)
+    if curvature.ndim == 1:
+        return shard.weights @ slope, shard.weights @ curvature
+    overlap = shard.weigh(curvature).T @ curvature
+    np.fill_diagonal(overlap, 0)
+    return shard.weights @ slope, getattr(loss, "scale") ** 2 * (np.diag(overlap.sum(axis=1)) - overlap)  # noqa: B009
+
+
+def _dual_sums(
+    shard: Shard, true_loss: AnyLoss, loss: AnyLoss, point: Point, move: Point, shift: Array
+) -> tuple[float, float, float, Array]:
+    scores, sums = shard.scores(point), np.zeros(3)
+
+    def respond(rows: slice, change: Array) -> Array:
+        slope, conjugate = shard.terms(loss, rows).dual(scores[rows], change + shift)
+        value = shard.terms(true_loss, rows).value(scores[rows] + change)
+        weighted = shard.weigh(slope, rows)
+        sums[:] += shard.weights[rows] @ value, shard.weights[rows] @ conjugate, (weighted * slope).sum()
+        return weighted
+
+    correlation = shard.sweep(move, respond)
+    return sums[0], sums[1], sums[2], correlation
+
+
+def _least_squares(matrix: Array, vector: Array) -> Array:
+    if matrix.ndim == 0:
+        return np.asarray(vector / matrix if matrix > 0 else 0.0)
+    return np.linalg.lstsq(matrix, vector, rcond=1e-13)[0]

@@ -1,0 +1,108 @@
+"""How far to go along a step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..objective.separable import Separable
+from .problem import Problem
+from .shard import AnyLoss, Point, Shard
+
+
+class Position(NamedTuple):
+    point: Point
+    loss: float
+    gradient: Array  # of the loss alone
+
+    @classmethod
+    def at(cls, problem: Problem, loss: AnyLoss, point: Point) -> "Position":
+        return cls(point, *problem.rows.total(Shard.value_and_gradient, loss, point))
+
+
+class Line(NamedTuple):
+    """From `start` to `target`. Along it the penalty rises by at most rise·t + bend·t²/2, up to `longest`."""
+
+    start: Position
+    step: Array
+    target: Array
+    rise: float
+    bend: float
+    longest: float
+
+    @classmethod
+    def towards(cls, problem: Problem, start: Position, step: Array) -> "Line":
+        penalty, weights = problem.penalty, start.point.weights
+        target, w, move = weights + step, problem.coefficients(weights), problem.coefficients(step)
+        if not isinstance(penalty, Separable):
+            return cls(start, step, target, problem.penalty_at(target) - penalty.value(w), 0, 1)
+        if penalty.quadratic:
+            return cls(start, step, target, penalty.lp * (w @ move), penalty.lp * (move @ move), 100)
+        if penalty.bounded:
+            _clip(problem, penalty, target)
+        return cls(start, step, target, penalty.change(w, move), 0, 1)
+
+    def slope(self, gradient: Array, t: float) -> float:
+        return float(np.vdot(gradient, self.step) + self.rise + self.bend * t)
+
+
+def search(problem: Problem, loss: AnyLoss, line: Line, trusting: bool) -> tuple[float, Position]:
+    """The length and the position near the line's lowest point. `trusting` tries the whole step first."""
+    start, descent = line.start, line.slope(line.start.gradient, 0)
+    if not problem.convex:
+        return _backtrack(problem, loss, line, descent)
+    step, t = Point(line.step), 1.0
+    if trusting:
+        trial = Position.at(problem, loss, Point(line.target))
+        slope = line.slope(trial.gradient, 1)
+        fell = trial.loss - start.loss + line.rise + line.bend / 2 <= 1e-15 * abs(start.loss)
+        if (slope <= 0 and (slope >= 0.4 * descent or line.longest == 1)) or (
+            fell and abs(slope) <= -0.4 * descent
+        ):
+            return 1.0, trial
+        step = Point(line.step, ((trial.point.token, 1.0), (start.point.token, -1.0)))
+    t = _flat_spot(problem, loss, line, step, descent)
+    return t, Position.at(problem, loss, _advance(problem, line, step, t))
+
+
+def _flat_spot(problem: Problem, loss: AnyLoss, line: Line, step: Point, descent: float) -> float:
+    """Newton's method on the slope along the line, kept inside a shrinking bracket."""
+    low, high, t = 0.0, np.inf, 1.0
+    for _ in range(60):
+        slope, curvature = problem.rows.total(Shard.along, loss, line.start.point, step, t)
+        slope, curvature = slope + line.rise + line.bend * t, curvature + line.bend
+        if abs(slope) <= -0.05 * descent or (slope < 0 and t == line.longest):
+            return t
+        low, high = (t, high) if slope < 0 else (low, t)
+        if high - low <= 1e-9 * low:
+            break
+        t = t - slope / curvature if curvature > 0 else np.inf
+        if high == np.inf:
+            t = min(max(t, 1.5 * low), 10 * low, line.longest)
+        elif not low + 0.02 * (high - low) < t < high - 0.02 * (high - low):
+            t = high / 10 if low == 0 else np.sqrt(low * high)
+    return low
+
+
+def _backtrack(problem: Problem, loss: AnyLoss, line: Line, descent: float) -> tuple[float, Position]:
+    step, start = Point(line.step), line.start
+    problem.rows.total(Shard.reach, step)
+    for t in 0.5 ** np.arange(50):
+        point = _advance(problem, line, step, t)
+        value = problem.rows.total(Shard.value, loss, point)
+        if value - start.loss + t * line.rise + t * t * line.bend / 2 <= 0.1 * t * descent:
+            return t, Position.at(problem, loss, point)
+    return 0.0, start
+
+
+def _advance(problem: Problem, line: Line, step: Point, t: float) -> Point:
+    point = line.start.point.plus(t, step)
+    if isinstance(problem.penalty, Separable) and problem.penalty.bounded:
+        _clip(problem, problem.penalty, point.weights)
+    return point
+
+
+def _clip(problem: Problem, penalty: Separable, weights: Array) -> None:
+    """Undo the rounding that can carry a weight just past its bound."""
+    w = problem.coefficients(weights)
+    w.clip(penalty.lower, penalty.upper, out=w)

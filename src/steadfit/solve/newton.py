@@ -1,0 +1,159 @@
+"""Proximal Newton: minimise the penalty plus a quadratic model of the loss, then search that line."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .certificate import Evidence, newton_evidence
+from .curvature import Curvature, Request
+from .line_search import Line, Position, search
+from .problem import Problem
+from .shard import AnyLoss, Point, Shard
+from .terms import Smoothed
+from .working_set import is_selective, working_columns
+
+_DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
+
+
+class Iterate(NamedTuple):
+    """What a method yields. `excess` guesses the gap that `evidence` would show; that costs a pass."""
+
+    weights: Array
+    objective: float
+    excess: float
+    evidence: Callable[[], Evidence]
+
+
+@dataclass
+class Stepper:
+    """Proposes steps and takes them, adjusting the damping by how they fare (Levenberg-Marquardt)."""
+
+    problem: Problem
+    curvature: Curvature
+    stiffness: float
+    damping: float = _DAMPING
+    progress: float = 1.0
+    _columns: Array | None = field(default=None, init=False)
+    _braked: bool = field(default=False, init=False)
+
+    def propose(self, loss: AnyLoss, position: Position) -> Line | None:
+        problem, weights, gradient = self.problem, position.point.weights, position.gradient
+        spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
+        kept: slice | Array = slice(None)
+        if is_selective(problem):
+            self._columns = working_columns(problem, weights, gradient, self._columns)
+        if self._columns is not None:
+            kept = np.append(self._columns, problem.n_columns) if problem.intercept else self._columns
+        vectors = weights[kept].ravel(), gradient[kept].ravel(), spreads[kept].repeat(problem.outputs)
+        found = self.curvature.step(
+            Request(
+                problem,
+                loss,
+                position.point,
+                self._columns,
+                *vectors,
+                self.stiffness,
+                self.damping,
+                self.progress,
+            )
+        )
+        if found is None:
+            return None
+        step = np.zeros(problem.shape)
+        step[kept] = found.step.reshape(-1, *problem.shape[1:])
+        line = Line.towards(problem, position, step)
+        self._braked = found.braking > -0.02 * line.slope(gradient, 0)
+        return line
+
+    def take(self, loss: AnyLoss, line: Line, trusting: bool) -> Position:
+        t, position = search(self.problem, loss, line, trusting)
+        size = abs(position.loss + self.problem.penalty_at(position.point.weights))
+        self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
+        if self._braked and t >= 0.7:
+            self.release()
+        elif self._braked and t < 0.1:
+            self.damping = min(self.damping * 0.1 / max(t, 1e-12), 1e3)
+        return position
+
+    def release(self) -> None:
+        self.damping = max(self.damping / 30, _LEAST_DAMPING)
+
+
+def newton(
+    problem: Problem, start: Array, tol: float, curvature: Curvature, stiffness: float
+) -> Iterator[Iterate]:
+    """For a loss with a continuous slope."""
+    loss, stepper = problem.loss, Stepper(problem, curvature, stiffness)
+    position, idle = Position.at(problem, loss, Point(start)), 0
+    for _ in range(300 if curvature.exact else 100):
+        if (line := stepper.propose(loss, position)) is None:
+            return
+        objective = position.loss + problem.penalty_at(position.point.weights)
+        decrease = -line.slope(position.gradient, 0)
+        # The evidence is for the far end of the step, which is nearer the optimum by Newton's rate.
+        rate = np.sqrt(abs(decrease / (objective or 1))) if curvature.exact else 0.1
+        yield Iterate(
+            position.point.weights, objective, decrease * min(rate, 1), _evidence(problem, loss, line)
+        )
+        if decrease <= 1e-6 * tol * abs(objective):  # no step can help now, yet the gap is open
+            idle += 1
+            stepper.release()
+            if idle > (25 if curvature.exact else 3):
+                return
+        if decrease > 0:
+            position = stepper.take(loss, line, trusting=True)
+
+
+def smoothing(
+    problem: Problem, start: Array, tol: float, curvature: Curvature, stiffness: float
+) -> Iterator[Iterate]:
+    """For a loss with kinks: Newton's method on ever narrower roundings of them.
+
+    The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
+    carries it from each width to the next, and the last widths cost a step each.
+    """
+    rows, exact_loss, stepper = problem.rows, problem.loss, Stepper(problem, curvature, stiffness)
+    loss = Smoothed(exact_loss, 2 / stiffness)  # type: ignore[arg-type]
+    position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 4.0
+    for _ in range(2000 if curvature.exact else 300):
+        if (line := stepper.propose(loss, position)) is None:
+            return
+        point, decrease = position.point, -line.slope(position.gradient, 0)
+        value, bias = rows.total(_value_and_bias, loss, point)
+        objective = value + problem.penalty_at(point.weights)
+        yield Iterate(point.weights, objective, bias + abs(decrease), _evidence(problem, loss, line))
+        wanted = tol * abs(objective)
+        if decrease > 0.3 * bias or bias < 0.1 * wanted:
+            if decrease <= 1e-6 * wanted:
+                if stepper.damping == _LEAST_DAMPING:
+                    return
+                stepper.release()
+            if decrease > 0:
+                position, steps = stepper.take(loss, line, trusting=False), steps + 1
+            continue
+        shrink = min(shrink * 3, 100) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
+        width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
+        ahead = Smoothed(loss.loss, loss.width, heading=width)
+        if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
+            return
+        loss = Smoothed(loss.loss, width)
+        position = Position.at(problem, loss, point)
+        tangent = tangent._replace(start=position)
+        if tangent.slope(position.gradient, 0) < 0:
+            position = search(problem, loss, tangent, trusting=False)[1]
+
+
+def _evidence(problem: Problem, loss: AnyLoss, line: Line) -> Callable[[], Evidence]:
+    return partial(newton_evidence, problem, loss, line.start.point, line.step, line.target)
+
+
+def _value_and_bias(shard: Shard, loss: Smoothed, point: Point) -> tuple[float, float]:
+    """The true loss, and the part of the gap that the rounding of its kinks causes."""
+    z = shard.scores(point)
+    value = shard.terms(loss.loss).value(z)
+    slope, conjugate = shard.terms(loss).dual(z, np.zeros(1))
+    return float(shard.weights @ value), float(shard.weights @ (value + conjugate - slope * z))

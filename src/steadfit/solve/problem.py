@@ -1,0 +1,232 @@
+"""Minimise Σ s·loss / Σ s + penalty(w) over the weights w and a free intercept."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..matrix import Dense, Design, Matrix, Moments, as_matrix
+from ..objective import Ball, Box, NoPenalty, Penalty, Softmax
+from ..objective.separable import Separable
+from ..threads import even_slices, thread_count
+from .rows import LocalRows, Rows
+from .shard import AnyLoss, Shard
+
+LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
+_THREADED_CELLS = 300_000  # below this, waking a thread costs more than it saves
+
+
+class Batch(NamedTuple):
+    """Some of the rows, as the caller gave them."""
+
+    matrix: Matrix
+    y: Array
+    weights: Array
+
+
+class Survey(NamedTuple):
+    """What one pass learns of the data."""
+
+    n_rows: int
+    size: int
+    n_soft: int
+    n_dense_rows: int
+    columns: Moments
+    targets: Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Solvers see weights of `shape`: one row a column of X, then the intercept of the centred columns."""
+
+    rows: Rows  # of `Shard`
+    loss: AnyLoss
+    penalty: Penalty
+    survey: Survey
+    task: str
+    outputs: int
+    intercept: bool
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Array,
+        loss: AnyLoss,
+        penalty: Penalty | None = None,
+        weights: Array | None = None,
+        intercept: bool = True,
+        regression: bool | None = None,
+    ) -> "Problem":
+        """The problem on data in memory; the penalty carries its own strength, as in `1e-3 * L2()`.
+
+        For a classification loss y is ±1, or anything between as a soft label. For `Softmax` it is
+        each row's class from 0, or a row of shares. Say `regression=True` if a loss of your own is
+        a function of the residual.
+        """
+        from ..objective.names import RESIDUAL_LOSSES
+
+        matrix, y = as_matrix(X), np.asarray(y)
+        n, outputs = matrix.shape[0], 1
+        if isinstance(loss, Softmax):
+            y = y.astype(np.intp, copy=False) if y.ndim == 1 else np.asfortranarray(y, float)
+            outputs = y.shape[1] if y.ndim == 2 else max(int(y.max()) + 1, 2)
+        else:
+            y = y.astype(float, copy=False)
+        weights = np.ones(n) if weights is None else np.array(weights, float)
+        if not len(y) == len(weights) == n > 0:
+            raise InputError(
+                f"X has {n} rows, y has {len(y)} and the weights {len(weights)}; they must agree."
+            )
+        parts = even_slices(
+            n, min(thread_count(), (matrix.size * (1 + outputs // 3) + 30 * n * outputs) // _THREADED_CELLS)
+        )
+        batches = LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts])
+        if regression is None:
+            regression = type(loss) in RESIDUAL_LOSSES.values()
+        return cls.over(batches, loss, outputs, intercept, regression).penalised(penalty or NoPenalty())
+
+    @classmethod
+    def over(cls, batches: Rows, loss: AnyLoss, outputs: int, intercept: bool, regression: bool) -> "Problem":
+        """The unpenalised problem on `Batch` parts, wherever they are."""
+        survey = Survey(*batches.total(_survey))
+        if not survey.columns.weight > 0:
+            raise InputError("Every sample weight is zero, so there is nothing to fit.")
+        task = "regression" if regression else "soft" if survey.n_soft else "hard"
+        draft = cls(batches, loss, NoPenalty(), survey, task, outputs, intercept)
+        _check_range(np.append(draft.sizes, draft.score_scale + abs(survey.targets.mean)))
+        centre = survey.columns.mean if intercept else None
+        layout = centre, 1 / draft.spreads, outputs, draft.subtract_first
+        return replace(
+            draft, rows=batches.map(_shard, layout, draft.target_offset, survey.columns.weight, task)
+        )
+
+    def penalised(self, penalty: Penalty) -> "Problem":
+        """The same data under another penalty."""
+        if isinstance(penalty, Ball) and penalty.p == np.inf:
+            penalty = Box(-penalty.radius, penalty.radius)
+        if isinstance(penalty, Separable) and (np.ndim(penalty.lower) or np.ndim(penalty.upper)):
+            bounds = (self._per_weight(bound) for bound in (penalty.lower, penalty.upper))
+            penalty = Separable(penalty.l1, penalty.lp, penalty.p, *bounds)
+        changed = object.__new__(Problem)
+        vars(changed).update(
+            vars(self), penalty=penalty
+        )  # it keeps what is cached, none of which is the penalty's
+        return changed
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.survey.columns.mean)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        height = self.n_columns + self.intercept
+        return (height,) if self.outputs == 1 else (height, self.outputs)
+
+    @cached_property
+    def convex(self) -> bool:
+        """Soft labels beyond ±1 weigh the loss negatively, which only a tilt survives."""
+        signed = self.task == "soft" and not isinstance(self.loss, Softmax) and self.rows.total(_n_signed)
+        return self.loss.convex and not (signed and getattr(self.loss, "odd_slope", None) is None)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The root mean square of each column as the passes multiply it, which sets their rounding."""
+        columns = self.survey.columns
+        with np.errstate(all="ignore"):
+            return np.sqrt(columns.variance + (0 if self.subtract_first else columns.mean**2))
+
+    @cached_property
+    def spreads(self) -> Array:
+        """The root mean square of each column as solvers see it; never 0."""
+        columns = self.survey.columns
+        spreads = np.sqrt(columns.variance) if self.intercept else self.sizes
+        if spreads.all():
+            return spreads
+        return np.where(spreads > 0, spreads, np.where(self.sizes > 0, self.sizes, 1.0))
+
+    @cached_property
+    def subtract_first(self) -> bool:
+        if not self.intercept or self.survey.n_dense_rows < self.survey.n_rows:
+            return False
+        columns = self.survey.columns
+        return bool(np.any((np.abs(columns.mean) > 1e5 * np.sqrt(columns.variance)) & (columns.variance > 0)))
+
+    @property
+    def target_offset(self) -> float:
+        """What was taken off y, and is owed to the intercept."""
+        return float(self.survey.targets.mean) if self.intercept and self.task == "regression" else 0.0
+
+    @cached_property
+    def score_scale(self) -> float:
+        """How large a change of score matters."""
+        if self.task != "regression":
+            return 1.0
+        targets = self.survey.targets
+        return float(np.hypot(np.sqrt(targets.variance), targets.mean - self.target_offset)) or 1.0
+
+    def coefficients(self, weights: Array) -> Array:
+        """The flat vector that the penalty sees."""
+        return weights[: self.n_columns].ravel()
+
+    def penalty_at(self, weights: Array) -> float:
+        return self.penalty.value(self.coefficients(weights))
+
+    def split(self, weights: Array) -> tuple[Array, Array]:
+        """The coefficients, and the intercept on the columns as given."""
+        coef = weights[: self.n_columns]
+        if not self.intercept:
+            return coef, np.zeros(self.shape[1:])
+        intercept = np.asarray(weights[-1] - self.survey.columns.mean @ coef + self.target_offset)
+        return coef, intercept - intercept.mean() if self.outputs > 1 else intercept
+
+    def join(self, coef: Array, intercept: Array | float) -> Array:
+        """The inverse of `split`."""
+        if not self.intercept:
+            return np.array(coef, float)
+        return np.concatenate([coef, [intercept + self.survey.columns.mean @ coef - self.target_offset]])
+
+    def _per_weight(self, bound: float | Array) -> Array:
+        if np.ndim(bound) and len(np.ravel(bound)) == self.n_columns * self.outputs:
+            return np.ravel(bound)
+        if np.size(bound) not in (1, self.n_columns):
+            raise InputError(f"The box has {np.size(bound)} bounds, but X has {self.n_columns} columns.")
+        return np.repeat(np.broadcast_to(bound, self.n_columns), self.outputs)
+
+
+def _survey(batch: Batch) -> tuple[Any, ...]:
+    matrix, y, weights = batch
+    n, total = len(y), float(weights.sum())
+    targets, n_soft = Moments(total, np.zeros(()), np.zeros(())), 0
+    with np.errstate(all="ignore"):
+        if y.ndim == 1 and y.dtype.kind == "f" and total:
+            mean = weights @ y / total
+            targets, n_soft = (
+                Moments(total, mean, weights @ (y - mean) ** 2 / total),
+                np.count_nonzero(np.abs(y) != 1),
+            )
+        return n, matrix.size, n_soft, n * isinstance(matrix, Dense), matrix.moments(weights), targets
+
+
+def _shard(
+    batch: Batch, layout: tuple[Any, ...], target_offset: float, total_weight: float, task: str
+) -> Shard:
+    y = batch.y - target_offset if target_offset else batch.y
+    return Shard(Design(batch.matrix, *layout), y, batch.weights / total_weight, task)
+
+
+def _n_signed(shard: Shard) -> int:
+    return np.count_nonzero(np.abs(shard.y) > 1 + 1e-12)
+
+
+def _check_range(sizes: Array) -> None:
+    """`sizes` has one entry a column, then one for y."""
+    if not sizes.max() < LARGEST_VALUE:
+        index = int(np.argmin(sizes < LARGEST_VALUE))
+        where = "y" if index == len(sizes) - 1 else f"Column {index} of X"
+        raise InputError(
+            f"{where} holds NaN, infinity or a value beyond {LARGEST_VALUE:g}. Fill, drop or rescale those values."
+        )

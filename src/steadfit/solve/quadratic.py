@@ -1,0 +1,141 @@
+"""Newton's step when the Hessian is in hand: minimise slope·Δ + ΔᵀHΔ/2 + penalty(w + Δ) exactly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import LinAlgError, lapack
+
+from ..arrays import Array
+from ..objective import Ball, Lp, NoPenalty, Penalty
+from ..objective.roots import bracket
+from ..objective.separable import Separable
+from .hessians import triangle
+from .iterative import accelerated_prox
+from .quadratic_loops import coordinate_sweeps, descend_face
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """A positive definite Hessian. If its `root` is known too, factors come from that."""
+
+    hessian: Array
+    root: Array | None = None
+
+    def times(self, step: Array) -> Array:
+        return self.hessian @ step if self.root is None else (self.root @ step) @ self.root
+
+    def factor(self, extra: Array, free: Array | None = None) -> Array:
+        """The upper Cholesky factor of H + diag(extra), on the `free` coordinates."""
+        extra = extra if free is None else extra[free]
+        if self.root is not None:
+            rows = self.root if free is None else self.root[:, free]
+            return np.ascontiguousarray(triangle(np.vstack([rows, np.diag(np.sqrt(extra))])))
+        matrix = self.hessian.copy() if free is None else self.hessian.take(free, 0).take(free, 1)
+        matrix.ravel()[:: len(matrix) + 1] += extra
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise LinAlgError("Rounding made the Hessian indefinite.")
+        return factor.T
+
+    def solve(self, extra: Array, right: Array) -> Array:
+        return lapack.dpotrs(self.factor(extra).T, right, lower=True)[0]
+
+    def newton_step(self, slope: Array, w: Array, penalty: Penalty) -> Array:
+        """The step for all coordinates; those past the end of `w` are intercepts, and go unpenalised."""
+        d = len(w)
+        if isinstance(penalty, Separable) and penalty.quadratic:
+            extra, pull = np.zeros(len(slope)), -slope
+            extra[:d] = penalty.lp
+            pull[:d] -= penalty.lp * w
+            return self.solve(extra, pull)
+        if d == len(slope):
+            return self.minimise(slope, w, penalty)
+        # For any step of the weights the best intercepts are linear in it, so they can be eliminated.
+        coupling = np.linalg.solve(self.hessian[d:, d:], np.column_stack([self.hessian[d:, :d], slope[d:]]))
+        update = self.hessian[:d, d:] @ coupling
+        root = None if self.root is None else triangle(np.roll(self.root, -d, axis=1))[-d:, -d:]
+        hessian = self.hessian[:d, :d] - update[:, :d] if root is None else root.T @ root
+        step = Quadratic(hessian, root).minimise(slope[:d] - update[:, d], w, penalty)
+        return np.concatenate([step, -coupling @ np.append(step, 1)])
+
+    def minimise(self, slope: Array, w: Array, penalty: Penalty) -> Array:
+        if isinstance(penalty, Separable):
+            return self._separable(slope, w, penalty, np.zeros_like(w))
+        if isinstance(penalty, Ball):
+            return self._in_ball(slope, w, penalty)
+        metric = float(np.linalg.norm(self.hessian, 2))
+        return accelerated_prox(self.times, slope, w, penalty.prox, metric, accuracy=1e-6, most=5000)
+
+    def _in_ball(self, slope: Array, w: Array, ball: Ball) -> Array:
+        """A ball is the penalty Lp at the strength that puts the weights on its surface."""
+        steps = {
+            0.0: self._separable(slope, w, NoPenalty(), np.zeros_like(w))
+            if not _on_surface(w, ball)
+            else None
+        }
+        if steps[0.0] is not None and ball.norm.value(w + steps[0.0]) <= ball.radius:
+            return steps[0.0]
+        latest = np.zeros_like(w)
+
+        def room(strength: float) -> float:
+            nonlocal latest
+            latest = steps[strength] = self._separable(slope, w, strength * Lp(ball.p), latest.copy())
+            return ball.radius / max(ball.norm.value(w + latest), 1e-3 * ball.radius) - 1
+
+        guess = ball.norm.dual.value(slope) / ball.radius ** (ball.p - 1)
+        outer, inner = (steps[strength] for strength in bracket(room, guess or 1.0, rtol=1e-7))
+        assert outer is not None and inner is not None
+        outside, inside = ball.norm.value(w + outer), ball.norm.value(w + inner)
+        return inner + (outer - inner) * (
+            (ball.radius - inside) / (outside - inside) if outside > inside else 0
+        )
+
+    def _separable(self, slope: Array, w: Array, penalty: Separable, step: Array) -> Array:
+        if penalty.p == 2 or not penalty.lp:
+            return self._kinked(slope + penalty.lp * w, np.full(len(w), penalty.lp), w, penalty, step)
+        power, first = Separable(lp=penalty.lp, p=penalty.p), None
+        for _ in range(60):  # Newton's method again, now on the power
+            x, pull = w + step, -slope - self.times(step)
+            bend = power.secant(x, pull - pull.clip(-penalty.l1, penalty.l1))
+            move = self._kinked(slope + power.slope(x) - bend * step, bend, w, penalty, step.copy()) - step
+            linear = penalty.l1 * (np.abs(x + move).sum() - np.abs(x).sum()) - pull @ move
+            descent, curved = linear + power.slope(x) @ move, move @ self.times(move)
+            t = 1.0
+            while t > 1e-9 and linear + t * curved + power.slope(x + t * move) @ move > -0.3 * descent:
+                t /= 2
+            step = step + t * move
+            first = first or descent
+            if descent >= 1e-14 * first or t <= 1e-9:
+                break
+        return step
+
+    def _kinked(self, slope: Array, extra: Array, w: Array, penalty: Separable, step: Array) -> Array:
+        """With the L1 part and the bounds of `penalty`: sweeps find the face, and a factor solves on it."""
+        l1 = float(penalty.l1)
+        if not l1 and not penalty.bounded:
+            return self.solve(extra, -slope)
+        limits = lower, kink, upper = np.array([penalty.lower - w, -w, penalty.upper - w])
+        faces: set[bytes] = set()
+        for _ in range(100):
+            trial = step.copy()
+            gradient = slope + self.times(step) + extra * step
+            if not coordinate_sweeps(self.hessian, extra, gradient, l1, limits, trial, 30) and faces:
+                break
+            step, side = trial, np.sign(trial - kink) if l1 else np.ones(len(w))
+            free = np.flatnonzero((side != 0) & (lower < step) & (step < upper))
+            if len(free):
+                gradient = (slope + self.times(step) + extra * step + l1 * side)[free]
+                low = np.where(side * l1 > 0, np.maximum(lower, kink), lower)[free]
+                high = np.where(side * l1 < 0, np.minimum(upper, kink), upper)[free]
+                moved = step[free]
+                descend_face(self.factor(extra, free), gradient, low, high, moved)
+                step[free] = moved
+            face = np.sign(step - limits).tobytes()
+            if face in faces:
+                break  # rounding leads in a circle
+            faces.add(face)
+        return step
+
+
+def _on_surface(w: Array, ball: Ball) -> bool:
+    return ball.norm.value(w) > ball.radius * (1 - 1e-9)

@@ -1,0 +1,45 @@
+"""Under L1 most weights stay at zero, so Newton's step is sought among the columns that may not."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..objective import Ball
+from ..objective.separable import Separable
+from .problem import Problem
+
+_FEW_COLUMNS = 100
+
+
+def is_selective(problem: Problem) -> bool:
+    """Whether the problem gains from working sets."""
+    penalty = problem.penalty
+    if isinstance(penalty, Separable):
+        sparsifies = penalty.l1 > 0 and not np.ndim(penalty.lower)
+    else:
+        sparsifies = isinstance(penalty, Ball) and penalty.p == 1
+    return sparsifies and problem.n_columns > _FEW_COLUMNS
+
+
+def working_columns(
+    problem: Problem, weights: Array, gradient: Array, previous: Array | None
+) -> Array | None:
+    """The columns in use and those most eager to join them, or None for all."""
+    d, penalty = problem.n_columns, problem.penalty
+    used, pull = weights[:d] != 0, -gradient[:d]
+    if isinstance(penalty, Separable) and penalty.bounded:
+        pull = pull.clip(-np.inf if penalty.lower < 0 else 0, np.inf if penalty.upper > 0 else 0)
+    pull = np.abs(pull)
+    if problem.outputs > 1:
+        used, pull = used.any(axis=1), pull.max(axis=1)
+    threshold = penalty.l1 if isinstance(penalty, Separable) else pull[used].min() if used.any() else 0.0
+    if previous is not None and not np.delete((pull > threshold) | used, previous).any():
+        if len(previous) <= 1.5 * used.sum() + _FEW_COLUMNS:
+            return previous
+    # Columns just short of the threshold come too, so that the set can stay as it is next time.
+    eager = np.flatnonzero((pull > 0.9 * threshold) & ~used)
+    room = max(int(used.sum()), _FEW_COLUMNS)
+    if len(eager) > room:
+        urge = (pull[eager] - threshold) / problem.spreads[eager]
+        eager = eager[np.argpartition(-urge, room)[:room]]
+    used[eager] = used[pull.argmax()] = True
+    return None if used.sum() > 0.7 * d else np.flatnonzero(used)
