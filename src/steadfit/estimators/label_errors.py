@@ -1,0 +1,71 @@
+"""The findings of `RobustClassifier`, from any model's out-of-fold probabilities."""
+
+from typing import Any
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.estimators.knowledge import read_audit, read_labels
+from steadfit.noise.bayes import error_chance, posterior
+from steadfit.noise.estimate import random_noise_variances
+from steadfit.noise.findings import Beliefs, Findings
+from steadfit.noise.pattern import learn_pattern
+from steadfit.noise.stack import fit_stack
+
+
+def find_label_errors(
+    y: Any,
+    probabilities: Any,
+    *,
+    sample_weight: Any = None,
+    verified: Any = None,
+    audited: Any = None,
+    noise_matrix: Any = None,
+    clean_classes: Any = None,
+) -> Findings:
+    """Find the wrong labels in `y`. The other arguments mean what they do for `RobustClassifier`.
+
+    `probabilities` has a row for each label and a column for each class, in sorted order, as from
+    `cross_val_predict(model, X, y, method="predict_proba")`. They need not be calibrated.
+    The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `review` and `summary`.
+    """
+    given = _checked(probabilities)
+    classes, labels = read_labels(y, len(given), sample_weight, verified, noise_matrix, clean_classes)
+    if given.shape[1] != len(classes):
+        raise InputError(
+            f"probabilities has {given.shape[1]} columns, but y has {len(classes)} classes. "
+            "Give one column for each class, in sorted order."
+        )
+    labels = labels.trusting_rare()
+    # Logarithms suit a model that is too sure of itself, and the probabilities one that has learned the noise.
+    scores = [np.log(given + 1e-3 / len(classes)), given]
+    stack = fit_stack(scores, labels)
+    truth = stack.probabilities(scores)
+    belief = posterior(truth, labels.given, stack.noise_matrix)
+    suspicion, variances = (
+        error_chance(belief, labels.given),
+        random_noise_variances(truth, labels, stack.noise_matrix),
+    )
+    if labels.verified.any():
+        belief = learn_pattern(stack, scores, labels)
+    return Findings.of(
+        classes, labels, Beliefs(truth, belief, suspicion, variances), read_audit(audited, labels)
+    )
+
+
+def _checked(probabilities: Any) -> Array:
+    given = np.asarray(probabilities, dtype=float)
+    if given.ndim == 1:
+        given = np.column_stack([1 - given, given])
+    if given.ndim != 2 or not given.size:
+        raise InputError(
+            f"probabilities has shape {given.shape}. Give a row for each label, a column a class."
+        )
+    bad = ~((given.min(axis=1) >= 0) & (np.abs(given.sum(axis=1) - 1) < 0.05))
+    if bad.any():
+        raise InputError(
+            f"Row {bad.argmax()} of probabilities is not a set of chances that sum to 1. "
+            "Pass the output of predict_proba, not scores."
+        )
+    return given

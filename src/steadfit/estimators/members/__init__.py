@@ -1,0 +1,1 @@
+"""The models that `RobustClassifier` combines. Each gives held-out scores, and a part that predicts."""

@@ -1,0 +1,137 @@
+"""Ridge regression on soft labels, with the scores of every fold and a penalty chosen by them.
+
+Squared loss is linear in the labels, so even noise only scales the fit, and all folds come almost free.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from steadfit.arrays import Array
+from steadfit.tables.features import DenseOrSparse
+from steadfit.threads import parallel_map
+
+_MOST_STEPS = 12
+_ROWS_TO_CHOOSE = 3000
+
+
+class RidgeFit(NamedTuple):
+    coef: Array
+    intercept: Array
+    held_out: Array
+
+
+class GramRidge:
+    """Minimises Σ w (x·coef + intercept - target)² + alpha · coef' penalty coef, from each fold's Gram matrix."""
+
+    def __init__(self, X: Array, weights: Array, folds: list[Array], penalty: Array | None = None) -> None:
+        self.X, self.weights, self.folds, self.mean = X, weights, folds, X[:1000].mean(axis=0, dtype=float)
+        self.grams = parallel_map(self._gram, folds)
+        self.total = sum(self.grams)
+        self.penalty = np.pad(np.eye(X.shape[1]) if penalty is None else penalty, (0, 1))
+        self.unit = self.total[:-1, :-1].trace() / self.penalty.trace() + 1e-9
+        self.total += np.diag(1e-11 * self.total.diagonal() + 1e-9)
+
+    def fit(self, targets: Array, first: float) -> RidgeFit:
+        """The search for alpha starts at `first`."""
+        pulls = parallel_map(
+            lambda rows: self._rows(rows).T @ (self.weights[rows, None] * targets[rows]), self.folds
+        )
+        pull = sum(pulls)
+
+        @cache
+        def without(fold: int, alpha: float) -> Array:
+            return self._solve(self.total - self.grams[fold], pull - pulls[fold], alpha)
+
+        def loss(fold: int, alpha: float) -> float:
+            coef = without(fold, alpha)
+            return float(np.vdot(coef, self.grams[fold] @ coef - 2 * pulls[fold]))
+
+        alpha = _best_alpha(loss, self.folds, first)
+        held_out = np.empty(targets.shape, np.float32)
+
+        def score(fold: int) -> None:
+            held_out[self.folds[fold]] = self._rows(self.folds[fold]) @ without(fold, alpha)
+
+        parallel_map(score, range(len(self.folds)))
+        coef = self._solve(self.total.copy(), pull, alpha)
+        return RidgeFit(coef[:-1], coef[-1] - self.mean @ coef[:-1], held_out)
+
+    def _rows(self, rows: Array) -> Array:
+        block = np.ones((len(rows), self.X.shape[1] + 1))
+        np.subtract(self.X[rows], self.mean, out=block[:, :-1])
+        return block
+
+    def _gram(self, rows: Array) -> Array:
+        block = self._rows(rows)
+        block *= np.sqrt(self.weights[rows, None])
+        return block.T @ block
+
+    def _solve(self, gram: Array, pull: Array, alpha: float) -> Array:
+        gram += alpha * self.penalty
+        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        return linalg.cho_solve(factor, pull, check_finite=False)
+
+
+class WideRidge:
+    """The same for a sparse or very wide X, by conjugate gradients on the dual. The model is the folds' mean."""
+
+    def __init__(self, X: DenseOrSparse, weights: Array, folds: list[Array]) -> None:
+        self.X, self.weights, self.folds = X, weights, folds
+        self.unit = float((X * X).sum()) / X.shape[0] + 1e-9
+
+    def fit(self, targets: Array, first: float) -> RidgeFit:
+        mean = np.average(targets, axis=0, weights=self.weights)
+        centred = (targets - mean).astype(np.float32)
+
+        @cache
+        def without(fold: int, alpha: float) -> tuple[Array, Array]:
+            dual = self._dual(centred, self.folds[fold], alpha)
+            return dual, self.X[self.folds[fold]] @ (self.X.T @ dual)
+
+        def loss(fold: int, alpha: float) -> float:
+            rows = self.folds[fold]
+            return float(self.weights[rows] @ np.square(without(fold, alpha)[1] - centred[rows]).sum(axis=1))
+
+        alpha = _best_alpha(loss, self.folds, first)
+        duals, scores = zip(
+            *parallel_map(lambda fold: without(fold, alpha), range(len(self.folds))), strict=True
+        )
+        held_out = np.empty_like(centred)
+        held_out[np.concatenate(self.folds)] = np.concatenate(scores) + mean
+        return RidgeFit(self.X.T @ sum(duals) / len(duals), mean, held_out)
+
+    def _dual(self, targets: Array, left_out: Array, alpha: float) -> Array:
+        """R·u for (R X X' R + alpha) u = R·targets, where R holds the roots of the weights."""
+        roots = np.sqrt(self.weights, dtype=np.float32)[:, None]
+        roots[left_out] = 0
+        residual = roots * targets
+        dual, direction = np.zeros_like(residual), residual.copy()
+        size = first_size = np.square(residual).sum(axis=0) + 1e-30
+        for _ in range(100):
+            image = roots * (self.X @ (self.X.T @ (roots * direction))) + np.float32(alpha) * direction
+            step = size / (np.einsum("nk,nk->k", direction, image) + 1e-20)
+            dual += step * direction
+            residual -= step * image
+            previous, size = size, np.square(residual).sum(axis=0) + 1e-30
+            if size.sum() < 1e-3 * first_size.sum() + 1e-20:
+                break
+            direction = residual + size / previous * direction
+        return roots * dual
+
+
+def _best_alpha(loss: Callable[[int, float], float], folds: list[Array], first: float) -> float:
+    """Walk downhill from `first` in steps of 4, judging by as many folds as hold enough rows."""
+    judges = range(1 + np.searchsorted(np.cumsum([len(rows) for rows in folds[:-1]]), _ROWS_TO_CHOOSE))
+
+    @cache
+    def total(step: int) -> float:
+        return sum(parallel_map(lambda fold: loss(fold, first * 4.0**step), judges))
+
+    step, way = 0, 1 if total(1) < total(0) else -1
+    while abs(step) < _MOST_STEPS // 2 and total(step + way) < total(step):
+        step += way
+    return first * 4.0**step
