@@ -30,7 +30,7 @@ class Binned:
 
     @classmethod
     def of(cls, X: Any, max_bins: int = 255, weights: Array | None = None) -> Self:
-        """Bin a dense or CSR X at its weighted quantiles. A column of at most `max_bins` values loses nothing."""
+        """Bin a dense or CSR X at weighted quantiles. A column of up to `max_bins` values loses nothing."""
         count, width = X.shape
         sample: Array | slice = slice(None)
         if count > (size := max(_QUANTILE_ROWS, 8 * max_bins)):

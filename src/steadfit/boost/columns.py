@@ -57,7 +57,7 @@ class _SignedColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class GivenColumns:
-    """Base classifiers h(x) = x[j] for the columns j of a dense or CSR X, and, with `negations`, -x[j] too."""
+    """Base classifiers x[j] for the columns j of a dense or CSR X, and, with `negations`, -x[j] too."""
 
     negations: bool = True
     exact: bool = True

@@ -17,13 +17,15 @@ from ..compiled import compiled
 # The fields of a node. Codes from LOW to HIGH go to LEFT and the others to LEFT + 1; a leaf has LEFT 0.
 COLUMN, LOW, HIGH, LEFT = range(4)
 
+# Rows take turns among copies of the leaf sums, so that no addition waits for the one before it.
+COPIES = 4
+
 # Gains closer than this are a tie, which the first candidate wins, whatever the order of the sums.
 _TIE = 1e-10
 _ROUTE_BLOCK = 4096
 
 
-@intrinsic
-def _add_at(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+def _vector_addition(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     """`array[at : at + len(lanes)] += lanes` as one vector instruction, which Numba does not emit itself."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -40,8 +42,11 @@ def _add_at(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, lanes), generate
 
 
+_add_at: Any = intrinsic(_vector_addition)
+
+
 @compiled
-def _fill(
+def fill(
     histogram: Array,
     by_row: Array,
     columns: Array,
@@ -50,6 +55,7 @@ def _fill(
     gradient: Array,
     rows: Array,
 ) -> None:
+    """Sum the lanes of `rows` by bin. The bins of `columns[j]` begin at `starts[j]`."""
     for at in range(len(histogram)):
         histogram[at] = 0.0
     if len(gradient) == 1:
@@ -85,7 +91,7 @@ def _best_split(
     whole = abs(a) if vote else (a * a + b * b + c * c) / (h + ridge)
     least += _TIE * h
     bar = whole + _TIE * (whole + h)
-    best = (0.0, -1, 0, 0)
+    best: Any = (0.0, -1, 0, 0)
     for j in range(len(starts) - 1):
         first, last = np.int64(starts[j]), np.int64(starts[j + 1]) - 1
         missing = histogram[np.uint64(first) * width]
@@ -131,6 +137,7 @@ def _partition(rows: Array, spare: Array, codes: Array, low: int, high: int) -> 
 
 @compiled
 def grow(
+    histograms: Array,
     by_row: Array,
     by_column: Array,
     columns: Array,
@@ -147,15 +154,11 @@ def grow(
 ) -> int:
     """Write a tree for `rows` and `columns` into `nodes` and `gains`, and return its number of nodes.
 
-    Only the smaller child is counted from its rows: the larger one is what remains of the parent. The
-    smaller is also finished first, so that no more than log2(rows) histograms are ever alive.
+    `histograms[0]` comes filled. Only the smaller child is counted from its rows: the larger one is what
+    remains of the parent. The smaller is finished first, so that at most log2(rows) histograms are alive.
     """
     wide = len(gradient) > 1
-    size = np.int64(starts[-1]) * (4 if wide else 2)
-    # Pages that a shallow tree never touches cost nothing.
-    histograms = np.empty((min(max_depth, 32) + 1, size), np.float64)
     spare = np.empty((1, len(rows)), np.uint32)[0]
-    _fill(histograms[0], by_row, columns, starts, curvature, gradient, rows)
     waiting = np.empty((34, 4), np.int64)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, 0, len(rows), 1
     top, count = 0, 1
@@ -175,8 +178,8 @@ def grow(
         if middle - begin > end - middle:
             small, large = large, small
         child = histograms[top + 1]
-        _fill(child, by_row, columns, starts, curvature, gradient, rows[small[1] : small[2]])
-        for at in range(size):
+        fill(child, by_row, columns, starts, curvature, gradient, rows[small[1] : small[2]])
+        for at in range(len(parent)):
             parent[at] -= child[at]
         for field in range(4):
             waiting[top, field], waiting[top + 1, field] = large[field], small[field]
@@ -207,11 +210,12 @@ def route(nodes: Array, by_column: Array, reached: Array) -> None:
 
 @compiled
 def sum_by_leaf(reached: Array, gradient: Array, curvature: Array, sums: Array) -> None:
-    """Add each row's gradients and curvatures to `sums[output, leaf]`."""
+    """Add each row's gradient and curvature to `sums[output, copy, leaf]`."""
     for output in range(len(gradient)):
         own = sums[output]
         for i in range(len(reached)):
-            _add_at(own, 2 * reached[i], (gradient[output, i], curvature[output, i]))
+            at = i % COPIES * own.shape[1] + reached[i]
+            _add_at(own, 2 * at, (gradient[output, i], curvature[output, i]))
 
 
 @compiled

@@ -1,39 +1,48 @@
 """The step that minimises a risk along one direction."""
 
-from functools import cache
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import brentq
 
 from ..arrays import Array
-from .risk import Risk
 
 # AdaBoost's step for the smallest error that rounding can tell from none.
 LONGEST_STEP = 18.0
 _FLAT = 1e-12
 
 
-def line_search(risk: Risk, scores: Array, gradient: Array, direction: Array) -> float:
-    """The s >= 0 that minimises risk(scores + s * direction), or 0 if the direction does not descend.
+def line_search(
+    gradient_at: Callable[[Array], Array], scores: Array, gradient: Array, direction: Array
+) -> tuple[float, Array, Array]:
+    """The s >= 0 that minimises a risk at scores + s * direction, with the scores and the gradient there.
 
-    Where the risk falls without end, the step stops once it has moved a typical score by `LONGEST_STEP`.
+    It is 0 if the direction does not descend. Where the risk falls without end, the step stops once it has
+    moved a typical score by `LONGEST_STEP`.
     """
-    pulls = gradient * direction
-    descent, total = -pulls.sum(), np.abs(pulls).sum()
+    sizes = np.abs(gradient)
+    descent, total = -np.vdot(gradient, direction), np.vdot(sizes, np.abs(direction))
     if descent <= _FLAT * total:
-        return 0.0
-    unit = np.abs(gradient).sum() / total
+        return 0.0, scores, gradient
+    slopes, latest = {0.0: -descent}, (0.0, scores, gradient)
 
-    @cache
+    def visit(step: float) -> tuple[float, Array, Array]:
+        nonlocal latest
+        if step != latest[0]:
+            moved = step * direction
+            moved += scores
+            latest = step, moved, gradient_at(moved)
+        return latest
+
     def slope(step: float) -> float:
-        if step == 0:
-            return -descent
-        value = np.einsum("kn,kn", risk.derivatives(scores + step * direction)[0], direction)
-        return 0.0 if abs(value) <= _FLAT * total else value
+        if step not in slopes:
+            slopes[step] = np.vdot(visit(step)[2], direction)
+        return 0.0 if abs(slopes[step]) <= _FLAT * total else slopes[step]
 
     # The first try, log((1 - error) / error) / 2, is already exact for AdaBoost.
+    unit = sizes.sum() / total
     longest = LONGEST_STEP * unit
     low, high = 0.0, min(np.arctanh(descent / total) * unit if descent < total else longest, longest)
     while slope(high) < 0 and high < longest:
         low, high = high, min(3 * high, longest)
-    return float(high if slope(high) <= 0 else brentq(slope, low, high, xtol=_FLAT * unit))
+    return visit(float(high if slope(high) <= 0 else brentq(slope, low, high, xtol=_FLAT * unit)))

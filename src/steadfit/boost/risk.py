@@ -4,8 +4,9 @@ Scores, targets and derivatives are shaped (outputs, rows), which keeps NumPy's 
 have one output, the score of the second; more classes have one output each.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,8 @@ _FAR = 200.0
 
 
 class Risk(Protocol):
+    """Exact steps also need `gradient(scores)`, the first half of `derivatives`."""
+
     def value(self, scores: Array) -> float:
         """The weighted mean loss."""
 
@@ -51,14 +54,22 @@ class CrossEntropy:
         else:
             top = scores.max(axis=0)
             normaliser = top + np.log(np.exp(scores - top).sum(axis=0))
-        return _mean(normaliser - np.einsum("kn,kn->n", self.targets, scores), self.weights)
+        return float(
+            np.average(normaliser - np.einsum("kn,kn->n", self.targets, scores), weights=self.weights)
+        )
+
+    def gradient(self, scores: Array) -> Array:
+        return self._weighted(self.probabilities(scores) - self.targets)
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
         gradient = self.probabilities(scores)
         curvature = 1 - gradient
         curvature *= gradient
         gradient -= self.targets
-        return _weighted(gradient, curvature, self.weights)
+        return self._weighted(gradient), self._weighted(curvature)
+
+    def _weighted(self, values: Array) -> Array:
+        return values if self.weights is None else np.multiply(values, self.weights, out=values)
 
 
 @dataclass(frozen=True)
@@ -71,41 +82,31 @@ class Potential:
 
     @cached_property
     def _sides(self) -> list[tuple[Array | float, Array | None]]:
-        """Signs of the margins with their shares: hard labels need φ once a row, and soft ones twice."""
+        """Signs of the margins with their weights: hard labels need φ once a row, and soft ones twice."""
         if np.all((self.targets == 0) | (self.targets == 1)):
-            return [(2.0 * self.targets - 1, None)]
-        return [(1.0, self.targets), (-1.0, 1 - self.targets)]
+            return [(2.0 * self.targets - 1, self.weights)]
+        weights = 1 if self.weights is None else self.weights
+        return [(1.0, weights * self.targets), (-1.0, weights * (1 - self.targets))]
 
     def value(self, scores: Array) -> float:
-        losses = [
-            self.loss.value(_margins(scores, signs)) * (1 if share is None else share)
-            for signs, share in self._sides
-        ]
-        return _mean(np.sum(losses, axis=(0, 1)), self.weights)
+        total = scores.shape[1] if self.weights is None else self.weights.sum()
+        return float(self._mixed(lambda margins, _: self.loss.value(margins), scores).sum() / total)
+
+    def gradient(self, scores: Array) -> Array:
+        return self._mixed(lambda margins, signs: self.loss.slope(margins) * signs, scores)
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
+        def curvature(margins: Array, _: object) -> Array:
+            # Where φ is straight or concave, a Newton step would be endless. This floor keeps it below 2.
+            return np.maximum(self.loss.curvature(margins), np.abs(self.loss.slope(margins)) / 2)
+
+        return self.gradient(scores), self._mixed(curvature, scores)
+
+    def _mixed(self, formula: Callable[[Array, Array | float], Array], scores: Array) -> Array:
+        """The weighted sum of `formula(margins, signs)` over the sides."""
         parts = []
         for signs, share in self._sides:
-            margins = _margins(scores, signs)
-            slope = self.loss.slope(margins)
-            # Where φ is straight or concave, a Newton step would be endless. This floor keeps it below 2.
-            curvature = np.maximum(self.loss.curvature(margins), np.abs(slope) / 2)
-            parts.append(_weighted(slope * signs, curvature, share))
-        gradient, curvature = parts[0] if len(parts) == 1 else np.sum(parts, axis=0)
-        return _weighted(gradient, curvature, self.weights)
-
-
-def _margins(scores: Array, signs: Array | float) -> Array:
-    margins = scores * signs
-    return margins.clip(-_FAR, _FAR, out=margins)
-
-
-def _mean(losses: Array, weights: Array | None) -> float:
-    return float(losses.mean() if weights is None else np.einsum("n,n", losses, weights) / weights.sum())
-
-
-def _weighted(gradient: Array, curvature: Array, weights: Array | None) -> tuple[Array, Array]:
-    if weights is not None:
-        gradient *= weights
-        curvature *= weights
-    return gradient, curvature
+            margins = scores * signs
+            part = formula(margins.clip(-_FAR, _FAR, out=margins), signs)
+            parts.append(part if share is None else part * share)
+        return reduce(np.add, parts)

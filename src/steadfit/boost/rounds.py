@@ -82,9 +82,10 @@ def boost(
     start = np.asarray(start, np.float64)
     scores = np.repeat(start[:, None], data.shape[0], axis=1)
     watch = held_out and _Watch(*held_out, np.repeat(start[:, None], held_out[0].shape[0], axis=1))
+    rounds = (_exact_rounds if base.exact else _newton_rounds)(base, data, risk, scores, learning_rate, rng)
     members, steps = [], []
     with serial_blas:
-        for member, step in islice(_descend(base, data, risk, scores, learning_rate, rng), n_rounds):
+        for member, step in islice(rounds, n_rounds):
             members.append(member)
             steps.append(step)
             announce("Boosting", len(steps) / n_rounds)
@@ -95,18 +96,32 @@ def boost(
     return Boosted(model, watch.best_scores.T if watch else None, np.array(watch.risks[1:] if watch else []))
 
 
-def _descend(
+def _newton_rounds(
     base: Base[Any], data: Any, risk: Risk, scores: Array, learning_rate: float, rng: np.random.Generator
 ) -> Iterator[tuple[Any, float]]:
-    """Yield each round's member and step, until no member descends or the very first one makes no error."""
-    for done in count():
-        gradient, curvature = risk.derivatives(scores)
-        member, direction = base.propose(data, gradient, curvature, rng)
-        step = learning_rate * (line_search(risk, scores, gradient, direction) if base.exact else 1.0)
-        if step == 0:
-            return
-        yield member, step
-        if base.exact and done == 0 and np.all(gradient * direction < 0):
-            return
-        direction *= step
+    """Yield each round's member and step, for members that carry their own Newton step."""
+    while True:
+        member, direction = base.propose(data, *risk.derivatives(scores), rng)
+        yield member, learning_rate
+        direction *= learning_rate
         scores += direction
+
+
+def _exact_rounds(
+    base: Base[Any], data: Any, risk: Any, scores: Array, learning_rate: float, rng: np.random.Generator
+) -> Iterator[tuple[Any, float]]:
+    """Yield each round's member and step, until none descends or the very first one makes no error."""
+    gradient = risk.gradient(scores)
+    for done in count():
+        # The size of a row's gradient is its weight in AdaBoost.
+        member, direction = base.propose(data, gradient, np.abs(gradient), rng)
+        perfect = done == 0 and np.all(gradient * direction < 0)
+        step, ahead, gradient = line_search(risk.gradient, scores, gradient, direction)
+        if step > 0:
+            yield member, learning_rate * step
+        if step == 0 or perfect:
+            return
+        if learning_rate != 1:
+            ahead = scores + learning_rate * step * direction
+            gradient = risk.gradient(ahead)
+        scores = ahead

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..threads import even_slices, parallel_map
 from .bins import Binned
 from .forest import Forest
-from .grow import COLUMN, HIGH, LEFT, LOW, grow, look_up, route, sum_by_leaf
+from .grow import COLUMN, COPIES, HIGH, LEFT, LOW, fill, grow, look_up, route, sum_by_leaf
 
 _MAX_NODES = 65_535
 _LONGEST_NEWTON_STEP = 4.0
+_CELLS_FOR_THREADS = 500_000
 _SKETCH = 3
 _FEWEST_COLUMNS = 5  # with fewer, a tree could not find their interactions
 
@@ -45,9 +47,10 @@ class Trees:
     ) -> tuple[_Tree, Array]:
         nodes, gains = self._grow(data, *self._lanes(gradient, curvature, rng), rng)
         reached = _route(nodes, data)
-        sums = np.zeros((len(gradient), 2 * len(nodes)))
+        sums = np.zeros((len(gradient), COPIES, len(nodes), 2))
         sum_by_leaf(reached, gradient, curvature, sums)
-        pull, stiffness = -sums[:, ::2], sums[:, 1::2]
+        sums = sums.sum(axis=1)
+        pull, stiffness = -sums[..., 0], sums[..., 1]
         if self.exact:
             values = np.where(pull > 0, 1.0, -1.0)
         else:
@@ -57,8 +60,6 @@ class Trees:
 
     def _lanes(self, gradient: Array, curvature: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """One curvature and one or three gradients a row: what the splits are chosen on."""
-        if self.exact:
-            curvature = np.abs(gradient)  # AdaBoost's weights
         if len(gradient) == 1:
             return curvature[0], gradient
         mixing = np.eye(len(gradient), _SKETCH)
@@ -78,10 +79,12 @@ class Trees:
         room = min(2 ** min(self.max_depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
         nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
         ridge, least = (0.0, 0.0) if self.exact else (float(self.ridge), float(self.min_curvature))
-        table = (data.by_row, data.by_column, columns, starts)
-        count = grow(
-            *table, curvature, gradient, rows, self.max_depth, ridge, least, self.exact, nodes, gains
-        )
+        # Pages that a shallow tree never touches cost nothing.
+        histograms = _aligned(min(self.max_depth, 32) + 1, int(starts[-1]) * (1 + len(gradient)))
+        lanes = (columns, starts, curvature, gradient)
+        _fill_root(histograms[0], data.by_row, lanes, rows)
+        rule = (self.max_depth, ridge, least, self.exact)
+        count = grow(histograms, data.by_row, data.by_column, *lanes, rows, *rule, nodes, gains)
         return nodes[:count].copy(), gains[:count].copy()
 
     def outputs(self, member: _Tree, data: Binned) -> Array:
@@ -109,6 +112,21 @@ class Trees:
             values=np.ascontiguousarray(values.T[leaf]),
             gains=np.bincount(column, gains, data.shape[1]).astype(np.float64),
         )
+
+
+def _aligned(count: int, length: int) -> Array:
+    """Empty float64 rows that start on a cache line, so that no bin straddles two."""
+    raw = np.empty(count * length + 8)
+    return raw[-raw.ctypes.data // 8 % 8 :][: count * length].reshape(count, length)
+
+
+def _fill_root(histogram: Array, by_row: Array, lanes: tuple[Array, ...], rows: Array) -> None:
+    """The root holds every row, so it is worth threads. How it is cut up does not depend on their number."""
+    shards = even_slices(len(rows), min(2 * (len(rows) * len(lanes[0]) // _CELLS_FOR_THREADS), 8))
+    parts = [histogram, *_aligned(len(shards) - 1, len(histogram))] if len(shards) > 1 else [histogram]
+    parallel_map(lambda shard: fill(parts[shard], by_row, *lanes, rows[shards[shard]]), range(len(shards)))
+    for part in parts[1:]:
+        histogram += part
 
 
 def _route(nodes: Array, data: Binned) -> Array:

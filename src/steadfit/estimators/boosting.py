@@ -1,6 +1,7 @@
 """AdaBoost, MadaBoost, LogitBoost and gradient-boosted trees, as one estimator."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -18,11 +19,12 @@ from .scored import ScoredClassifier, generator, weighted_rows
 
 _MOST_ROUNDS = 2000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
-_FEWEST_ROWS_TO_HOLD_OUT = 100
+_FEW_ROWS = 100
 _MOST_HELD_OUT = 10_000
 _ROWS_A_TREE = 50_000
 _MOST_SPARSE_COLUMNS = 1000
 _CALIBRATION_ROWS = 5000
+_EVERY_THRESHOLD = 4096
 
 
 class BoostingClassifier(ScoredClassifier):
@@ -40,9 +42,10 @@ class BoostingClassifier(ScoredClassifier):
     step : "exact" gives each base classifier a ±1 vote and the weight that minimises the potential.
         "newton" gives each leaf its own Newton step. "auto" is exact for stumps and features.
     learning_rate : the factor on each step. "auto" is 1 for exact steps and 0.1 for Newton steps.
-    subsample : the share of rows that chooses a tree's splits. "auto" is all of them for exact steps, and
-        about 50,000 otherwise.
-    max_bins : how finely a column is cut. "auto" is 4,096 for exact steps and 255 otherwise.
+    subsample : the share of rows that chooses a tree's splits. "auto" is all of them for exact steps;
+        otherwise it is half, up to 50,000, on 70% of the columns.
+    max_bins : how finely a column is cut. "auto" is 255, but exact steps on up to 4,096 rows
+        try every threshold.
     """
 
     def __init__(
@@ -138,9 +141,12 @@ class BoostingClassifier(ScoredClassifier):
         )
         base: Any = GivenColumns()
         if self.base == "trees":
-            row_share = _or_auto(self.subsample, 1.0 if exact else _ROWS_A_TREE / count)
-            base = Trees(int(self.max_depth), row_share=row_share, exact=exact)
-            X = Binned.of(X, _or_auto(self.max_bins, 4096 if exact else 255), weights)
+            base = self._trees(exact, count)
+            X = Binned.of(
+                X,
+                _or_auto(self.max_bins, _EVERY_THRESHOLD if exact and count <= _EVERY_THRESHOLD else 255),
+                weights,
+            )
 
         def part(rows: Array | slice) -> tuple[Any, Risk]:
             own = (targets[:, rows].astype(float, order="C"), None if weights is None else weights[rows])
@@ -151,7 +157,7 @@ class BoostingClassifier(ScoredClassifier):
         rate = _or_auto(self.learning_rate, 1.0 if exact else 0.1)
         run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
         n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
-        if self.n_rounds == "auto" and count >= _FEWEST_ROWS_TO_HOLD_OUT:
+        if self.n_rounds == "auto" and count >= _FEW_ROWS:
             held = _held_out(targets, min(count // 5, _MOST_HELD_OUT), rng)
             training, held_out = part(np.flatnonzero(~held)), part(np.flatnonzero(held))
             model = run(*training, n_rounds=_MOST_ROUNDS, held_out=held_out, patience=20).model
@@ -159,6 +165,13 @@ class BoostingClassifier(ScoredClassifier):
                 return model
             n_rounds = max(len(model.steps), 1)
         return run(*part(slice(None)), n_rounds=n_rounds).model
+
+    def _trees(self, exact: bool, count: int) -> Trees:
+        trees = Trees(int(self.max_depth), row_share=_or_auto(self.subsample, 1.0), exact=exact)
+        if exact or count < _FEW_ROWS or self.subsample != "auto":
+            return trees
+        # Trees that differ make a better sum, and one that wrong labels sway less.
+        return replace(trees, row_share=min(0.5, _ROWS_A_TREE / count), column_share=0.7, ridge=3.0)
 
     def _sharpness(self, X: Any, targets: Array, weights: Array | None, rng: np.random.Generator) -> float:
         """The factor that turns scores into log-odds, fitted to labels softened by one row as Platt does."""
@@ -168,14 +181,15 @@ class BoostingClassifier(ScoredClassifier):
         risk = CrossEntropy((1 - doubt) * targets[:, rows] + doubt / len(self.classes_), weights)
         scores = np.ascontiguousarray(self.ensemble_.scores(X[rows]).T)
         none = np.zeros_like(scores)
-        return max(line_search(risk, none, risk.derivatives(none)[0], scores), 1e-6)
+        return max(line_search(risk.gradient, none, risk.gradient(none), scores)[0], 1e-6)
 
     def _importances(self) -> Array:
         """Each input column's share of the gains; for exact steps, of the steps that use it."""
         places = np.arange(len(self.ensemble_.gains)) if self.columns_ is None else self.columns_
         if self.encoder_:
             position = {name: place for place, name in enumerate(self.feature_names_in_)}
-            sources = self.encoder_.sources(self.design_.gaps if self.base == "features" else None)
+            design = getattr(self, "design_", None)
+            sources = self.encoder_.sources(design.gaps if design else None)
             places = np.array([position[name] for name in sources[places]])
         gains = np.bincount(places, self.ensemble_.gains, self.n_features_in_)
         return gains / (gains.sum() or 1)

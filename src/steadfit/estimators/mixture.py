@@ -12,8 +12,8 @@ from .scored import ScoredClassifier, generator, weighted_rows
 class MixtureClassifier(ScoredClassifier):
     """A linear model of the true label, fitted by the likelihood P(given | x) = P(true | x) @ T.
 
-    Unlike any convex loss, it is both accurate and robust to random flips. It needs no scaling and chooses its
-    own penalty. `coef_` and `intercept_` are shaped as in scikit-learn, and `noise_matrix_` is T, as
+    Unlike any convex loss, it is both accurate and robust to random flips. It needs no scaling and chooses
+    its own penalty. `coef_` and `intercept_` are shaped as in scikit-learn, and `noise_matrix_` is T, as
     [true class, given label]. T also absorbs whatever a linear boundary cannot fit, so count wrong labels
     with `RobustClassifier`.
     """

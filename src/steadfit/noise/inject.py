@@ -31,8 +31,8 @@ def flip_labels(y: Any, noise: float | Array, *, classes: Any = None, rng: Seed 
         return names[(codes + (draws < chances) * rng.integers(1, count, len(codes))) % count]
     if chances.shape != (count, count) or not np.allclose(chances.sum(axis=1), 1):
         raise InputError(
-            f"noise must be one chance, one for each of the {len(labels)} rows, or a {count} x {count} matrix "
-            "whose rows sum to 1."
+            f"noise must be one chance, one for each of the {len(labels)} rows, or a {count} x {count} "
+            "matrix whose rows sum to 1."
         )
     # Row k of the matrix covers the interval from k to k + 1, so one search serves all classes.
     ends = np.cumsum(chances / chances.sum(axis=1, keepdims=True))
