@@ -78,6 +78,10 @@ def test_dates_are_read_as_people_write_them(cell, time, hour):
     assert as_dates(pl.Series([cell + time]), None).to_list() == [datetime.datetime(2024, 1, 31, hour)]
 
 
+def test_a_date_column_may_hold_serial_numbers():
+    assert as_dates(pl.Series([45322, 20240131]), None).to_list() == [datetime.datetime(2024, 1, 31)] * 2
+
+
 def test_ambiguous_cells_are_named_and_an_option_settles_them():
     with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
         as_numbers(pl.Series(["1,234"]), Spelling())

@@ -256,7 +256,8 @@ def test_a_kill_or_a_full_disk_leaves_the_old_file(tmp_path, mishap, code):
     (path := tmp_path / "model").write_text("old")
     script = (
         "import os, resource, sys; from steadfit.tables.atomic import replacing\n"
-        f"with replacing(sys.argv[1]) as file: file.write(b'new'); file.flush(); {mishap}; file.write(bytes(999))"
+        f"with replacing(sys.argv[1]) as file: "
+        f"file.write(b'new'); file.flush(); {mishap}; file.write(bytes(999))"
     )
     assert subprocess.run([sys.executable, "-c", script, path], capture_output=True).returncode == code
     assert path.read_text() == "old"

@@ -1,7 +1,13 @@
 """`steadfit evaluate`."""
 
+from typing import TYPE_CHECKING, Any
+
+import steadfit
 from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
+
+if TYPE_CHECKING:
+    from steadfit.arrays import Array
 
 
 def evaluate(
@@ -39,7 +45,7 @@ def _of_classes(probabilities: "Array", given: "Array") -> tuple[str, dict[str, 
 
     trusted = np.zeros(probabilities.shape[1], bool)
     labels = Labels(given, np.full(len(given), UNVERIFIED), np.ones(len(given)), trusted)
-    evaluation = accuracy.evaluate(probabilities, labels)
+    evaluation = accuracy.evaluate(probabilities, labels.trusting_rare())
     return str(evaluation), evaluation.to_dict()
 
 
@@ -48,5 +54,5 @@ def _of_numbers(predictions: "Array", y: "Array") -> tuple[str, dict[str, Any]]:
 
     rmse, mae = metrics.root_mean_squared_error(y, predictions), metrics.mean_absolute_error(y, predictions)
     r2 = metrics.r2_score(y, predictions)
-    words = f"On {len(y):,} rows, R² is {r2:.3f}. The mean error is {mae:.4g}, and its root mean square {rmse:.4g}."
+    words = f"On {len(y):,} rows, R² is {r2:.3f}. Mean absolute error: {mae:.4g}. RMS error: {rmse:.4g}."
     return words, {"rows": len(y), "r2": r2, "mae": mae, "rmse": rmse}

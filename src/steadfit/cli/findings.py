@@ -78,7 +78,7 @@ class Findings:
         }
         certified = f", at most {model.gap_:.1e} above the optimum" if np.isfinite(model.gap_) else ""
         self.model_lines += [
-            f"It gives weight to {used:,} of {model.coef_.shape[-1]:,} features, with alpha {model.alpha_:.3g}.",
+            f"It uses {used:,} of {model.coef_.shape[-1]:,} features, with alpha {model.alpha_:.3g}.",
             f"The objective is {model.objective_:.8g}{certified}.",
         ]
 

@@ -1,5 +1,6 @@
 """A file's rows in the form that a saved model takes, wherever that model was fitted."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,11 @@ from steadfit.tables.files.table import Table
 from steadfit.tables.labels import known_places, target_numbers
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
+
+_SEEN_BEFORE = (
+    "These are the training rows, and the model has learned some of their errors. Evaluate on other rows, "
+    "or use the held-out figures that fit printed."
+)
 
 
 def new_rows(
@@ -62,6 +68,8 @@ def outputs_and_labels(
     ).to_series()
     if hasattr(model, "classes_"):
         y = known_places(model.classes_, column)
+        if hasattr(model, "findings_") and np.array_equal(model.findings_.given, y[y >= 0]):
+            warnings.warn(_SEEN_BEFORE, stacklevel=2)
         return outputs[y >= 0], y[y >= 0]
     y = target_numbers(column, spelling).to_numpy()
     if not (known := np.isfinite(y)).any():

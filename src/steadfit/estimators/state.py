@@ -115,7 +115,7 @@ def _build(kind: type, fields: dict[str, Any]) -> Any:
 def _storable_class(tag: str) -> type:
     part, name = tag.split(".")
     if part in _PARTS:
-        for module in pkgutil.iter_modules(import_module(f"steadfit.{part}").__path__, f"steadfit.{part}."):
+        for module in pkgutil.walk_packages(import_module(f"steadfit.{part}").__path__, f"steadfit.{part}."):
             kind = vars(import_module(module.name)).get(name)
             if isinstance(kind, type) and _part(kind) == part and _is_storable(kind):
                 return kind

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 
 from steadfit.report import plots
 from steadfit.tables.atomic import replacing
+from steadfit.tables.files.review import CHANCE
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary
@@ -48,6 +49,7 @@ def write_report(
         suspects=suspects,
         pictures=_pictures(summary),
         most_classes=plots.MOST_CLASSES,
+        chance_columns=(CHANCE, "error_proba"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary
@@ -49,7 +49,7 @@ def plot_noise_matrix(summary: Summary, ax: Axes | None = None) -> Axes:
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     if len(places) > 8:
-        ax.figure.colorbar(mesh, ax=ax, format=PercentFormatter(1), shrink=0.6)
+        ax.figure.colorbar(mesh, ax=ax, format=FuncFormatter(_percent), shrink=0.6)
         return ax
     for (true, given), share in np.ndenumerate(matrix):
         colour = "white" if true != given and share > 0.6 * darkest else _INK
@@ -68,7 +68,7 @@ def plot_calibration(summary: Summary, ax: Axes | None = None) -> Axes:
     ax.plot(said, found, "o-", color=_BLUE, label="This model", clip_on=False)
     ax.set(xlabel="Stated confidence", ylabel="Estimated share right")
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(_percent)
     ax.legend(frameon=False, loc="upper left")
     return ax
 
@@ -101,9 +101,13 @@ def _bars(ax: Axes | None, names: Sequence[object], shares: Sequence[float]) -> 
     ax.barh(range(len(names)), shares, color=_BLUE, alpha=0.75, height=0.65)
     ax.set_yticks(range(len(names)), [_short(name, 28) for name in names], parse_math=False)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(_percent)
     ax.tick_params(axis="y", length=0)
     return ax
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def _short(name: object, most: int) -> str:

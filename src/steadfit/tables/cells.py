@@ -158,6 +158,8 @@ def as_dates(column: pl.Series, day_first: bool | None) -> pl.Series:
             f"In column {column.name!r}, {unsure[0]!r} may have the day or the month first. "
             "Say which with --dates day-first or --dates month-first, or convert the column to dates."
         )
+    if dates.null_count() > cells.null_count():
+        dates = dates.fill_null(_dates_from_digits(cells.str.strip_chars()))
     _report_unread(cells, dates, "dates")
     return dates
 
@@ -204,6 +206,15 @@ def _parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     calendar = parts.select(day.unique()).with_columns(date=days)
     dated = parts.join(calendar, on="day", how="left", maintain_order="left")
     return dated.select(pl.col("date").dt.combine(times).alias(cells.name)).to_series()
+
+
+def _dates_from_digits(cells: pl.Series) -> pl.Series:
+    """20240131, or a spreadsheet's count of days, which reaches 25569 on 1 January 1970."""
+    days = cells.str.extract(r"^(\d{5}(?:\.\d+)?)$").cast(pl.Float64, strict=False) - 25_569
+    serial = ((days * 86_400).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+    return serial.fill_null(
+        cells.str.extract(r"^(\d{8})$").str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+    )
 
 
 def _report_unread(cells: pl.Series, values: pl.Series, kind: str) -> None:

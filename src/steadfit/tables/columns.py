@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import polars as pl
@@ -73,19 +73,26 @@ class Date:
 
 @dataclass(frozen=True)
 class Category:
-    """`levels` has the commonest first, and "" for a missing cell."""
+    """`levels` has the commonest first, and "" for a missing cell.
+
+    `spellings` are the other ways in which the training table wrote them, which an exported model must know.
+    """
 
     name: str
     levels: list[str]
+    spellings: list[str] = field(compare=False)
 
     @classmethod
     def fit(cls, column: pl.Series) -> Category:
-        spellings = column.rename("level").value_counts(name="rows")
-        counts = spellings.with_columns(cells.as_levels(spellings["level"])).group_by("level").sum()
+        written = cells.as_text(column).fill_null("").rename("text").value_counts(name="rows")
+        written = written.with_columns(level=cells.as_levels(written["text"]))
+        counts = written.group_by("level").agg(pl.sum("rows"))
         counts = counts.sort("rows", "level", descending=[True, False])
         if len(counts) > _FEW_LEVELS:
             counts = counts.head(max(1, int((counts["rows"] > 1).sum())))
-        return cls(column.name, counts["level"].head(_MOST_LEVELS).to_list())
+        levels = counts["level"].head(_MOST_LEVELS).to_list()
+        others = written.filter(pl.col("level").is_in(levels), pl.col("text") != pl.col("level"))
+        return cls(column.name, levels, sorted(others["text"]))
 
     def codes(self, column: pl.Series) -> Array:
         column = cells.as_text(column).fill_null("")

@@ -39,4 +39,4 @@ def _no_such_column(absent: list[str], names: list[str]) -> str:
     )
     if len(absent) == 1 and (nearest := get_close_matches(absent[0], names, n=1)):
         return f"{problem} Did you mean {nearest[0]!r}?"
-    return f"{problem} The table has {listed(names)}." if names else problem
+    return f"{problem} Other columns in the table: {listed(names)}." if names else problem

@@ -35,7 +35,7 @@ def review_sheet(listing: pl.DataFrame, data: Dataset, round_number: int) -> pl.
         pl.Series(ROW, data.places[rows] + 1),
         pl.col("given").alias(GIVEN),
         pl.col("suggested").alias(SUGGESTED),
-        pl.col("error_proba").round(3).alias(CHANCE),
+        pl.col("error_proba").round(5).alias(CHANCE),
         pl.lit(None, pl.String).alias(ANSWER),
         pl.when("audit").then(pl.lit(AT_RANDOM)).otherwise(pl.lit("as suspect")).alias(PICKED),
         pl.lit(round_number).alias(ROUND),

@@ -22,7 +22,7 @@ from steadfit.tables.limits import MAX_LINE_CHARACTERS
 Format = Literal["parquet", "excel", "json", "libsvm", "csv"]
 
 _SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(r'(//.*\n|```.*\n)*\s*(\[\s*)?\{\s*"')
 _LIBSVM = re.compile(
     r"(\s*(#.*|[-+.\deE]+[ \t]*)\n)*\s*([-+.\deE]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+.\deE]+(\s|$)"
 )

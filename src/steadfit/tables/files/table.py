@@ -115,7 +115,7 @@ def _without_filler(batch: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_total(batch: pl.DataFrame) -> pl.DataFrame:
-    lead = next((column for column in batch if len(column) and column[-1] not in (None, "")), None)
+    lead = next((column for column in batch.drop(LINE) if len(column) and column[-1] not in (None, "")), None)
     if lead is None or lead.dtype != pl.String or batch.width < 4:
         return batch
     if lead.str.contains(_TOTAL).arg_true().to_list() != [len(batch) - 1]:

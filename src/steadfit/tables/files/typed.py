@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 from collections.abc import Iterator, Sequence
 
 import fastexcel
@@ -12,6 +13,9 @@ from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find
 from steadfit.tables.files.source import Source
 
 _CELLS_IN_A_BATCH = 2**21
+
+# It logs each empty column, which Python would print for want of a handler.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_parquet(source: Source) -> Iterator[pl.DataFrame]:
@@ -70,25 +74,23 @@ def read_json(source: Source) -> Iterator[pl.DataFrame]:
 
 
 def _objects(numbered: dict[int, str], source: Source) -> pl.DataFrame:
+    texts = list(numbered.values())
+    for place, (line, text) in enumerate(numbered.items()):
+        if "NaN" in text or "Infinity" in text:  # Python writes these, though JSON has neither
+            texts[place] = json.dumps(_decoded(text, source, line - 1))
     try:
-        frame = pl.read_ndjson(io.StringIO("\n".join(numbered.values())), infer_schema_length=None)
+        frame = pl.read_ndjson(io.StringIO("\n".join(texts)), infer_schema_length=None)
         return frame.with_columns(pl.Series(LINE, list(numbered)))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         for line, text in numbered.items():
             _decoded(text, source, line - 1)
         reason = str(error).partition("\n")[0]
-        raise InputError(
-            f"{source.name} must hold one JSON object a line, with like values ({reason})."
-        ) from None
+        raise InputError(f"{source.name} must hold one JSON object a line, all alike ({reason}).") from None
 
 
 def _decoded(text: str, source: Source, done: int) -> list[object]:
-    def refuse(word: str) -> None:
-        raise json.JSONDecodeError(f"write null for {word}", text, text.index(word))
-
     try:
-        return json.loads(text, parse_constant=refuse)
+        return json.loads(text, parse_constant=lambda word: None if word == "NaN" else word)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"Line {done + error.lineno} of {source.name} is not valid JSON: {error.msg}."
-        ) from None
+        where = f"Line {done + error.lineno} of {source.name}"
+        raise InputError(f"{where} is not valid JSON: {error.msg}.") from None

@@ -31,6 +31,8 @@ def write_table(
     suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
     with ExitStack() as stack:
         file: Any = stack.enter_context(replacing(path)) if path else sys.stdout.buffer
+        if isinstance(file, io.RawIOBase):  # under `python -u`, where a write may silently stop short
+            file = stack.enter_context(open(file.fileno(), "wb", closefd=False))
         if suffixes[-1:] == [".gz"]:
             file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
             suffixes.pop()

@@ -1,0 +1,126 @@
+import contextlib
+import json
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+import steadfit
+from steadfit.errors import InputError
+from steadfit.estimators import model_file
+from steadfit.estimators.state import from_json, to_json
+from steadfit.objective import Logistic, Loss
+
+X = pl.DataFrame({"x": np.linspace(0, 1, 40), "c": ["a", "b"] * 20})
+Y = ["no"] * 20 + ["yes"] * 20
+
+
+@pytest.fixture
+def saved(tmp_path):
+    steadfit.BoostingClassifier(Logistic(2), n_rounds=2).fit(X, Y).save(path := tmp_path / "model")
+    return path
+
+
+def rewrite(path, name, edit, *, sign=False, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    members[name] = edit(members[name])
+    header = json.loads(members.pop("header.json"))
+    header |= {"sha256": model_file._digest(members)} if sign else {}
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for member, content in {"header.json": json.dumps(header), **members}.items():
+            archive.writestr(member, content)
+
+
+def test_a_loaded_model_saves_as_the_same_file(saved, tmp_path):
+    model = steadfit.load(saved)
+    assert (model.loss, model.predict(X).tolist()) == (Logistic(2), Y)
+    model.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == saved.read_bytes()
+
+
+def test_plain_values_survive_json():
+    value = [None, True, 2**70, -np.inf, "é", (1, [2]), {3: "a", (4,): {"array": 0}}]
+    assert from_json(json.loads(json.dumps(to_json(value, []), allow_nan=False)), []) == value
+
+
+def test_a_users_own_class_is_refused_and_the_old_file_kept(saved):
+    class Mine(Loss):
+        value, slope = Logistic().value, Logistic().slope
+
+    before = saved.read_bytes()
+    with pytest.raises(InputError, match=r"Mine.*pickle"):
+        steadfit.load(saved).set_params(loss=Mine()).save(saved)
+    assert saved.read_bytes() == before
+
+
+def test_an_edited_file_is_refused(saved):
+    rewrite(saved, "model.json", lambda text: text.replace(b'"x"', b'"z"'))
+    with pytest.raises(InputError, match="changed after it was saved"):
+        steadfit.load(saved)
+
+
+def test_a_newer_file_is_refused(saved):
+    rewrite(saved, "header.json", lambda text: text.replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        steadfit.load(saved)
+
+
+@pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "cli.Habits"])
+def test_a_file_can_name_only_steadfits_records(saved, tag):
+    rewrite(saved, "model.json", lambda text: text.replace(b"objective.Logistic", tag.encode()), sign=True)
+    with pytest.raises(InputError, match="damaged") as caught:
+        steadfit.load(saved)
+    assert "not a class that a model file may hold" in str(caught.value.__cause__)
+
+
+def test_foreign_files_are_refused(tmp_path):
+    np.savez(tmp_path / "arrays.npz", x=[1])
+    (tmp_path / "empty").touch()
+    (tmp_path / "text").write_text("x,y\n")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="not a steadfit model"):
+            steadfit.load(path)
+
+
+def test_a_file_that_is_cut_or_has_a_changed_byte_is_refused_or_unharmed(saved):
+    content, rng = saved.read_bytes(), np.random.default_rng(0)
+    expected = steadfit.load(saved).predict_proba(X)
+    for place in rng.integers(len(content), size=150):
+        saved.write_bytes(content[:place])
+        with pytest.raises(InputError):
+            steadfit.load(saved)
+        saved.write_bytes(content[:place] + rng.bytes(1) + content[place + 1 :])
+        with contextlib.suppress(InputError):
+            np.testing.assert_array_equal(steadfit.load(saved).predict_proba(X), expected)
+
+
+CAPPED = """
+import resource, sys
+from steadfit.errors import InputError
+from steadfit.estimators.model_file import load
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 50 * 2**20,) * 2)
+for path in sys.argv[1:]:
+    try:
+        load(path)
+    except InputError as error:
+        print(error, repr(error.__cause__))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads its memory use from /proc")
+def test_files_that_claim_much_memory_are_refused_under_a_cap(saved, tmp_path):
+    packed, huge = tmp_path / "packed", tmp_path / "huge"
+    packed.write_bytes(saved.read_bytes())
+    rewrite(packed, "0.npy", lambda _: bytes(80 * 2**20), compression=zipfile.ZIP_DEFLATED)
+    with huge.open("wb") as file:
+        file.truncate(3 * 2**30)
+    rewrite(saved, "0.npy", lambda content: content.replace(b",), }" + b" " * 10, b"0" * 10 + b",), }"))
+    done = subprocess.run([sys.executable, "-c", CAPPED, packed, huge, saved], capture_output=True, text=True)
+    first, second, third = done.stdout.splitlines()
+    assert ("damaged" in first, "too large" in second, "damaged" in third) == (True, True, True)
+    assert "MemoryError" not in done.stdout
