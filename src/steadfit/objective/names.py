@@ -55,9 +55,7 @@ def named_penalty(
             return Ball(p, radius)
         return Norm(p) if p == np.inf else Lp(p)
     if radius is not None:
-        if isinstance(penalty, Norm):
-            return Ball(penalty.p, radius)
-        if isinstance(penalty, Penalty) and (p := _power_of(penalty)):
+        if isinstance(penalty, Penalty) and (p := norm_order(penalty)):
             return Ball(p, radius)
         raise InputError(
             f"radius needs a norm as the penalty, such as 'l1', 'l2' or 'linf', not {penalty!r}."
@@ -73,8 +71,10 @@ def named_penalty(
     )
 
 
-def _power_of(penalty: Penalty) -> float:
-    """The p of a penalty that is Σ|w|^p / p, and 0 for any other."""
+def norm_order(penalty: Penalty) -> float:
+    """The p of the one norm that a penalty or ball depends on, or 0 if there is none."""
+    if isinstance(penalty, Norm | Ball):
+        return penalty.p
     if isinstance(penalty, Separable) and not penalty.bounded and {penalty.l1, penalty.lp} == {0, 1}:
         return 1.0 if penalty.l1 else penalty.p
     return 0.0

@@ -10,7 +10,6 @@ from ..errors import InputError
 from .penalty import ConvexSet, Penalty
 
 
-@dataclass(frozen=True, eq=False)
 class Separable(Penalty):
     """Σ l1·|w| + lp·|w|^p / p, for lower <= w <= upper."""
 
@@ -99,10 +98,10 @@ class Separable(Penalty):
             return super().__add__(other)
         lower, upper = np.maximum(self.lower, other.lower), np.minimum(self.upper, other.upper)
         _check_bounds(lower, upper)
-        return Separable(self.l1 + other.l1, self.lp + other.lp, self.p if self.lp else other.p, lower, upper)
+        return Blend(self.l1 + other.l1, self.lp + other.lp, self.p if self.lp else other.p, lower, upper)
 
     def _times(self, factor: float) -> Penalty:
-        return Separable(factor * self.l1, factor * self.lp, self.p, self.lower, self.upper)
+        return Blend(factor * self.l1, factor * self.lp, self.p, self.lower, self.upper)
 
     def _inside(self, w: Array) -> float:
         value = self.l1 * np.abs(w).sum() if self.l1 else 0.0
@@ -111,62 +110,83 @@ class Separable(Penalty):
         return float(value)
 
 
+@dataclass(frozen=True, eq=False)
+class Blend(Separable):
+    """Any member of the family; sums and multiples of the named ones are of this class."""
+
+    l1: float = 0.0
+    lp: float = 0.0
+    p: float = 2.0
+    lower: float | Array = -np.inf
+    upper: float | Array = np.inf
+
+
+@dataclass(frozen=True)
 class NoPenalty(Separable):
     """0."""
 
-    def __init__(self) -> None:
-        super().__init__()
 
-
+@dataclass(frozen=True)
 class L1(Separable):
     """‖w‖₁."""
 
-    def __init__(self) -> None:
-        super().__init__(l1=1.0)
+    l1 = 1.0
 
 
+@dataclass(frozen=True)
 class L2(Separable):
     """‖w‖² / 2."""
 
-    def __init__(self) -> None:
-        super().__init__(lp=1.0)
+    lp = 1.0
 
 
+@dataclass(frozen=True)
 class ElasticNet(Separable):
     """l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖² / 2."""
 
-    def __init__(self, l1_ratio: float = 0.5) -> None:
-        if not 0 <= l1_ratio <= 1:
-            raise InputError(f"l1_ratio must be between 0 and 1, not {l1_ratio}.")
-        super().__init__(l1=l1_ratio, lp=1 - l1_ratio)
+    l1_ratio: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.l1_ratio <= 1:
+            raise InputError(f"l1_ratio must be between 0 and 1, not {self.l1_ratio}.")
+        vars(self).update(l1=self.l1_ratio, lp=1 - self.l1_ratio)
 
 
+@dataclass(frozen=True)
 class Lp(Separable):
     """Σ|w|^p / p, which is L1 at p = 1 and L2 at p = 2."""
 
-    def __init__(self, p: float) -> None:
-        if not 1 <= p < np.inf:
-            raise InputError(f"Lp is convex only for a finite p >= 1, not {p}.")
-        super().__init__(l1=1.0) if p == 1 else super().__init__(lp=1.0, p=p)
+    p: float
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.p < np.inf:
+            raise InputError(f"Lp is convex only for a finite p >= 1, not {self.p}.")
+        vars(self).update({"l1" if self.p == 1 else "lp": 1.0})
 
 
+@dataclass(frozen=True, eq=False)
 class Box(Separable, ConvexSet):
     """The weights with lower <= w <= upper. A bound is one number, or one for each column."""
 
-    def __init__(self, lower: float | Array = -1.0, upper: float | Array = 1.0) -> None:
-        lower, upper = np.asarray(lower, dtype=float)[()], np.asarray(upper, dtype=float)[()]
-        _check_bounds(lower, upper)
-        super().__init__(lower=lower, upper=upper)
+    lower: float | Array = -1.0
+    upper: float | Array = 1.0
+
+    def __post_init__(self) -> None:
+        vars(self).update(lower=np.asarray(self.lower, float)[()], upper=np.asarray(self.upper, float)[()])
+        _check_bounds(self.lower, self.upper)
 
     def project(self, v: Array) -> Array:
         return np.clip(v, self.lower, self.upper)
 
 
-class PositiveCone(Box):
+@dataclass(frozen=True)
+class PositiveCone(Separable, ConvexSet):
     """The weights with w >= 0."""
 
-    def __init__(self) -> None:
-        super().__init__(0.0, np.inf)
+    lower = 0.0
+
+    def project(self, v: Array) -> Array:
+        return np.maximum(v, 0.0)
 
 
 def _check_bounds(lower: float | Array, upper: float | Array) -> None:

@@ -48,8 +48,8 @@ def newton_evidence(problem: Problem, loss: AnyLoss, point: Point, step: Array, 
     return Evidence(target, value, conjugate, correlation, np.sqrt(square))
 
 
-def lower_bound(problem: Problem, evidence: Evidence, least_loss: float) -> float:
-    """The dual objective. `least_loss` is the mean of each row's smallest possible loss.
+def lower_bound(problem: Problem, evidence: Evidence) -> float:
+    """The dual objective.
 
     No float meets an equality constraint exactly, so q may move by the rounding error of the product
     that gave it, and the bound pays for that move at the current weights.
@@ -69,24 +69,10 @@ def lower_bound(problem: Problem, evidence: Evidence, least_loss: float) -> floa
     if conjugate is None:
         conjugate = _conjugate_by_prox(penalty, moved, w, _PROX_SLACK * noise)
     # loss* is convex, so scaling u towards 0 does no worse than this chord.
-    loss_part = -evidence.conjugate if scale == 1 else (1 - scale) * least_loss - scale * evidence.conjugate
+    loss_part = (
+        -evidence.conjugate if scale == 1 else (1 - scale) * problem.least_loss - scale * evidence.conjugate
+    )
     return loss_part - conjugate - paid
-
-
-def least_loss(problem: Problem) -> float:
-    """The mean over the rows of the smallest loss that any score could give: −∞ if it has no floor."""
-    if problem.task == "soft" or problem.outputs > 1:
-        return -np.inf if problem.rows.total(_n_beyond_shares) else _floor(problem.loss)
-    return _floor(problem.loss)
-
-
-def _floor(loss: AnyLoss) -> float:
-    conjugate = getattr(loss, "conjugate", None)
-    return -float(conjugate(np.zeros(1))[0]) if conjugate else 0.0
-
-
-def _n_beyond_shares(shard: Shard) -> int:
-    return np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1)
 
 
 def _conjugate_by_prox(penalty: Penalty, q: Array, w: Array, slack: Array) -> float:

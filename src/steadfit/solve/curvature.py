@@ -29,7 +29,6 @@ class Request(NamedTuple):
     weights: Array
     slope: Array
     spreads: Array
-    stiffness: float  # a curvature that is typical for this loss
     damping: float
     progress: float  # the last step's decrease, as a share of the objective
 
@@ -39,7 +38,7 @@ class Request(NamedTuple):
 
     def brake(self, diagonal: Array, least: float = 0) -> Array:
         """What damping adds to the Hessian's diagonal."""
-        return max(self.damping, least) * (diagonal + self.stiffness * self.spreads**2)
+        return max(self.damping, least) * (diagonal + self.problem.stiffness * self.spreads**2)
 
     def total(self, function: object, *arguments: object) -> Array:
         return self.problem.rows.total(function, self.loss, self.point, self.columns, *arguments)  # type: ignore[arg-type]
@@ -62,7 +61,6 @@ class Curvature(ABC):
 class Exact(Curvature):
     most: int  # coordinates
     exact = True
-    _kept: tuple[object, Array] | None = field(default=None, init=False)
 
     def step(self, request: Request) -> Step | None:
         if len(request.weights) > self.most:
@@ -86,9 +84,11 @@ class Exact(Curvature):
             columns,
             None if _constant(request.loss) else (request.point.token, getattr(request.loss, "width", 0)),
         )
-        if self._kept is None or self._kept[0] != key:
-            self._kept = key, _unscaled(request.total(hessians.hessian, None), request.spreads)
-        return self._kept[1]
+        kept = request.problem.kept
+        if kept.get("hessian_key") != key:
+            kept["hessian"] = _unscaled(request.total(hessians.hessian, None), request.spreads)
+            kept["hessian_key"] = key
+        return kept["hessian"]
 
 
 @dataclass

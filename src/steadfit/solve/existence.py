@@ -1,7 +1,5 @@
 """Telling when a problem has no minimiser: some direction along which the objective never rises."""
 
-import warnings
-
 import numpy as np
 
 from ..arrays import Array
@@ -9,6 +7,12 @@ from ..errors import NoMinimiserError, NoMinimiserWarning
 from ..objective import Loss
 from .problem import Problem
 from .shard import Point, Shard
+
+UNATTAINED = NoMinimiserWarning(
+    "There is no minimiser: a hyperplane separates the classes, or some rows from the rest, and nothing "
+    "bounds the weights, so larger ones always do a little better. This is a finite separator whose "
+    "objective is within its gap of the limit. Add a penalty for a unique answer."
+)
 
 
 def check_intercept(problem: Problem, weights: Array) -> None:
@@ -49,16 +53,6 @@ def is_unattained(problem: Problem, weights: Array, objective: float, earlier: A
             if _objective(problem, weights + 30 * direction / min(moved, 1)) <= objective * (1 + 1e-7):
                 return True
     return False
-
-
-def warn_unattained() -> None:
-    warnings.warn(
-        "There is no minimiser: a hyperplane separates the classes, or some rows from the rest, and nothing "
-        "bounds the weights, so larger ones always do a little better. This is a finite separator whose "
-        "objective is within its gap of the limit. Add a penalty for a unique answer.",
-        NoMinimiserWarning,
-        stacklevel=4,
-    )
 
 
 def _fades(loss: Loss) -> bool:

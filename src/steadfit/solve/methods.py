@@ -3,11 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
-
 from ..arrays import Array
 from ..objective import Huber
-from ..objective.separable import Separable
 from .curvature import Curvature, Exact, Products, Sampled
 from .newton import Iterate, newton, smoothing
 from .problem import Problem
@@ -18,13 +15,13 @@ Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 LARGEST_HESSIAN = 6000  # coordinates
 
 
-def choose(problem: Problem, stiffness: float) -> list[Method]:
+def choose(problem: Problem) -> list[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
     kinked = not problem.loss.smooth or (
         isinstance(problem.loss, Huber) and problem.loss.delta < 0.1 * problem.score_scale
     )
     method = smoothing if kinked else newton
-    return [partial(method, curvature=way, stiffness=stiffness) for way in _curvatures(problem, kinked)]
+    return [partial(method, curvature=way) for way in _curvatures(problem, kinked)]
 
 
 def _curvatures(problem: Problem, kinked: bool) -> list[Curvature]:

@@ -34,7 +34,6 @@ class Stepper:
 
     problem: Problem
     curvature: Curvature
-    stiffness: float
     damping: float = _DAMPING
     progress: float = 1.0
     _columns: Array | None = field(default=None, init=False)
@@ -56,7 +55,6 @@ class Stepper:
                 position.point,
                 self._columns,
                 *vectors,
-                self.stiffness,
                 self.damping,
                 self.progress,
             )
@@ -83,11 +81,9 @@ class Stepper:
         self.damping = max(self.damping / 30, _LEAST_DAMPING)
 
 
-def newton(
-    problem: Problem, start: Array, tol: float, curvature: Curvature, stiffness: float
-) -> Iterator[Iterate]:
+def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
     """For a loss with a continuous slope."""
-    loss, stepper = problem.loss, Stepper(problem, curvature, stiffness)
+    loss, stepper = problem.loss, Stepper(problem, curvature)
     position, idle = Position.at(problem, loss, Point(start)), 0
     for _ in range(300 if curvature.exact else 100):
         if (line := stepper.propose(loss, position)) is None:
@@ -108,16 +104,14 @@ def newton(
             position = stepper.take(loss, line, trusting=True)
 
 
-def smoothing(
-    problem: Problem, start: Array, tol: float, curvature: Curvature, stiffness: float
-) -> Iterator[Iterate]:
+def smoothing(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
     """For a loss with kinks: Newton's method on ever narrower roundings of them.
 
     The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
     carries it from each width to the next, and the last widths cost a step each.
     """
-    rows, exact_loss, stepper = problem.rows, problem.loss, Stepper(problem, curvature, stiffness)
-    loss = Smoothed(exact_loss, 2 / stiffness)  # type: ignore[arg-type]
+    rows, exact_loss, stepper = problem.rows, problem.loss, Stepper(problem, curvature)
+    loss = Smoothed(exact_loss, 2 / problem.stiffness)  # type: ignore[arg-type]
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 4.0
     for _ in range(2000 if curvature.exact else 300):
         if (line := stepper.propose(loss, position)) is None:

@@ -1,6 +1,7 @@
 """Minimise Σ s·loss / Σ s + penalty(w) over the weights w and a free intercept."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ from ..arrays import Array
 from ..errors import InputError
 from ..matrix import Dense, Design, Matrix, Moments, as_matrix
 from ..objective import Ball, Box, NoPenalty, Penalty, Softmax
-from ..objective.separable import Separable
+from ..objective.names import RESIDUAL_LOSSES
+from ..objective.separable import Blend, Separable
 from ..threads import even_slices, thread_count
 from .rows import LocalRows, Rows
-from .shard import AnyLoss, Shard
+from .shard import AnyLoss, Point, Shard
 
 LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
 _THREADED_CELLS = 300_000  # below this, waking a thread costs more than it saves
@@ -34,6 +36,7 @@ class Survey(NamedTuple):
     size: int
     n_soft: int
     n_dense_rows: int
+    n_fractional_weights: int
     columns: Moments
     targets: Moments
 
@@ -49,6 +52,7 @@ class Problem:
     task: str
     outputs: int
     intercept: bool
+    kept: dict[str, Any] = field(default_factory=dict)  # what fits under other penalties can use again
 
     @classmethod
     def of(
@@ -67,26 +71,15 @@ class Problem:
         each row's class from 0, or a row of shares. Say `regression=True` if a loss of your own is
         a function of the residual.
         """
-        from ..objective.names import RESIDUAL_LOSSES
-
-        matrix, y = as_matrix(X), np.asarray(y)
-        n, outputs = matrix.shape[0], 1
+        y, outputs = np.asarray(y), 1
         if isinstance(loss, Softmax):
             y = y.astype(np.intp, copy=False) if y.ndim == 1 else np.asfortranarray(y, float)
             outputs = y.shape[1] if y.ndim == 2 else max(int(y.max()) + 1, 2)
         else:
             y = y.astype(float, copy=False)
-        weights = np.ones(n) if weights is None else np.array(weights, float)
-        if not len(y) == len(weights) == n > 0:
-            raise InputError(
-                f"X has {n} rows, y has {len(y)} and the weights {len(weights)}; they must agree."
-            )
-        parts = even_slices(
-            n, min(thread_count(), (matrix.size * (1 + outputs // 3) + 30 * n * outputs) // _THREADED_CELLS)
-        )
-        batches = LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts])
         if regression is None:
             regression = type(loss) in RESIDUAL_LOSSES.values()
+        batches = local_batches(X, y, weights, outputs)
         return cls.over(batches, loss, outputs, intercept, regression).penalised(penalty or NoPenalty())
 
     @classmethod
@@ -100,9 +93,7 @@ class Problem:
         _check_range(np.append(draft.sizes, draft.score_scale + abs(survey.targets.mean)))
         centre = survey.columns.mean if intercept else None
         layout = centre, 1 / draft.spreads, outputs, draft.subtract_first
-        return replace(
-            draft, rows=batches.map(_shard, layout, draft.target_offset, survey.columns.weight, task)
-        )
+        return draft.on(batches.map(_shard, layout, draft.target_offset, survey.columns.weight, task))
 
     def penalised(self, penalty: Penalty) -> "Problem":
         """The same data under another penalty."""
@@ -110,16 +101,21 @@ class Problem:
             penalty = Box(-penalty.radius, penalty.radius)
         if isinstance(penalty, Separable) and (np.ndim(penalty.lower) or np.ndim(penalty.upper)):
             bounds = (self._per_weight(bound) for bound in (penalty.lower, penalty.upper))
-            penalty = Separable(penalty.l1, penalty.lp, penalty.p, *bounds)
-        changed = object.__new__(Problem)
-        vars(changed).update(
-            vars(self), penalty=penalty
-        )  # it keeps what is cached, none of which is the penalty's
-        return changed
+            penalty = Blend(penalty.l1, penalty.lp, penalty.p, *bounds)
+        return self._changed(penalty=penalty)
+
+    def on(self, rows: Rows) -> "Problem":
+        """The same problem in the same coordinates, on other shards."""
+        return self._changed(rows=rows, kept={})
 
     @property
     def n_columns(self) -> int:
         return len(self.survey.columns.mean)
+
+    @property
+    def n_observations(self) -> float:
+        """Whole-number weights count as repeated rows."""
+        return self.survey.n_rows if self.survey.n_fractional_weights else self.survey.columns.weight
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -129,8 +125,29 @@ class Problem:
     @cached_property
     def convex(self) -> bool:
         """Soft labels beyond ±1 weigh the loss negatively, which only a tilt survives."""
-        signed = self.task == "soft" and not isinstance(self.loss, Softmax) and self.rows.total(_n_signed)
-        return self.loss.convex and not (signed and getattr(self.loss, "odd_slope", None) is None)
+        tilts = isinstance(self.loss, Softmax) or not self._signed or self.loss.odd_slope is not None
+        return self.loss.convex and tilts
+
+    @cached_property
+    def least_loss(self) -> float:
+        """A floor under the mean loss, whatever the scores; −∞ if there is none or it is not convex."""
+        if not self.convex or self._signed:
+            return -np.inf
+        return 0.0 if isinstance(self.loss, Softmax) else -float(self.loss.conjugate(np.zeros(1))[0])
+
+    @cached_property
+    def null_loss(self) -> float:
+        """The size of the mean loss at zero weights, which sets the scale of the objective; never 0."""
+        return abs(self.rows.total(Shard.value, self.loss, Point(np.zeros(self.shape)))) or 1e-300
+
+    @cached_property
+    def stiffness(self) -> float:
+        """A curvature that is typical of this loss on these targets."""
+        return (self.null_loss if self.null_loss > 1e-300 else 1) / self.score_scale**2
+
+    @cached_property
+    def _signed(self) -> bool:
+        return (self.task == "soft" or self.outputs > 1) and self.rows.total(_n_signed) > 0
 
     @cached_property
     def sizes(self) -> Array:
@@ -189,12 +206,29 @@ class Problem:
             return np.array(coef, float)
         return np.concatenate([coef, [intercept + self.survey.columns.mean @ coef - self.target_offset]])
 
+    def _changed(self, **fields: Any) -> "Problem":
+        changed = copy(self)  # unlike `replace`, it keeps the cached properties
+        vars(changed).update(fields)
+        return changed
+
     def _per_weight(self, bound: float | Array) -> Array:
         if np.ndim(bound) and len(np.ravel(bound)) == self.n_columns * self.outputs:
             return np.ravel(bound)
         if np.size(bound) not in (1, self.n_columns):
             raise InputError(f"The box has {np.size(bound)} bounds, but X has {self.n_columns} columns.")
         return np.repeat(np.broadcast_to(bound, self.n_columns), self.outputs)
+
+
+def local_batches(X: Any, y: Array, weights: Array | None, outputs: int = 1) -> LocalRows:
+    """Data in memory, cut into one `Batch` a thread."""
+    matrix = as_matrix(X)
+    n = matrix.shape[0]
+    weights = np.ones(n) if weights is None else np.array(weights, float)
+    if not len(y) == len(weights) == n > 0:
+        raise InputError(f"X has {n} rows, y has {len(y)} and the weights {len(weights)}; they must agree.")
+    work = matrix.size * (1 + outputs // 3) + 30 * n * outputs
+    parts = even_slices(n, min(thread_count(), work // _THREADED_CELLS))
+    return LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts])
 
 
 def _survey(batch: Batch) -> tuple[Any, ...]:
@@ -208,7 +242,14 @@ def _survey(batch: Batch) -> tuple[Any, ...]:
                 Moments(total, mean, weights @ (y - mean) ** 2 / total),
                 np.count_nonzero(np.abs(y) != 1),
             )
-        return n, matrix.size, n_soft, n * isinstance(matrix, Dense), matrix.moments(weights), targets
+        counts = (
+            n,
+            matrix.size,
+            n_soft,
+            n * isinstance(matrix, Dense),
+            np.count_nonzero(weights != np.rint(weights)),
+        )
+        return *counts, matrix.moments(weights), targets
 
 
 def _shard(
@@ -219,7 +260,7 @@ def _shard(
 
 
 def _n_signed(shard: Shard) -> int:
-    return np.count_nonzero(np.abs(shard.y) > 1 + 1e-12)
+    return np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1)
 
 
 def _check_range(sizes: Array) -> None:

@@ -8,7 +8,7 @@ from scipy.linalg import LinAlgError, lapack
 from ..arrays import Array
 from ..objective import Ball, Lp, NoPenalty, Penalty
 from ..objective.roots import bracket
-from ..objective.separable import Separable
+from ..objective.separable import Blend, Separable
 from .hessians import triangle
 from .iterative import accelerated_prox
 from .quadratic_loops import coordinate_sweeps, descend_face
@@ -93,7 +93,7 @@ class Quadratic:
     def _separable(self, slope: Array, w: Array, penalty: Separable, step: Array) -> Array:
         if penalty.p == 2 or not penalty.lp:
             return self._kinked(slope + penalty.lp * w, np.full(len(w), penalty.lp), w, penalty, step)
-        power, first = Separable(lp=penalty.lp, p=penalty.p), None
+        power, first = Blend(lp=penalty.lp, p=penalty.p), None
         for _ in range(60):  # Newton's method again, now on the power
             x, pull = w + step, -slope - self.times(step)
             bend = power.secant(x, pull - pull.clip(-penalty.l1, penalty.l1))

@@ -1,0 +1,169 @@
+"""What the linear classifier and regressor share: options in, problems solved, fitted state out."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from ..arrays import Array
+from ..errors import InputError
+from ..matrix import Nystroem, Polynomial
+from ..objective import Ball, Penalty, named_penalty
+from ..objective.names import norm_order
+from ..objective.sets import Norm
+from ..progress import announce
+from ..solve import Problem, Solution, path
+from ..solve.driver import attempt
+from ..solve.path import strength_range
+from ..solve.selection import choose_alpha
+from ..threads import parallel_map
+from .base import Estimator
+from .inputs import require_finite
+
+
+@dataclass(frozen=True)
+class Path:
+    """One entry for each alpha, largest first; `coefs[i]` is shaped like `coef_`."""
+
+    alphas: Array
+    coefs: Array
+    intercepts: Array
+    objectives: Array
+    gaps: Array
+
+
+class LinearModel(Estimator):
+    """A subclass poses the problems, one for each row of `coef_` or one for all, and keeps their solutions."""
+
+    penalty: str | Penalty | None
+    alpha: float | str
+    radius: float | None
+    l1_ratio: float
+    fit_intercept: bool
+    tol: float
+    kernel: str | None
+    gamma: float | None
+    degree: int | None
+    n_landmarks: int
+    random_state: Any
+
+    coef_: Array
+    intercept_: Any
+    expansion_: Nystroem | Polynomial | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Minimise Σ s·loss / Σ s + alpha·penalty(w) until `gap_` <= tol·|`objective_`|."""
+        penalty = self._checked_penalty()
+        problems = self._pose(X, y, sample_weight)
+        alpha = 0.0 if penalty.is_set else self.alpha
+        if isinstance(alpha, str):
+            announce("Choosing alpha", 0.1)
+            alpha = choose_alpha(problems, penalty)
+        announce("Fitting", 0.7)
+        solutions = self._solve(problems, alpha * penalty)
+        self._keep(problems, solutions)
+        self._keep_strength(penalty, float(alpha), solutions)
+        _warn_once(solutions)
+        return self
+
+    def path(self, X: Any, y: Any, alphas: int | Sequence[float] = 100, sample_weight: Any = None) -> Path:
+        """Certified fits at each alpha, or at that many over the useful range. The estimator is unchanged."""
+        model = clone(self)
+        penalty = model._checked_penalty()
+        if penalty.is_set:
+            raise InputError(
+                "A path varies alpha, which a constraint does not have. Use a penalty and no radius."
+            )
+        problems = model._pose(X, y, sample_weight)
+        if isinstance(alphas, Integral):
+            top = max(strength_range(problem, penalty)[0] for problem in problems)
+            grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
+        else:
+            grid = np.sort(np.asarray(alphas, float))[::-1]
+        curves = parallel_map(lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), problems)
+        fits = [model._stacked(problems, solutions) for solutions in zip(*curves, strict=True)]
+        _warn_once([solution for curve in curves for solution in curve])
+        return Path(grid, *map(np.array, zip(*fits, strict=True)))
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
+        raise NotImplementedError
+
+    def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
+        return parallel_map(lambda problem: attempt(problem.penalised(penalty), self.tol), problems)
+
+    def _stacked(
+        self, problems: list[Problem], solutions: Sequence[Solution]
+    ) -> tuple[Array, Any, float, float]:
+        """`coef_`, `intercept_`, `objective_` and `gap_`."""
+        coef = np.vstack([solution.coef.T for solution in solutions])
+        intercept = np.hstack([solution.intercept for solution in solutions])
+        return coef, intercept, sum(s.objective for s in solutions), sum(s.gap for s in solutions)
+
+    def _keep(self, problems: list[Problem], solutions: list[Solution]) -> None:
+        self.coef_, self.intercept_, self.objective_, self.gap_ = self._stacked(problems, solutions)
+        self.n_iter_ = sum(solution.iterations for solution in solutions)
+
+    def _keep_strength(self, penalty: Penalty, alpha: float, solutions: list[Solution]) -> None:
+        """`alpha_` and `radius_` are the two forms that give this same model; one each for several problems."""
+        self.alpha_: Any = alpha
+        if not (p := norm_order(penalty)):
+            return
+        self.radius_ = _one_or_all([Norm(p).value(solution.coef) for solution in solutions])
+        if isinstance(penalty, Ball):
+            unit = penalty.radius ** (p - 1) if p < np.inf else 1
+            pulls = [0.0 if s.pull is None else Norm(p).dual.value(s.pull) for s in solutions]
+            self.alpha_ = _one_or_all(pulls) / unit
+
+    def _checked_penalty(self) -> Penalty:
+        automatic = isinstance(self.alpha, str) and self.alpha == "auto"
+        if not automatic and not (isinstance(self.alpha, Real) and 0 <= float(self.alpha) < np.inf):
+            raise InputError(f"alpha must be 'auto' or a number >= 0, not {self.alpha!r}.")
+        if self.radius is not None and not automatic:
+            raise InputError(
+                "alpha and radius are two ways to say how strong the penalty is. Give one of them."
+            )
+        if not (isinstance(self.tol, Real) and self.tol >= 0):
+            raise InputError(f"tol must be a number >= 0, not {self.tol!r}.")
+        if self.degree is not None and not (isinstance(self.degree, Integral) and self.degree >= 1):
+            raise InputError(f"degree must be a whole number from 1, not {self.degree!r}.")
+        return named_penalty(self.penalty, self.radius, self.l1_ratio)
+
+    def _training_matrix(self, X: Any, sample_weight: Any) -> Any:
+        """X as the problems see it. NaN is left for their own first pass to find."""
+        expands = self.kernel not in (None, "linear") or (self.degree or 1) > 1
+        X = self._fit_matrix(X, sample_weight, check_finite=expands)
+        self.expansion_ = None
+        if self.kernel not in (None, "linear"):
+            from sklearn.utils import check_random_state
+
+            seed = check_random_state(self.random_state).randint(2**31)
+            used = X if sample_weight is None or np.all(sample_weight) else X[np.flatnonzero(sample_weight)]
+            self.expansion_ = Nystroem.fit(
+                used, str(self.kernel), self.gamma, self.degree or 3, self.n_landmarks, seed
+            )
+        elif expands:
+            self.expansion_ = Polynomial(int(self.degree or 1))
+        return self._expanded(X)
+
+    def _expanded(self, X: Any) -> Any:
+        return self.expansion_.transform(X) if self.expansion_ else X
+
+    def _scores(self, X: Any) -> Array:
+        return self._expanded(self._matrix(X)) @ self.coef_.T + self.intercept_
+
+    def _name_bad_cell(self, X: Any) -> None:
+        """Called when a problem refuses X: the check that was skipped names the very cell."""
+        require_finite(X, getattr(self, "feature_names_in_", None))
+
+
+def _one_or_all(values: list[float]) -> Any:
+    return values[0] if len(values) == 1 else np.array(values)
+
+
+def _warn_once(solutions: list[Solution]) -> None:
+    for caveat in {type(s.caveat): s.caveat for s in solutions if s.caveat}.values():
+        warnings.warn(caveat, stacklevel=3)

@@ -1,0 +1,200 @@
+"""Linear classification under any loss and penalty."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from ..arrays import Array
+from ..errors import InputError, NoMinimiserWarning
+from ..objective import Logistic, Loss, NoiseCorrected, Penalty, Unhinged, margin_loss
+from ..solve import Problem, Solution
+from ..solve.classes import class_problems, class_totals, relabelled, reweighted
+from ..solve.problem import local_batches
+from ..solve.rows import Rows
+from ..solve.temperature import fit_temperature
+from .inputs import class_codes, sample_weights
+from .linear import LinearModel
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """Minimises Σ s·loss / Σ s + alpha·penalty(w) on the columns as given, and proves how close it came.
+
+    Parameters
+    ----------
+    loss : "logistic", "hinge", "squared_hinge", "leaky_hinge", "unhinged", "exponential", "madaboost",
+        "squared", "sigmoid", "gce", or a `Loss` of the margin. With many classes the logistic loss
+        becomes softmax, and every other sets each class against the rest.
+    penalty : "l2", "l1", another power such as "l1.5", "elasticnet" (see `l1_ratio`), "linf",
+        "positive", None, or a `Penalty` or `ConvexSet`.
+    alpha : the penalty's strength, or "auto" to choose it by the loss on left-out rows.
+    radius : in place of alpha, the bound ‖w‖ <= radius in the penalty's norm.
+    tol : the fit stops when `gap_` <= tol·|`objective_`|.
+    class_weight : "balanced", or a factor for each label.
+    kernel, gamma, degree, n_landmarks, random_state : "rbf" or "poly" fits on Nyström features of that
+        kernel. A degree without a kernel fits on all monomials up to it.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_ : shaped as in scikit-learn.
+    objective_, gap_ : `objective_` − optimum <= `gap_`.
+    alpha_, radius_ : the strength and the bound that both give this model.
+
+    y may also be soft: a row of class probabilities for each row of X.
+    """
+
+    def __init__(
+        self,
+        loss: str | Loss = "logistic",
+        penalty: str | Penalty | None = "l2",
+        *,
+        alpha: float | str = "auto",
+        radius: float | None = None,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        tol: float = 1e-6,
+        class_weight: str | Mapping[Any, float] | None = None,
+        kernel: str | None = None,
+        gamma: float | None = None,
+        degree: int | None = None,
+        n_landmarks: int = 500,
+        random_state: Any = 0,
+    ) -> None:
+        self.loss, self.penalty, self.class_weight = loss, penalty, class_weight
+        self.alpha, self.radius, self.l1_ratio = alpha, radius, l1_ratio
+        self.fit_intercept, self.tol = fit_intercept, tol
+        self.kernel, self.gamma, self.degree = kernel, gamma, degree
+        self.n_landmarks, self.random_state = n_landmarks, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        try:
+            return super().fit(X, y, sample_weight)
+        finally:
+            vars(self).pop("_batches", None)  # a fitted model must not hold on to the data
+
+    def decision_function(self, X: Any) -> Array:
+        """One score a class, or with two classes the score of the second."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return self.classes_[
+            (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        ]
+
+    def predict_proba(self, X: Any) -> Array:
+        """softmax(`temperature_`·scores), whose largest entry is always the predicted class."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        scores = self._scores(X).T * self.temperature_
+        scores = (
+            np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else np.ascontiguousarray(scores)
+        )
+        scores -= scores.max(axis=0)
+        return (scores - np.log(np.exp(scores).sum(axis=0))).T
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
+        loss, X = margin_loss(self.loss), self._training_matrix(X, sample_weight)
+        n = X.shape[0]
+        self.classes_, labels = _soft_labels(y, n) if _is_soft(y) else class_codes(y, n)
+        batches = local_batches(X, labels, sample_weights(sample_weight, n), len(self.classes_))
+        try:
+            return self._class_problems(batches, loss)
+        except InputError:
+            self._name_bad_cell(X)
+            raise
+
+    def _class_problems(self, batches: Rows, loss: Loss) -> list[Problem]:
+        if self.class_weight is not None:
+            batches = reweighted(batches, self._class_factors(class_totals(batches, len(self.classes_))))
+        totals = class_totals(batches, len(self.classes_))
+        if not totals.all():
+            batches = self._without_weightless_classes(batches, totals > 0)
+        if isinstance(loss, NoiseCorrected):
+            batches, loss = relabelled(batches, loss.targets(len(self.classes_))), margin_loss(loss.loss)
+        self._batches = batches
+        # The unhinged intercept has no optimum unless the classes weigh the same; see `_stacked`.
+        balanced = isinstance(loss, Unhinged) and bool(self.fit_intercept)
+        return class_problems(batches, len(self.classes_), loss, bool(self.fit_intercept), balanced)
+
+    def _class_factors(self, totals: Array) -> Array:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return totals.sum() / len(totals) / np.where(totals > 0, totals, 1)
+        if not isinstance(self.class_weight, Mapping):
+            raise InputError(
+                f"class_weight must be 'balanced' or a dict of labels, not {self.class_weight!r}."
+            )
+        labels = self.classes_.tolist()
+        if (unknown := set(self.class_weight) - set(labels)) and set(labels) - set(self.class_weight):
+            raise InputError(
+                f"class_weight names {unknown.pop()!r}, which is not among the classes {labels[:20]}."
+            )
+        factors = np.array([self.class_weight.get(label, 1) for label in labels], float)
+        if not (np.isfinite(factors) & (factors >= 0)).all():
+            raise InputError(f"Class weights must be finite and not negative, unlike {self.class_weight}.")
+        return factors
+
+    def _without_weightless_classes(self, batches: Rows, present: Array) -> Rows:
+        """A weight of 0 is the same as removing the row, so a class may vanish with its rows."""
+        if present.sum() < 2:
+            raise InputError("Only one class has any weight. Learning needs rows of at least two classes.")
+        self.classes_ = self.classes_[present]
+        return batches.map(_among, present)
+
+    def _stacked(
+        self, problems: list[Problem], solutions: Sequence[Solution]
+    ) -> tuple[Array, Any, float, float]:
+        coef, intercept, objective, gap = super()._stacked(problems, solutions)
+        if not (isinstance(problems[0].loss, Unhinged) and self.fit_intercept):
+            return coef, intercept, objective, gap
+        midpoints = np.array([problem.survey.columns.mean for problem in problems])
+        totals = class_totals(self._batches, len(self.classes_))
+        if len(totals) > 2 or not np.isclose(*totals, rtol=1e-12, atol=0):
+            gap = np.inf
+            warnings.warn(
+                "There is no minimiser: under the unhinged loss a free intercept runs off towards the larger "
+                "class. It is held where the boundary is midway between the class centroids. For a "
+                "certificate, pass fit_intercept=False or, with two classes, class_weight='balanced'.",
+                NoMinimiserWarning,
+                stacklevel=2,
+            )
+        return coef, -(coef * midpoints).sum(axis=1), objective, gap
+
+    def _keep(self, problems: list[Problem], solutions: list[Solution]) -> None:
+        super()._keep(problems, solutions)
+        loss, n_rows = problems[0].loss, problems[0].survey.n_rows
+        if problems[0].outputs > 1 or isinstance(loss, Logistic):
+            self.temperature_ = float(getattr(loss, "scale"))  # noqa: B009
+        else:
+            self.temperature_ = fit_temperature(self._batches, self.coef_, self.intercept_, n_rows)
+
+
+def _among(batch: Any, present: Array) -> Any:
+    y = batch.y[:, present] if batch.y.ndim == 2 else np.maximum(present.cumsum() - 1, 0)[batch.y]
+    return batch._replace(y=y)
+
+
+def _is_soft(y: Any) -> bool:
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def _soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """The classes, which are a frame's column names or 0, 1, ..., and the rows of shares."""
+    shares = np.asarray(y)
+    if shares.dtype.kind not in "fiub" or not (
+        shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
+    ):
+        raise InputError(
+            "y should be a 1d array of labels, or rows of class probabilities that each sum to 1."
+        )
+    if len(shares) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(shares)}. Give one label for each row.")
+    shares = np.asfortranarray(shares, float)
+    return np.asarray(getattr(y, "columns", range(shares.shape[1]))), shares / shares.sum(
+        axis=1, keepdims=True
+    )

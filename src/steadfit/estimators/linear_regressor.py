@@ -1,0 +1,63 @@
+"""Linear regression under any convex loss and penalty."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.base import RegressorMixin
+
+from ..arrays import Array
+from ..errors import InputError
+from ..objective import Loss, Penalty, residual_loss
+from ..solve import Problem, Solution
+from ..solve.problem import local_batches
+from .inputs import regression_target, sample_weights
+from .linear import LinearModel
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    """Least squares, ridge, lasso, and robust, quantile, polynomial and kernel regression.
+
+    `loss` is "squared", "absolute", "huber", "quantile" ("quantile:0.9" sets the level) or a `Loss` of
+    the residual. The other options and the fitted attributes are those of `LinearClassifier`.
+    """
+
+    def __init__(
+        self,
+        loss: str | Loss = "squared",
+        penalty: str | Penalty | None = "l2",
+        *,
+        alpha: float | str = "auto",
+        radius: float | None = None,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        tol: float = 1e-6,
+        kernel: str | None = None,
+        gamma: float | None = None,
+        degree: int | None = None,
+        n_landmarks: int = 500,
+        random_state: Any = 0,
+    ) -> None:
+        self.loss, self.penalty = loss, penalty
+        self.alpha, self.radius, self.l1_ratio = alpha, radius, l1_ratio
+        self.fit_intercept, self.tol = fit_intercept, tol
+        self.kernel, self.gamma, self.degree = kernel, gamma, degree
+        self.n_landmarks, self.random_state = n_landmarks, random_state
+
+    def predict(self, X: Any) -> Array:
+        return self._scores(X)
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
+        loss, X = residual_loss(self.loss), self._training_matrix(X, sample_weight)
+        n = X.shape[0]
+        batches = local_batches(X, regression_target(y, n), sample_weights(sample_weight, n))
+        try:
+            return [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)]
+        except InputError:
+            self._name_bad_cell(X)
+            raise
+
+    def _stacked(
+        self, problems: list[Problem], solutions: Sequence[Solution]
+    ) -> tuple[Array, Any, float, float]:
+        (solution,) = solutions
+        return solution.coef, float(solution.intercept), solution.objective, solution.gap
