@@ -21,7 +21,7 @@ def line_search(
     moved a typical score by `LONGEST_STEP`.
     """
     sizes = np.abs(gradient)
-    descent, total = -np.vdot(gradient, direction), np.vdot(sizes, np.abs(direction))
+    descent, total = -float(np.vdot(gradient, direction)), np.vdot(sizes, np.abs(direction))
     if descent <= _FLAT * total:
         return 0.0, scores, gradient
     slopes, latest = {0.0: -descent}, (0.0, scores, gradient)

@@ -120,7 +120,9 @@ def _aligned(count: int, length: int) -> Array:
     return raw[-raw.ctypes.data // 8 % 8 :][: count * length].reshape(count, length)
 
 
-def _fill_root(histogram: Array, by_row: Array, lanes: tuple[Array, ...], rows: Array) -> None:
+def _fill_root(
+    histogram: Array, by_row: Array, lanes: tuple[Array, Array, Array, Array], rows: Array
+) -> None:
     """The root holds every row, so it is worth threads. How it is cut up does not depend on their number."""
     shards = even_slices(len(rows), min(2 * (len(rows) * len(lanes[0]) // _CELLS_FOR_THREADS), 8))
     parts = [histogram, *_aligned(len(shards) - 1, len(histogram))] if len(shards) > 1 else [histogram]

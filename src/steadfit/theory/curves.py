@@ -67,7 +67,8 @@ class StressCurves:
         return (
             f"Accuracy (% ± standard error) on held-out labels, after {self.noise} flips of the others:\n\n"
             f"{aligned(rows)}\n\n"
-            f"Naming the commonest class scores {self.guess:.1%}. Errors already in the labels lower every curve."
+            f"Naming the commonest class scores {self.guess:.1%}. "
+            "Errors already in the labels lower every curve."
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -33,7 +33,7 @@ def unhinged_trap(gamma: float = 0.05) -> Distribution:
 def majority_trap() -> Distribution:
     """The 21 features of ±1 whose majority vote is always right, from Long and Servedio (2010).
 
-    Mass 1/4: all are right. Mass 1/4: only the first 11 are. Mass 1/2: any 5 of those and any 6 of the last 10.
+    With mass 1/4 all are right, with 1/4 only the first 11, and with 1/2 any 5 of those and 6 of the last 10.
     """
     first, last = _all_choices(11, 5), _all_choices(10, 6)
     mixed = np.hstack([np.repeat(first, len(last), axis=0), np.tile(last, (len(first), 1))])

@@ -1,0 +1,25 @@
+"""Every claim of the two texts, recomputed."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from ...progress import announce, listening
+from ..experiments import Experiments
+from . import livni, long_servedio
+from .claim import Claim
+
+Row = Callable[[Experiments], Iterator[Claim]]
+
+TEXTS: Mapping[str, Sequence[Row]] = {
+    'Long and Servedio, "The perils of being unhinged"': long_servedio.ROWS,
+    'Livni, "Learning with convex functions"': livni.ROWS,
+}
+
+
+def check_claims(experiments: Experiments) -> dict[str, list[Claim]]:
+    rows = [(text, row) for text, own in TEXTS.items() for row in own]
+    claims: dict[str, list[Claim]] = {text: [] for text in TEXTS}
+    for done, (text, row) in enumerate(rows):
+        announce("Recomputing the claims", done / (len(rows) + 2))
+        with listening(None):
+            claims[text].extend(row(experiments))
+    return claims
