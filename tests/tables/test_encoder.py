@@ -31,6 +31,8 @@ WORDS = ["good", "bad", "very", "café", "привет", "film", "not", "plot"]
         ("paid", RNG.permutation(N) * 7, "number"),
         ("x", [*map(str, range(0, 5 * N, 5)), *["unknown"] * N], "number"),
         ("x", [f"{value:.1f} kg" for value in RNG.random(N) * 99], "number"),
+        ("x", [f"{row % 24}:{row % 60:02d}" for row in range(N)], "number"),
+        ("x", [f"{1900 + row}-07" for row in range(N)], "date"),
         ("x", RNG.permutation(N), "id"),
         ("x", [f"{7 * row:06d}" for row in range(N)], "id"),
         ("x", RNG.integers(10**18, 2**63, N), "id"),

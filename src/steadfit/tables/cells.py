@@ -37,6 +37,7 @@ _WITH_COMMA = _GROUPED.replace("G", r"\.").replace("D", ",")
 _DAY_FIRST = ["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y"]
 _MONTH_FIRST = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"]
 _PLAIN_DAYS = [
+    "%Y-%m",
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -47,7 +48,8 @@ _PLAIN_DAYS = [
     "%B %d %Y",
 ]
 _TIMES = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
-_DAY = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+_DAY = r"\d{4}-\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+_CLOCK = pl.coalesce(pl.col("time").str.to_time(form, strict=False) for form in _TIMES)
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: [AaPp][Mm])?"
 _MOMENT = rf"^(?<day>{_DAY})(?:,?[T ](?<time>{_TIME}) ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?$"
 
@@ -113,7 +115,7 @@ def decimal_marks(cells: pl.Series) -> set[str]:
 
 
 def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
-    """Floats, with null for a missing cell. Reads 1,234.5, 1.234,5, $5, 5%, and (5) for -5."""
+    """Floats, with null for a missing cell. Reads 1,234.5, 1.234,5, $5, 5%, (5) as -5, 9:30 as seconds."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
     if column.dtype == pl.Time:
@@ -122,7 +124,8 @@ def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
         return column.cast(pl.Float64)
     cells = as_text(column)
     plain = cells.cast(pl.Float64, strict=False)
-    if not spelling.decimal_comma and _is_missing(cells.filter(plain.is_null())).all():
+    gaps_only = plain.null_count() == cells.null_count() or _is_missing(cells.filter(plain.is_null())).all()
+    if gaps_only and not spelling.decimal_comma:
         return plain
     marks = decimal_marks(cells)
     comma = marks == {","} if len(marks) == 1 else spelling.decimal_comma
@@ -190,22 +193,23 @@ def _parse_numbers(cells: pl.Series, comma: bool) -> pl.Series:
     # A cell that only the other mark explains, such as 2.5 among 1,5 and 3,5, means what it says.
     other = bare.str.replace(r"^([^,.]*),([^,.]*)$", "$1.$2")
     numbers = digits.zip_with(_spelled(bare, comma).fill_null(False), other).cast(pl.Float64, strict=False)
+    if cells.str.contains(":", literal=True).any():
+        numbers = numbers.fill_null(cells.to_frame("time").select(_CLOCK).to_series().cast(pl.Int64) / 1e9)
     return (numbers / 100).zip_with(cells.str.contains("%", literal=True).fill_null(False), numbers)
 
 
 def _parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
-    day, time = pl.col("day"), pl.col("time")
+    day = pl.col("day")
     formats = _PLAIN_DAYS + (_DAY_FIRST if day_first else _MONTH_FIRST)
     # %Y would take 01/02/24 for the year 1 or 24.
     days = pl.coalesce(
         pl.when((parsed := day.str.to_date(form, strict=False)).dt.year() > 999).then(parsed)
         for form in formats
     )
-    times = pl.coalesce(*(time.str.to_time(form, strict=False) for form in _TIMES), pl.time(0))
     parts = cells.str.strip_chars().str.extract_groups(_MOMENT).struct.unnest()
     calendar = parts.select(day.unique()).with_columns(date=days)
     dated = parts.join(calendar, on="day", how="left", maintain_order="left")
-    return dated.select(pl.col("date").dt.combine(times).alias(cells.name)).to_series()
+    return dated.select(pl.col("date").dt.combine(_CLOCK.fill_null(pl.time(0))).alias(cells.name)).to_series()
 
 
 def _dates_from_digits(cells: pl.Series) -> pl.Series:

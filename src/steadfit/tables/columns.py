@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 from scipy import sparse as sp
 
@@ -17,6 +19,7 @@ from steadfit.tables.text import Vocabulary
 
 _MOST_LEVELS = 20_000
 _FEW_LEVELS = 32
+_FEW_ROWS = 1_000
 _DATE_PARTS = ("years since 2000", "month", "day", "weekday", "hour")
 
 
@@ -95,12 +98,21 @@ class Category:
         return cls(column.name, levels, sorted(others["text"]))
 
     def codes(self, column: pl.Series) -> Array:
-        column = cells.as_text(column).fill_null("")
-        spellings = column.unique()
-        codes = cells.as_levels(spellings).replace_strict(
+        column = cells.as_text(column)
+        if len(column) <= _FEW_ROWS and None not in (codes := list(map(self._known.get, column.to_list()))):
+            return np.array(codes)  # a look-up spares single predictions the set-up of the general way
+        spellings = column.fill_null("").unique()
+        return column.fill_null("").replace_strict(spellings, self._places(spellings)).to_numpy()
+
+    @cached_property
+    def _known(self) -> dict[str | None, int]:
+        spellings = [None, *self.levels, *self.spellings]
+        return dict(zip(spellings, self._places(pl.Series(spellings, dtype=pl.String)), strict=True))
+
+    def _places(self, spellings: pl.Series) -> pl.Series:
+        return cells.as_levels(spellings).replace_strict(
             self.levels, range(len(self.levels)), default=UNKNOWN
         )
-        return column.replace_strict(spellings, codes, return_dtype=pl.Int32).to_numpy()
 
 
 @dataclass(frozen=True)

@@ -37,26 +37,35 @@ class Design:
 
     def matrix(self, features: Features, dtype: type | None = None) -> DenseOrSparse:
         """Dense, or CSR when there is text or there are many levels. `dtype` defaults to the numbers'."""
-        numbers = self._numbers(features.numbers, dtype or features.numbers.dtype)
-        blocks = [numbers, np.isnan(features.numbers[:, self.gaps]).astype(numbers.dtype)]
-        if counts := features.level_counts:
-            levels = _one_hot(features.codes, counts, numbers.dtype)
-            stays_dense = features.sparse is None and sum(counts) <= max(_MOST_DENSE_LEVELS, numbers.shape[1])
-            blocks.append(levels.toarray() if stays_dense else levels)
+        kind = np.dtype(dtype or features.numbers.dtype)
+        counts = features.level_counts
+        few_levels = sum(counts) <= max(_MOST_DENSE_LEVELS, len(self.mean))
+        if features.sparse is None and few_levels:
+            return self._dense(features, counts, kind)
+        blocks = [self._dense(features, [], kind)]
+        if counts:
+            blocks.append(_one_hot(features.codes, counts, kind))
         if features.sparse is not None:
             block = features.sparse
             if self.sparse_scale is not None:
                 block = block @ sp.diags_array(1 / self.sparse_scale)
-            blocks.append(block.astype(numbers.dtype, copy=False))
+            blocks.append(block.astype(kind, copy=False))
         return side_by_side(blocks)
 
-    def _numbers(self, numbers: Array, dtype: type | np.dtype) -> Array:
-        if self.scale is None and not np.isnan(numbers.sum()):
+    def _dense(self, features: Features, counts: list[int], dtype: np.dtype) -> Array:
+        """The numbers, their gaps, and the levels that `counts` counts, with no large temporary array."""
+        numbers = features.numbers
+        if self.scale is None and not len(self.gaps) + len(counts) and not np.isnan(numbers.sum()):
             return numbers.astype(dtype, copy=False)
-        result = np.empty(numbers.shape, dtype)
-        for rows in _row_slices(numbers):
-            filled = np.where(np.isnan(numbers[rows]), self.mean, numbers[rows])
-            result[rows] = filled if self.scale is None else (filled - self.mean) / self.scale
+        result = np.empty((len(numbers), len(self.mean) + len(self.gaps) + sum(counts)), dtype)
+        values, gaps, levels = np.split(result, np.cumsum([len(self.mean), len(self.gaps)]), axis=1)
+        for rows in _row_slices(result):
+            missing = np.isnan(numbers[rows])
+            filled = np.where(missing, self.mean, numbers[rows])
+            values[rows] = filled if self.scale is None else (filled - self.mean) / self.scale
+            gaps[rows] = missing[:, self.gaps]
+            if counts:
+                levels[rows] = _one_hot(features.codes[rows], counts, dtype).toarray()
         return result
 
 

@@ -18,7 +18,6 @@ from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Tex
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
 from steadfit.tables.kinds import Kind, kind_of
-from steadfit.tables.limits import MAX_COLUMNS
 from steadfit.tables.names import listed
 from steadfit.tables.text import Vocabulary
 
@@ -36,8 +35,6 @@ class Encoder:
         cls, frame: Any, kinds: Mapping[str, Kind] | None = None, spelling: Spelling = UNSETTLED
     ) -> Encoder:
         """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names."""
-        if frame.shape[1] > MAX_COLUMNS:
-            raise InputError(f"The table has {frame.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         if not frame.shape[0]:
             raise InputError("The table has no rows.")
         kinds = kinds or {}
@@ -125,11 +122,9 @@ def _fit_column(column: pl.Series, kind: Kind, spelling: Spelling) -> Column:
 def _dense(parts: list[pl.Series], n_rows: int) -> Array:
     if not parts:
         return np.empty((n_rows, 0))
-    for part in parts:
-        if part.is_infinite().any():
-            raise InputError(
-                f"Column {part.name!r} holds infinity. Make it a number or leave the cell empty."
-            )
-    return pl.DataFrame({str(place): part for place, part in enumerate(parts)}).to_numpy(
-        order="c", writable=True
-    )
+    frame = pl.DataFrame({str(place): part for place, part in enumerate(parts)})
+    numbers = frame.to_numpy(order="c", writable=True)
+    if (infinite := np.isinf(numbers).any(axis=0)).any():
+        name = parts[infinite.argmax()].name
+        raise InputError(f"Column {name!r} holds infinity. Make it a number or leave the cell empty.")
+    return numbers

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from steadfit.errors import InputError
-from steadfit.tables.names import find_columns
+from steadfit.tables.names import find_columns, require_usable
 
 
 def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
@@ -18,6 +18,7 @@ def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     if not is_pandas and not isinstance(frame, pl.DataFrame):
         frame = nw.from_native(frame, eager_only=True).to_polars()
     names = [str(name) for name in frame.columns]
+    require_usable(wanted or names)
     if len(set(names)) < len(names):
         raise InputError(f"Two columns are named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
     places = range(len(names)) if wanted is None else find_columns(wanted, names)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from steadfit.tables import cells
@@ -27,10 +28,10 @@ def kind_of(column: pl.Series) -> Kind:
         return "empty"
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         return "vector" if _holds_vectors(filled) else "nested"
-    if _ID_NAME.search(column.name) and not _has_fractions(filled):
-        return "id" if filled.n_unique() > len(filled) / 2 else "category"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
+    if _ID_NAME.search(column.name) and not _are_amounts(filled):
+        return "id" if filled.n_unique() > len(filled) / 2 else "category"
     if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
         return "category"
     if column.dtype == pl.String:
@@ -38,13 +39,20 @@ def kind_of(column: pl.Series) -> Kind:
     return _kind_of_numbers(filled) if column.dtype.is_numeric() else "number"
 
 
-def are_codes(sample: pl.Series) -> bool:
+def _are_codes(sample: pl.Series) -> bool:
     """Whether these digits name things: amounts have no leading zeros, and fewer than 16 digits."""
     return sample.str.contains(r"^\d+$").all() and sample.str.contains(r"^0\d|^\d{16}").any()
 
 
+def _are_amounts(filled: pl.Series) -> bool:
+    """Whether the first cells are all numbers, and not all whole."""
+    first = filled.head(1000)
+    first = first.cast(pl.Float64, strict=False) if first.dtype == pl.String else first
+    return not first.has_nulls() and _has_fractions(first)
+
+
 def _has_fractions(filled: pl.Series) -> bool:
-    return filled.dtype.is_float() and (filled != filled.floor()).any()
+    return filled.dtype.is_float() and bool((np.modf(filled.to_numpy())[0] != 0).any())
 
 
 def _holds_vectors(filled: pl.Series) -> bool:
@@ -55,7 +63,7 @@ def _holds_vectors(filled: pl.Series) -> bool:
 
 def _kind_of_numbers(filled: pl.Series) -> Kind:
     """Whole numbers that all differ are ids if they are very long, or packed as row numbers are."""
-    if len(filled) < _ENOUGH_ROWS or _has_fractions(filled.head(100)) or _TIME_NAME.search(filled.name):
+    if len(filled) < _ENOUGH_ROWS or _are_amounts(filled) or _TIME_NAME.search(filled.name):
         return "number"
     values = filled.cast(pl.Float64).to_numpy()
     packed = len(values) - 1 <= values.max() - values.min() < 2 * len(values)
@@ -64,13 +72,19 @@ def _kind_of_numbers(filled: pl.Series) -> Kind:
 
 
 def _kind_of_strings(filled: pl.Series) -> Kind:
+    """Plainly written numbers are told first, as the other tests would be slow on thousands of columns."""
+    whole = filled.cast(pl.Int64, strict=False)
+    if whole.cast(pl.String).equals(filled):
+        return _kind_of_numbers(whole)
+    if _are_amounts(filled):
+        return "number"
     sample = cells.sample(filled)
     if sample.is_empty():
         return "empty" if cells.as_levels(filled.unique()).eq("").all() else "category"
-    if are_codes(sample):
+    if _are_codes(sample):
         return "id" if _all_differ(filled) or sample.str.contains(r"^\d{16}").any() else "category"
     if _mostly(cells.number_share, sample):
-        numbers = filled.str.strip_chars().cast(pl.Int64, strict=False)
+        numbers = filled.str.strip_chars().cast(pl.Float64, strict=False)
         return "number" if numbers.has_nulls() else _kind_of_numbers(numbers)
     if _mostly(cells.date_share, sample):
         return "date"

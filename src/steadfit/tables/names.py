@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from steadfit.errors import InputError
+from steadfit.tables.limits import MAX_COLUMNS
 
 
 def folded(name: str) -> str:
@@ -23,6 +24,14 @@ def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
         if absent := [name for name in absent if name not in places]:
             raise InputError(_no_such_column(absent, [name for name in names if name not in taken]))
     return [places[name] for name in wanted]
+
+
+def require_usable(names: Sequence[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"The table has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
+    for name in names:
+        if name.startswith("^") and name.endswith("$"):
+            raise InputError(f"Rename column {name!r}: polars would take its ^ and $ for a pattern.")
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:

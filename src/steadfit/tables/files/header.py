@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from steadfit.errors import InputError
-from steadfit.tables.limits import MAX_COLUMNS
-from steadfit.tables.names import folded
+from steadfit.tables.names import folded, require_usable
 
 # The column, added to each batch, that says where in the file a row stands.
 LINE = "\0line"
@@ -19,6 +18,8 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     """The first of the rows that name the most `wanted` columns, a full one before a title."""
     filled = [sum(bool(cell and cell.strip()) for cell in row) for row in rows]
     full = 0.75 * max(filled)
+    if filled[0] >= full and matches(rows[0], wanted) == len(wanted):
+        return 0
     return max(range(len(rows)), key=lambda place: (matches(rows[place], wanted), filled[place] >= full))
 
 
@@ -28,8 +29,7 @@ def matches(row: Row, wanted: Sequence[str]) -> int:
 
 def column_names(header: Row, wanted: Sequence[str]) -> list[str]:
     """Distinct names. A repeated one gets a number, unless it is wanted and so must be unambiguous."""
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"The table has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+    require_usable([(cell or "").strip() for cell in header])
     names: dict[str, None] = {}
     uses: Counter[str] = Counter()
     for place, cell in enumerate(header):

@@ -75,7 +75,7 @@ class Source:
     @cached_property
     def start(self) -> str:
         with self._text() as text:
-            return text.read(2**16).replace("\0", "")
+            return text.read(2**14).replace("\0", "")
 
     @cached_property
     def format(self) -> Format:
