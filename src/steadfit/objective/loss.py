@@ -51,14 +51,6 @@ class Loss:
         reach = m - step * self.slope(m)
         return bisect(lambda p: p - m + step * self.slope(p), np.minimum(m, reach), np.maximum(m, reach))
 
-    def smoothed(self, m: Array, width: float) -> tuple[Array, Array, Array]:
-        """Value, slope and curvature of the Moreau envelope, which rounds each kink over `width`."""
-        nearest = self.prox(m, width)
-        slope = np.clip((m - nearest) / width, *self.slopes)
-        hair = 1e-9 * (1 + np.abs(nearest))
-        bend = np.maximum(self.slope(nearest + hair) - self.slope(nearest - hair), 0) / (2 * hair)
-        return self.value(nearest) + width * slope**2 / 2, slope, bend / (1 + width * bend)
-
     @cached_property
     def slopes(self) -> tuple[float, float]:
         """The slopes at −∞ and +∞, between which the conjugate is finite."""
@@ -128,51 +120,44 @@ class Piecewise(Loss):
     Hinge, squared, Huber and quantile losses are all of this kind.
     """
 
+    corner = 0.0
+    width = 0.0
     convex = True
-
-    @property
-    def corner(self) -> float:
-        return 0.0
-
-    @property
-    def width(self) -> float:
-        return 0.0
 
     @cached_property
     def smooth(self) -> bool:
         return self.width > 0 or self.slopes[0] == self.slopes[1]
 
     def value(self, m: Array) -> Array:
-        return self._value(m, self.slope(m), self.width)
+        offset, (lowest, highest) = m - self.corner, self.slopes
+        if not self.width:
+            return np.maximum(lowest * offset, highest * offset)
+        slope = self.slope(m)
+        return slope * (offset - self.width / 2 * slope)
 
     def slope(self, m: Array) -> Array:
-        return self._slope(m, self.width)
+        if not self.width:
+            return np.where(m < self.corner, *self.slopes)
+        return np.asarray((m - self.corner) / self.width).clip(*self.slopes)
 
     def curvature(self, m: Array) -> Array:
-        return self._curvature(self.slope(m), self.width)
+        if not self.width:
+            return np.zeros(np.shape(m))
+        lowest, highest = (self.corner + self.width * slope for slope in self.slopes)
+        return ((lowest < m) & (m < highest)) * (1 / self.width)
 
     def conjugate(self, s: Array) -> Array:
         inside = (self.slopes[0] <= s) & (s <= self.slopes[1])
         return np.where(inside, s * (self.corner + self.width * s / 2), np.inf)
 
     def prox(self, m: Array, step: float) -> Array:
-        return m - step * self._slope(m, self.width + step)
+        return m - step * self.widened(step).slope(m)
 
-    def smoothed(self, m: Array, width: float) -> tuple[Array, Array, Array]:
-        width += self.width
-        slope = self._slope(m, width)
-        return self._value(m, slope, width), slope, self._curvature(slope, width)
-
-    def _value(self, m: Array, slope: Array, width: float) -> Array:
-        return slope * (m - self.corner - width / 2 * slope)
-
-    def _slope(self, m: Array, width: float) -> Array:
-        if width == 0:
-            return np.where(m < self.corner, *self.slopes)
-        return np.asarray((m - self.corner) / width).clip(*self.slopes)
-
-    def _curvature(self, slope: Array, width: float) -> Array:
-        return ((self.slopes[0] < slope) & (slope < self.slopes[1])) * (1 / width if width else 0.0)
+    def widened(self, extra: float) -> "Piecewise":
+        """Its Moreau envelope: the same lines, joined by a wider parabola."""
+        wider = Piecewise()
+        wider.corner, wider.width, wider.slopes = self.corner, self.width + extra, self.slopes
+        return wider
 
 
 @dataclass(frozen=True)

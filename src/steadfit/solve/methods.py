@@ -5,9 +5,11 @@ from functools import partial
 
 from ..arrays import Array
 from ..objective import Huber
+from ..objective.loss import Piecewise
 from .curvature import Curvature, Exact, Products, Sampled
 from .newton import Iterate, newton, smoothing
 from .problem import Problem
+from .rounding import Barrier, Envelope
 from .working_set import is_selective
 
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
@@ -17,11 +19,13 @@ LARGEST_HESSIAN = 6000  # coordinates
 
 def choose(problem: Problem) -> list[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
-    kinked = not problem.loss.smooth or (
-        isinstance(problem.loss, Huber) and problem.loss.delta < 0.1 * problem.score_scale
-    )
-    method = smoothing if kinked else newton
-    return [partial(method, curvature=way) for way in _curvatures(problem, kinked)]
+    loss = problem.loss
+    if loss.smooth and not (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale):
+        return [partial(newton, curvature=way) for way in _curvatures(problem, False)]
+    rounding = Barrier if isinstance(loss, Piecewise) and not loss.smooth else Envelope
+    return [
+        partial(smoothing, curvature=way, rounding=rounding, most=1000) for way in _curvatures(problem, True)
+    ]
 
 
 def _curvatures(problem: Problem, kinked: bool) -> list[Curvature]:

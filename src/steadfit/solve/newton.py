@@ -12,8 +12,8 @@ from .certificate import Evidence, newton_evidence
 from .curvature import Curvature, Request
 from .line_search import Line, Position, search
 from .problem import Problem
+from .rounding import Rounded
 from .shard import AnyLoss, Point, Shard
-from .terms import Smoothed
 from .working_set import is_selective, working_columns
 
 _DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
@@ -37,7 +37,7 @@ class Stepper:
     damping: float = _DAMPING
     progress: float = 1.0
     _columns: Array | None = field(default=None, init=False)
-    _braked: bool = field(default=False, init=False)
+    braked: bool = field(default=False, init=False)
 
     def propose(self, loss: AnyLoss, position: Position) -> Line | None:
         problem, weights, gradient = self.problem, position.point.weights, position.gradient
@@ -64,16 +64,16 @@ class Stepper:
         step = np.zeros(problem.shape)
         step[kept] = found.step.reshape(-1, *problem.shape[1:])
         line = Line.towards(problem, position, step)
-        self._braked = found.braking > -0.02 * line.slope(gradient, 0)
+        self.braked = found.braking > -0.02 * line.slope(gradient, 0)
         return line
 
     def take(self, loss: AnyLoss, line: Line, trusting: bool) -> Position:
         t, position = search(self.problem, loss, line, trusting)
         size = abs(position.loss + self.problem.penalty_at(position.point.weights))
         self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
-        if self._braked and t >= 0.7:
+        if self.braked and t >= 0.7:
             self.release()
-        elif self._braked and t < 0.1:
+        elif self.braked and t < 0.1 and line.longest == 1:
             self.damping = min(self.damping * 0.1 / max(t, 1e-12), 1e3)
         return position
 
@@ -104,24 +104,26 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
             position = stepper.take(loss, line, trusting=True)
 
 
-def smoothing(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
+def smoothing(
+    problem: Problem, start: Array, tol: float, curvature: Curvature, rounding: type[Rounded], most: int
+) -> Iterator[Iterate]:
     """For a loss with kinks: Newton's method on ever narrower roundings of them.
 
     The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
     carries it from each width to the next, and the last widths cost a step each.
     """
     rows, exact_loss, stepper = problem.rows, problem.loss, Stepper(problem, curvature)
-    loss = Smoothed(exact_loss, 2 / problem.stiffness)  # type: ignore[arg-type]
+    loss = rounding(exact_loss, 2 / problem.stiffness)  # type: ignore[arg-type]
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 4.0
-    for _ in range(2000 if curvature.exact else 300):
+    for _ in range(most):
         if (line := stepper.propose(loss, position)) is None:
             return
         point, decrease = position.point, -line.slope(position.gradient, 0)
-        value, bias = rows.total(_value_and_bias, loss, point)
-        objective = value + problem.penalty_at(point.weights)
+        bias = rows.total(_bias, loss, point)
+        objective = position.loss + problem.penalty_at(point.weights)
         yield Iterate(point.weights, objective, bias + abs(decrease), _evidence(problem, loss, line))
         wanted = tol * abs(objective)
-        if decrease > 0.3 * bias or bias < 0.1 * wanted:
+        if decrease > 0.3 * bias or stepper.braked or bias < 0.1 * wanted:
             if decrease <= 1e-6 * wanted:
                 if stepper.damping == _LEAST_DAMPING:
                     return
@@ -131,10 +133,10 @@ def smoothing(problem: Problem, start: Array, tol: float, curvature: Curvature) 
             continue
         shrink = min(shrink * 3, 100) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
         width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
-        ahead = Smoothed(loss.loss, loss.width, heading=width)
+        ahead = loss.towards(width)
         if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
             return
-        loss = Smoothed(loss.loss, width)
+        loss = rounding(loss.loss, width)
         position = Position.at(problem, loss, point)
         tangent = tangent._replace(start=position)
         if tangent.slope(position.gradient, 0) < 0:
@@ -145,9 +147,8 @@ def _evidence(problem: Problem, loss: AnyLoss, line: Line) -> Callable[[], Evide
     return partial(newton_evidence, problem, loss, line.start.point, line.step, line.target)
 
 
-def _value_and_bias(shard: Shard, loss: Smoothed, point: Point) -> tuple[float, float]:
-    """The true loss, and the part of the gap that the rounding of its kinks causes."""
-    z = shard.scores(point)
-    value = shard.terms(loss.loss).value(z)
-    slope, conjugate = shard.terms(loss).dual(z, np.zeros(1))
-    return float(shard.weights @ value), float(shard.weights @ (value + conjugate - slope * z))
+def _bias(shard: Shard, loss: Rounded, point: Point) -> float:
+    """The part of the gap that the rounding causes."""
+    terms, z = shard.terms(loss), shard.scores(point)
+    slope, conjugate = terms.dual(z, None)
+    return float(shard.weights @ (terms.value(z) + conjugate - slope * z))

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class Terms(ABC):
         """Never negative. For `SoftmaxTerms`, the probabilities, which determine it."""
 
     @abstractmethod
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
         """The slope at z + move to first order, held in the conjugate's domain, and the conjugate there."""
 
     def value_and_slope(self, z: Array) -> tuple[Array, Array]:
@@ -52,8 +51,8 @@ class MarginTerms(Terms):
             return curvature
         return np.maximum(curvature, 0.05 * np.abs(self.loss.slope(self.y * z)))
 
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
-        slope, conjugate = _linearised(self.loss, self.y * z, self.y * move)
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
+        slope, conjugate = _linearised(self.loss, self.y * z, None if move is None else self.y * move)
         return self.y * slope, conjugate
 
 
@@ -73,7 +72,7 @@ class ResidualTerms(Terms):
     def curvature(self, z: Array) -> Array:
         return np.abs(self.loss.curvature(z - self.y))
 
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
         slope, conjugate = _linearised(self.loss, z - self.y, move)
         return slope, conjugate + slope * self.y
 
@@ -94,7 +93,7 @@ class SoftTerms(Terms):
     def curvature(self, z: Array) -> Array:
         return sum(np.abs(share) * terms.curvature(z) for share, terms in self._sides)
 
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
         sides = [share * np.array(terms.dual(z, move)) for share, terms in self._sides]
         slope, conjugate = sides[0] + sides[1]
         return slope, conjugate
@@ -123,7 +122,7 @@ class TiltedTerms(Terms):
     def curvature(self, z: Array) -> Array:
         return self.hard.curvature(z)
 
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
         slope, conjugate = self.hard.dual(z, move)
         return slope + self.tilt, conjugate
 
@@ -154,9 +153,12 @@ class SoftmaxTerms(Terms):
         change -= curvature * change.sum(axis=1, keepdims=True)
         return change if self.loss.scale == 1 else self.loss.scale**2 * change
 
-    def dual(self, z: Array, move: Array) -> tuple[Array, Array]:
+    def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
         probabilities = self.curvature(z)
-        probabilities = np.maximum(probabilities + self.bend(probabilities, move) / self.loss.scale, 1e-300)
+        if move is not None:
+            probabilities = np.maximum(
+                probabilities + self.bend(probabilities, move) / self.loss.scale, 1e-300
+            )
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return self._slope(probabilities), (probabilities * np.log(probabilities)).sum(axis=1)
 
@@ -182,44 +184,6 @@ class SoftmaxTerms(Terms):
         return np.arange(len(self.y)), self.y
 
 
-@dataclass(frozen=True)
-class Smoothed(Loss):
-    """The Moreau envelope of `loss`, but with the conjugate of `loss` itself, which is what certifies.
-
-    With `heading`, the slope is instead the first-order guess at the slope for that smaller width.
-    """
-
-    loss: Loss
-    width: float
-    heading: float | None = None
-    smooth = True
-
-    def value(self, m: Array) -> Array:
-        return self.loss.smoothed(m, self.width)[0]
-
-    def slope(self, m: Array) -> Array:
-        slope, curvature = self.loss.smoothed(m, self.width)[1:]
-        return slope if self.heading is None else slope * (1 + (self.width - self.heading) * curvature)
-
-    def curvature(self, m: Array) -> Array:
-        return self.loss.smoothed(m, self.width)[2]
-
-    def conjugate(self, s: Array) -> Array:
-        return self.loss.conjugate(s)
-
-    @cached_property
-    def slopes(self) -> tuple[float, float]:
-        return self.loss.slopes
-
-    @cached_property
-    def convex(self) -> bool:
-        return self.loss.convex
-
-    @cached_property
-    def odd_slope(self) -> None:
-        return None
-
-
 def bind(loss: Loss | Softmax, y: Array, task: str) -> Terms:
     """`task` says what y holds: "regression" targets, "hard" labels or "soft" ones."""
     if isinstance(loss, Softmax):
@@ -234,6 +198,6 @@ def bind(loss: Loss | Softmax, y: Array, task: str) -> Terms:
     return TiltedTerms(MarginTerms(loss, nearer), (y - nearer) * loss.odd_slope / 2)
 
 
-def _linearised(loss: Loss, m: Array, move: Array) -> tuple[Array, Array]:
-    slope = (loss.slope(m) + loss.curvature(m) * move).clip(*loss.slopes)
+def _linearised(loss: Loss, m: Array, move: Array | None) -> tuple[Array, Array]:
+    slope = (loss.slope(m) if move is None else loss.slope(m) + loss.curvature(m) * move).clip(*loss.slopes)
     return slope, loss.conjugate(slope)
