@@ -36,7 +36,7 @@ def line_search(
 
     def slope(step: float) -> float:
         if step not in slopes:
-            slopes[step] = np.vdot(visit(step)[2], direction)
+            slopes[step] = float(np.vdot(visit(step)[2], direction))
         return 0.0 if abs(slopes[step]) <= _FLAT * total else slopes[step]
 
     # The first try, log((1 - error) / error) / 2, is already exact for AdaBoost.

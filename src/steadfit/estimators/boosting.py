@@ -17,10 +17,11 @@ from ..objective import Logistic, Loss, margin_loss
 from .inputs import codes_among
 from .scored import ScoredClassifier, generator, weighted_rows
 
-_MOST_ROUNDS = 2000
+_MOST_ROUNDS = 1000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
 _FEW_ROWS = 100
 _MOST_HELD_OUT = 10_000
+_MOST_SCORES_TO_REFIT = 1_000_000
 _ROWS_A_TREE = 50_000
 _MOST_SPARSE_COLUMNS = 1000
 _CALIBRATION_ROWS = 5000
@@ -161,7 +162,7 @@ class BoostingClassifier(ScoredClassifier):
             held = _held_out(targets, min(count // 5, _MOST_HELD_OUT), rng)
             training, held_out = part(np.flatnonzero(~held)), part(np.flatnonzero(held))
             model = run(*training, n_rounds=_MOST_ROUNDS, held_out=held_out, patience=20).model
-            if held.mean() < 0.1:  # too few rows to be worth a second fit
+            if held.mean() < 0.1 or targets.size > _MOST_SCORES_TO_REFIT:  # a second fit would not pay
                 return model
             n_rounds = max(len(model.steps), 1)
         return run(*part(slice(None)), n_rounds=n_rounds).model

@@ -19,6 +19,7 @@ from .whitening import Whitened
 # Each class gets this many imaginary rows with a right label, so that noise is claimed only on evidence.
 _TRUSTED_ROWS = 3.0
 _FIRST_NOISE = 0.1
+_LEAST_CONTRAST = 0.4
 _SEARCH_ROWS = 20_000
 _SEARCH_WEIGHTS = 150
 
@@ -137,7 +138,10 @@ class _Likelihood:
         information = np.square(truth) * (np.square(point.noise) @ (1 / given) - 1)
         curvature = max(information[-self.shape[0] :].sum(axis=0) @ self.weights, 0) / (self.n_classes - 1)
         variance = self.least_variance + self.design.size(point.weights)[0] / previous
-        return max(1.0, (self.n_classes - 1) * self.design.freedom(curvature * variance))
+        count = max(1.0, (self.n_classes - 1) * self.design.freedom(curvature * variance))
+        # Flips make the likelihood of a sharp boundary jagged, so its peak is less sure than it looks.
+        contrast = (np.trace(point.noise) - 1) / (self.n_classes - 1)
+        return float(count / max(contrast, _LEAST_CONTRAST))
 
     def settle(self, point: _Point) -> _Point:
         """Climb and update γ in turn, until they agree."""

@@ -31,14 +31,14 @@ class Place:
 
     def near(self, what: str, claimed: Number, measured: Number, slack: float = 1e-6) -> Claim:
         digits = 6 if slack < 1e-4 else 3
-        holds = bool(abs(measured - claimed) <= slack)
+        holds = abs(float(measured) - float(claimed)) <= slack
         return Claim(self.name, what, f"{claimed:.{digits}g}", f"{measured:.{digits}g}", holds)
 
     def at_most(self, what: str, bound: Number, measured: Number) -> Claim:
-        return Claim(self.name, what, f"<= {bound:.3g}", f"{measured:.3g}", bool(measured <= bound))
+        return Claim(self.name, what, f"<= {bound:.3g}", f"{measured:.3g}", float(measured) <= float(bound))
 
     def at_least(self, what: str, bound: Number, measured: Number) -> Claim:
-        return Claim(self.name, what, f">= {bound:.3g}", f"{measured:.3g}", bool(measured >= bound))
+        return Claim(self.name, what, f">= {bound:.3g}", f"{measured:.3g}", float(measured) >= float(bound))
 
     def says(self, what: str, words: str, work: Callable[[], object]) -> Claim:
         """That `work` raises an `InputError` or warns, in these words."""

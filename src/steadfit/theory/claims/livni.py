@@ -1,6 +1,7 @@
 """The claims of Livni, "Learning with convex functions"."""
 
 from collections.abc import Iterator
+from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
@@ -31,8 +32,8 @@ from ..experiments import Experiments, noisy_ninth_power, polynomial_fit, sparse
 from .claim import Claim, Place
 
 
-def _is_convex(function: object, dimension: int = 1) -> bool:
-    return convexity_counterexample(function, dimension, trials=500) is None  # type: ignore[arg-type]
+def _is_convex(function: Any, dimension: int = 1) -> bool:
+    return convexity_counterexample(function, dimension, trials=500) is None
 
 
 def surrogates(_: Experiments) -> Iterator[Claim]:
@@ -43,9 +44,8 @@ def surrogates(_: Experiments) -> Iterator[Claim]:
     X, y = two_clouds(2.5)
     sigmoid = LinearClassifier(loss="sigmoid", alpha=1e-3)
     with catch_warnings(action="ignore", category=NoCertificateWarning):
-        yield here.equal(
-            "accuracy of the trained sigmoid, separable data", 1.0, sigmoid.fit(X, y).score(X, y)
-        )
+        sigmoid.fit(X, y)
+    yield here.equal("accuracy of the trained sigmoid, separable data", 1.0, sigmoid.score(X, y))
     yield here.says("and what it warns of", "no certificate", lambda: sigmoid.fit(X, y))
 
 

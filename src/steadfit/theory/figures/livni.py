@@ -29,12 +29,14 @@ def convexity(_: Experiments) -> Figure:
     figure, axes = panels(2)
     breach = convexity_counterexample(Sigmoid())
     assert breach is not None
-    ends, margins = np.append(breach.x, breach.y), np.linspace(-10, 10, 401)
-    for ax, loss, title in zip(
-        axes, (Logistic(), Sigmoid()), ("Logistic: convex", "Sigmoid: a counterexample"), strict=True
-    ):
+    cases = [
+        ("Logistic: convex", Logistic(), [-6.0, 5.0]),
+        ("Sigmoid: a counterexample", Sigmoid(), [*breach.x, *breach.y]),
+    ]
+    margins = np.linspace(-10, 10, 401)
+    for ax, (title, loss, ends) in zip(axes, cases, strict=True):
         ax.plot(margins, loss.value(margins), color=BLUE)
-        ax.plot(ends, loss.value(ends), "o-", color=RED, label="a chord")
+        ax.plot(ends, loss.value(np.array(ends)), "o-", color=RED, label="a chord")
         ax.set(title=title, xlabel="Margin")
         at = np.array([-1.0])
         ax.axline(

@@ -10,8 +10,8 @@ from ..descent import coordinate_descent, gradient_descent
 from ..distribution import Distribution
 from ..experiments import BOOSTERS, Experiments, two_clouds
 from ..potentials import POTENTIALS
-from ..robustness import UNIT_BALL, critical_gamma, find_counterexample
-from ..traps import unhinged_trap
+from ..robustness import UNIT_BALL, critical_gamma
+from ..traps import convex_trap, unhinged_trap
 from .canvas import BLUE, GREEN, GREY, RED, legend, level_line, panels
 
 
@@ -28,9 +28,9 @@ def potentials(_: Experiments) -> Figure:
 
 def convex_defeat(_: Experiments) -> Figure:
     figure, (left, right) = panels(2, width=4.6)
-    defeat = find_counterexample("exponential", 0.3)
-    _draw_trap(left, defeat.distribution, defeat.weights, "AdaBoost's boundary")
-    left.set(title=f"Theorem 2 at 30% noise, γ = {defeat.gamma:g}")
+    trap = convex_trap(0.03)
+    _draw_trap(left, trap, trap.corrupted(0.1).minimiser("exponential"), "AdaBoost's boundary")
+    left.set(title="Theorem 2 at 10% noise, γ = 0.03")
     noises = np.linspace(0.02, 0.48, 10)
     for name, loss in BOOSTERS.items():
         right.plot(noises, [critical_gamma(loss, noise) for noise in noises], label=name)
@@ -42,14 +42,19 @@ def convex_defeat(_: Experiments) -> Figure:
 
 def unhinged_defeat(_: Experiments) -> Figure:
     figure, (left, right) = panels(2, width=4.6)
-    trap = unhinged_trap(0.05)
+    trap = unhinged_trap(0.03)
     _draw_trap(left, trap, trap.minimiser("unhinged", UNIT_BALL), "unhinged boundary")
-    left.set(title="Figure 1: no noise, γ = 0.05")
+    left.set(title="Figure 1: no noise, γ = 0.03")
     gammas = np.linspace(0.002, 0.2, 100)
     errors = [each.error(each.minimiser("unhinged", UNIT_BALL)) for each in map(unhinged_trap, gammas)]
     right.plot(gammas, errors, color=RED, drawstyle="steps-mid")
     limit = critical_gamma("unhinged", 0.1)
-    right.set(title=f"It errs on half until γ = {limit:.4f}", xlabel="γ", ylabel="Error")
+    right.set(
+        title=f"It errs on half until γ = {limit:.4f}",
+        xlabel="γ",
+        ylabel="Error",
+        xticks=np.linspace(0, 0.2, 5),
+    )
     return figure
 
 
@@ -116,11 +121,10 @@ def _draw_trap(ax: Axes, trap: Distribution, v: Array, name: str) -> None:
     )
     for point, mass, is_right in zip(trap.points, trap.masses, right, strict=True):
         words = f"mass {mass:g}" + ("" if is_right else ", wrong")
-        ax.annotate(
-            words, point, (0, 9) if point[0] > 0.5 else (-6, -18 + 28 * is_right), textcoords="offset points"
-        )
+        offset, side = ((9, -3), "left") if is_right else ((-12, -8), "right")
+        ax.annotate(words, point, offset, textcoords="offset points", ha=side)
     top = trap.points[:, 1].max()
-    ax.set(xlim=(-0.5, 1.35), ylim=(-0.7 * top, 1.25 * top))
+    ax.set(xlim=(-0.9, 1.6), ylim=(-0.5 * top, 1.25 * top))
     level_line(ax, v, color=RED, label=name)
     level_line(ax, trap.best_separator(), color=GREEN, linestyle="--", label="a perfect boundary")
     legend(ax, loc="center right", bbox_to_anchor=(1, 0.68))
