@@ -32,9 +32,11 @@ def test_the_example_finds_its_flipped_labels(run):
     assert "--verified review.csv" in words
 
 
-@pytest.mark.parametrize("learner", ["robust", "linear", "boosting --depth 1"])
+@pytest.mark.parametrize("learner", ["robust", "linear", "boosting --depth 1 --rounds 5"])
 def test_fit_predict_and_evaluate(run, pets, learner):
-    facts = json.loads(run(f"fit pets.csv --label pet --learner {learner} -o m --json").out)
+    pets.drop("truth").head(200).write_csv("train.csv")
+    (pets := pets.tail(200)).write_csv("pets.csv")
+    facts = json.loads(run(f"fit train.csv --label pet --learner {learner} -o m --json").out)
     assert facts["table"]["columns"] == {
         "pet": "label",
         "id": "id",
@@ -46,10 +48,15 @@ def test_fit_predict_and_evaluate(run, pets, learner):
     assert scored.columns == ["id", "prediction", "p_cat", "p_dog"]
     assert scored["id"].equals(pets["id"])
     accuracy = (scored["prediction"] == pets["truth"]).mean()
-    assert accuracy > 0.93
+    assert accuracy > 0.9
     assert steadfit.load("m").predict(pets).tolist() == scored["prediction"].to_list()
     evaluation = json.loads(run("evaluate m pets.csv --json").out)
     assert abs(evaluation["accuracy"]["value"] - accuracy) < abs(evaluation["agreement"] - accuracy) / 2
+
+
+def test_evaluating_on_the_training_rows_is_pointed_out(run, pets):
+    run("fit pets.csv --label pet -o m")
+    assert "training rows" in run("evaluate m pets.csv").err
 
 
 def test_regression(run, pets):

@@ -15,6 +15,8 @@ from steadfit.errors import InputError
 from steadfit.export import to_onnx
 
 CLASSIFIERS = [
+    steadfit.LinearClassifier(alpha=0.01),
+    steadfit.SupportVectorClassifier("rbf", alpha=0.01, n_landmarks=50, tol=1e-3),
     steadfit.MixtureClassifier(),
     steadfit.BoostingClassifier(n_rounds=20),
     steadfit.BoostingClassifier("exponential", n_rounds=20, max_depth=1),
@@ -72,6 +74,14 @@ def test_only_categories_or_very_many_levels(columns):
     table, score = table_and_score(0, 900)
     table = table.with_columns(shop=np.array([f"s{row % 300}" for row in range(900)]))[columns]
     assert_same_answers(steadfit.RobustClassifier(random_state=0).fit(table, (score > 0).astype(int)), table)
+
+
+@pytest.mark.parametrize("options", [{}, {"degree": 3}, {"kernel": "poly", "degree": 2}])
+def test_a_regression_answers_the_same(options):
+    table, score = table_and_score(0)
+    table = table.with_columns(pl.col("b") - 1e3)
+    model = steadfit.LinearRegressor(alpha=0.01, **options).fit(table, score)
+    np.testing.assert_allclose(run(model, table)[0], model.predict(table), atol=1e-7)
 
 
 def test_what_cannot_be_exported_is_named():

@@ -12,6 +12,7 @@ from steadfit.cli.export import export
 from steadfit.cli.fit import fit
 from steadfit.cli.habits import say
 from steadfit.cli.predict import predict
+from steadfit.cli.reproduce import reproduce
 from steadfit.cli.stress import stress
 from steadfit.errors import InputError
 
@@ -26,7 +27,7 @@ app = App(
     exit_on_error=False,
     print_error=False,
 )
-_COMMANDS: list[Callable[..., object]] = [fit, predict, evaluate, export, stress]
+_COMMANDS: list[Callable[..., object]] = [fit, predict, evaluate, export, stress, reproduce]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 app.register_install_completion_command(help="Set up tab completion for bash, zsh or fish.")

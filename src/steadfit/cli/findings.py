@@ -77,8 +77,9 @@ class Findings:
             "weights_used": used,
         }
         certified = f", at most {model.gap_:.1e} above the optimum" if np.isfinite(model.gap_) else ""
+        alpha = np.max(model.alpha_)  # a radius may stand for one in each class
         self.model_lines += [
-            f"It uses {used:,} of {model.coef_.shape[-1]:,} features, with alpha {model.alpha_:.3g}.",
+            f"It uses {used:,} of {model.coef_.shape[-1]:,} features, with alpha {alpha:.3g}.",
             f"The objective is {model.objective_:.8g}{certified}.",
         ]
 

@@ -22,7 +22,7 @@ _ESTIMATORS = {
 }
 _TAKEN_BY = {
     **dict.fromkeys(["noise_matrix", "clean_class", "review", "report", "groups"], ("robust",)),
-    **dict.fromkeys(["penalty", "alpha", "radius"], ("linear", "regression")),
+    **dict.fromkeys(["penalty", "alpha", "radius", "degree"], ("linear", "regression")),
     **dict.fromkeys(["rounds", "depth"], ("boosting",)),
     "loss": ("linear", "boosting", "regression"),
     "verified": ("robust", "linear", "boosting"),
@@ -42,16 +42,19 @@ class Learner:
     """Robust: labels that are right wherever they are given."""
 
     loss: str | None = None
-    """Linear, boosting, regression: logistic, hinge, exponential, squared, huber, quantile, ..."""
+    """Linear, boosting, regression: logistic, hinge, exponential, squared, huber, quantile:0.9, ..."""
 
     penalty: str | None = None
-    """Linear, regression: l2, l1, elasticnet or none."""
+    """Linear, regression: l2, l1, l1.5, elasticnet, positive or none."""
 
     alpha: Annotated[float | Literal["auto"] | None, Parameter(show_choices=False)] = None
     """Linear, regression: the penalty's strength. By default it is chosen from the data."""
 
     radius: float | None = None
     """Linear, regression: a bound on the norm of the weights, in place of alpha."""
+
+    degree: int | None = None
+    """Linear, regression: fit a polynomial of this degree."""
 
     rounds: int | None = None
     """Boosting: how many trees to fit."""
@@ -81,7 +84,7 @@ class Learner:
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}
-        given |= {"n_rounds": self.rounds, "max_depth": self.depth}
+        given |= {"degree": self.degree, "n_rounds": self.rounds, "max_depth": self.depth}
         if self.noise_matrix or self.clean_class:
             given |= self._known_noise(data)
         return {name: value for name, value in given.items() if value is not None}

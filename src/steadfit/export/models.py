@@ -12,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from steadfit.boost import Forest
 from steadfit.errors import InputError
 from steadfit.estimators.boosting import BoostingClassifier
+from steadfit.estimators.linear import LinearModel
 from steadfit.estimators.mixture import MixtureClassifier
 from steadfit.estimators.robust import RobustClassifier
 from steadfit.export.features import Inputs
 from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.export.robust import ensemble_scores
-from steadfit.export.scores import forest_scores
+from steadfit.export.scores import forest_scores, monomials, similarities
+from steadfit.matrix import Nystroem
 from steadfit.tables.atomic import replacing
 
 
@@ -63,6 +65,22 @@ def _classify(graph: Graph, logits: str, classes: list[Any]) -> list[Any]:
 def _scores(model: Any, graph: Graph, inputs: Inputs) -> str:
     """A classifier's logits, with one column for two classes, or a regression's prediction as a column."""
     raise InputError(f"A {type(model).__name__} cannot be exported.")
+
+
+@_scores.register
+def _(model: LinearModel, graph: Graph, inputs: Inputs) -> str:
+    matrix = inputs.matrix(model.design_)
+    if isinstance(model.expansion_, Nystroem):
+        matrix = graph("MatMul", similarities(graph, matrix, model.expansion_), model.expansion_.projection)
+    elif model.expansion_:
+        width = (
+            len(model.encoder_.feature_names(model.design_.gaps))
+            if model.encoder_ and model.design_
+            else model.n_features_in_
+        )
+        matrix = monomials(graph, matrix, model.expansion_, width)
+    scores = graph.affine(matrix, np.atleast_2d(model.coef_).T, model.intercept_)
+    return graph("Mul", scores, float(getattr(model, "temperature_", 1)))
 
 
 @_scores.register

@@ -1,11 +1,14 @@
-"""Trees and kernels as ONNX operators."""
+"""Trees, kernels and monomials as ONNX operators."""
+
+from functools import partial, reduce
+from itertools import groupby
 
 import numpy as np
 from onnx import numpy_helper
 
 from steadfit.boost import Forest
 from steadfit.export.graph import DOUBLE, Graph
-from steadfit.matrix import Nystroem
+from steadfit.matrix import Nystroem, Polynomial
 
 
 def forest_scores(graph: Graph, table: str, forest: Forest) -> str:
@@ -49,6 +52,17 @@ def similarities(graph: Graph, points: str, nystroem: Nystroem) -> str:
     points, landmarks = graph("Sub", points, centre), landmarks - centre
     cross = graph.affine(points, 2 * gamma * landmarks.T, -gamma * np.square(landmarks).sum(axis=1))
     return graph("Exp", graph("Sub", cross, graph("Mul", graph("ReduceSumSquare", points, axes=[1]), gamma)))
+
+
+def monomials(graph: Graph, matrix: str, polynomial: Polynomial, width: int) -> str:
+    """As `Polynomial.transform`: for each degree, a product of so many selections of columns."""
+    blocks = [
+        reduce(
+            partial(graph, "Mul"), [graph.columns(matrix, factors) for factors in zip(*terms, strict=True)]
+        )
+        for _, terms in groupby(polynomial.terms(width), len)
+    ]
+    return graph.side_by_side(blocks)
 
 
 def asinh(graph: Graph, x: str) -> str:

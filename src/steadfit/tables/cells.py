@@ -48,7 +48,10 @@ _PLAIN_DAYS = [
     "%B %d %Y",
 ]
 _TIMES = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
-_DAY = r"\d{4}-\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+_DAY = (
+    r"\d{4}-\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
+    r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}"
+)
 _CLOCK = pl.coalesce(pl.col("time").str.to_time(form, strict=False) for form in _TIMES)
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: [AaPp][Mm])?"
 _MOMENT = rf"^(?<day>{_DAY})(?:,?[T ](?<time>{_TIME}) ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?$"

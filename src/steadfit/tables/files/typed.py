@@ -4,6 +4,7 @@ import io
 import json
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 import fastexcel
 import polars as pl
@@ -12,7 +13,7 @@ from steadfit.errors import InputError
 from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find_header, matches
 from steadfit.tables.files.source import Source
 
-_CELLS_IN_A_BATCH = 2**21
+_CELLS_IN_A_BATCH = 2**22
 
 # It logs each empty column, which Python would print for want of a handler.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -21,10 +22,13 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 def read_parquet(source: Source) -> Iterator[pl.DataFrame]:
     with source.binary() as file:
         try:
-            rows = pl.scan_parquet(file).with_row_index(LINE, 1)
-            step = max(1_000, _CELLS_IN_A_BATCH // len(rows.collect_schema()))
-            yield rows.clear().collect() if rows.head(1).collect().is_empty() else rows.head(step).collect()
-            yield from rows.slice(step).collect_batches(chunk_size=step)
+            step = max(1_000, _CELLS_IN_A_BATCH // len(pl.scan_parquet(file).collect_schema()))
+            # One scan of the whole file would read far ahead, and keep all that it had mapped.
+            for start in count(0, step):
+                batch = pl.scan_parquet(file).slice(start, step).collect()
+                yield batch.with_row_index(LINE, start + 1)
+                if len(batch) < step:
+                    return
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(f"{source.name} is a Parquet file that is cut short or damaged.") from error
 
