@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse as sp
 
-from steadfit.boost import Binned, CrossEntropy, Forest, Potential, Trees, boost
+from steadfit.boost import Binned, CrossEntropy, Forest, Potential, Trees, bins, boost
 from steadfit.errors import InputError
 from steadfit.objective import Exponential, Logistic, MadaBoost
+from steadfit.threads import thread_limit
 
 
 def table(seed, rows=300, outputs=1):
@@ -71,6 +72,33 @@ def test_raw_rows_score_as_their_codes_did(outputs, depth):
     )
     assert np.all(np.diff(result.held_out_risks) < 0)
     np.testing.assert_allclose(result.model.scores(X), result.held_out_scores, atol=1e-12)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_skipping_usual_bins_changes_no_tree(outputs, monkeypatch):
+    X, targets = table(8, rows=900, outputs=outputs)
+    rng = np.random.default_rng(0)
+    rare = np.where(rng.random((900, 12)) < 0.1 + 0.1 * targets[:1].T, X[:, [0]], [0, np.nan, 0.5] * 4)
+    X, rows = np.hstack([rare, X]), np.arange(0, 900, 2)
+
+    def scores():
+        data, risk = Binned.of(X).take(rows), CrossEntropy(targets[:, rows].copy())
+        result = boost(Trees(column_share=0.7), data, risk, np.zeros(outputs), n_rounds=5, learning_rate=0.3)
+        return data.by_row.shape[1], result.model.scores(X[rows])
+
+    width, skipping = scores()
+    monkeypatch.setattr(bins, "_LOPSIDED", 2)
+    assert (width, scores()[0]) == (4, 16)
+    np.testing.assert_allclose(skipping, scores()[1], atol=1e-6)
+
+
+def test_many_rows_give_the_same_trees_on_any_number_of_threads():
+    X, targets = table(9, rows=120_000)
+    with thread_limit(1):
+        serial = fitted(X, targets, n_rounds=2).model
+    with thread_limit(3):
+        assert np.array_equal(fitted(X, targets, n_rounds=2).model.gains, serial.gains)
+    assert serial.gains[2:].sum() < 0.01 * serial.gains.sum()
 
 
 def test_a_missing_cell_can_be_the_signal():

@@ -1,6 +1,6 @@
 """Columns of numbers become columns of small codes, once, for any number of fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,18 +13,26 @@ from ..threads import even_slices, parallel_map
 MAX_BINS = 65_535
 _QUANTILE_ROWS = 50_000
 _BLOCK_CELLS = 100_000
+_LOPSIDED = 0.8
+_FEWEST_LOPSIDED = 8  # a second loop over each row's bins must save more than it costs
+
+Cells = tuple[Array, Array, Array, Array, Array, Array, Array]
 
 
 @dataclass(frozen=True)
 class Binned:
     """X as codes: 0 is a missing cell, and a code c > 0 means `edges[c - 1] < x <= edges[c]`.
 
-    Column j has the edges `edges[offsets[j]:offsets[j + 1]]`, which run from -inf to +inf. Histograms read
-    the codes by row and splits read them by column, so both layouts are kept.
+    Column j has the edges `edges[offsets[j]:offsets[j + 1]]`, which run from -inf to +inf, and the same
+    run of bins in a histogram. Splits read the codes `by_column`. Histograms read them `by_row`, except in
+    lopsided columns such as one-hot ones, where nearly all cells fall in the bin `usual[j]`: the sparse
+    matrix `rare` marks the other bins that a row falls in, and a last bin that every row does.
     """
 
-    by_row: Array
     by_column: Array
+    by_row: Array
+    rare: sp.csr_array
+    usual: Array  # -1 where a column is not lopsided
     edges: Array
     offsets: Array
 
@@ -43,22 +51,33 @@ class Binned:
         sizes = [len(edges) for edges in column_edges]
         edges, offsets = np.concatenate(column_edges), np.cumsum([0, *sizes], dtype=np.uint32)
         by_column = np.empty(X.shape[::-1], np.uint8 if max(sizes) <= 256 else np.uint16)
-        by_row = np.empty(X.shape, by_column.dtype)
 
         def encode(rows: slice) -> None:
-            codes = _encode(dense(X[rows].T), edges, offsets)
-            by_column[:, rows], by_row[rows] = codes, codes.T
+            by_column[:, rows] = _encode(dense(X[rows].T), edges, offsets)
 
         parallel_map(encode, even_slices(count, count * width // _BLOCK_CELLS))
-        return cls(by_row, by_column, edges, offsets)
+        usual = _usual_bins(by_column, offsets)
+        by_row = np.ascontiguousarray(by_column[usual < 0].T)
+        return cls(by_column, by_row, _rare_bins(by_column, usual, offsets), usual, edges, offsets)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.by_row.shape
+        return self.by_column.shape[::-1]
 
     def take(self, rows: Array) -> Self:
         """The rows at the positions `rows`, in the same bins."""
-        return type(self)(self.by_row.take(rows, 0), self.by_column.take(rows, 1), self.edges, self.offsets)
+        by_column, by_row = self.by_column.take(rows, 1), self.by_row.take(rows, 0)
+        return replace(self, by_column=by_column, by_row=by_row, rare=self.rare[rows])
+
+    def cells(self, columns: Array) -> Cells:
+        """What `fill` needs in order to count those columns."""
+        plain = columns[self.usual[columns] < 0]
+        places = np.cumsum(self.usual < 0, dtype=np.uint32)[plain] - np.uint32(1)
+        ends, bins = (
+            part.astype(np.int32, copy=False).view(np.uint32)
+            for part in (self.rare.indptr, self.rare.indices)
+        )
+        return self.by_row, places, self.offsets[plain], ends, bins, self.usual, self.offsets
 
 
 def dense(block: Any) -> Array:
@@ -82,6 +101,28 @@ def _edges(column: Array, weights: Array | None, max_bins: int) -> Array:
     low, high = values[below], values[below + 1]
     middle = low / 2 + high / 2
     return np.concatenate([[-np.inf], np.where(middle < high, middle, low), [np.inf]])
+
+
+def _usual_bins(by_column: Array, offsets: Array) -> Array:
+    sample = by_column[:, :: 1 + by_column.shape[1] // 500]
+    # A code that fills most of a column is its median.
+    code = np.sort(sample, axis=1, kind="stable")[:, sample.shape[1] // 2]
+    lopsided = (sample == code[:, None]).mean(axis=1) >= _LOPSIDED
+    return np.where(
+        lopsided & (lopsided.sum() >= _FEWEST_LOPSIDED), (offsets[:-1] + code).astype(np.int64), -1
+    )
+
+
+def _rare_bins(by_column: Array, usual: Array, offsets: Array) -> sp.csr_array:
+    count, total = by_column.shape[1], int(offsets[-1])
+    if usual.max() < 0:
+        return sp.csr_array((count, total + 1), dtype=bool)
+    rows, bins = [np.arange(count, dtype=np.int32)], [np.full(count, total, np.int32)]
+    for j in np.flatnonzero(usual >= 0):
+        rows.append(np.flatnonzero(by_column[j] != int(usual[j] - offsets[j])).astype(np.int32))
+        bins.append(by_column[j, rows[-1]] + np.int32(offsets[j]))
+    places = np.concatenate(rows), np.concatenate(bins)
+    return sp.csr_array((np.ones(len(places[0]), bool), places), shape=(count, total + 1))
 
 
 @compiled

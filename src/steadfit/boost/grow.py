@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from ..arrays import Array
 from ..compiled import compiled
+from .bins import Cells
 
 # The fields of a node. Codes from LOW to HIGH go to LEFT and the others to LEFT + 1; a leaf has LEFT 0.
 COLUMN, LOW, HIGH, LEFT = range(4)
@@ -46,35 +47,43 @@ _add_at: Any = intrinsic(_vector_addition)
 
 
 @compiled
-def fill(
-    histogram: Array,
-    by_row: Array,
-    columns: Array,
-    starts: Array,
-    curvature: Array,
-    gradient: Array,
-    rows: Array,
-) -> None:
-    """Sum the lanes of `rows` by bin. The bins of `columns[j]` begin at `starts[j]`."""
+def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
+    """Sum the lanes of `rows` by bin."""
+    by_row, places, starts, rare_ends, rare_bins, usual, offsets = cells
     for at in range(len(histogram)):
         histogram[at] = 0.0
+    has_rare, one = len(rare_bins) > 0, np.uint64(1)
     if len(gradient) == 1:
         for row in rows:
             pair = (curvature[row], gradient[0, row])
-            for j in range(len(columns)):
-                _add_at(histogram, 2 * (starts[j] + by_row[row, columns[j]]), pair)
+            for j in range(len(places)):
+                _add_at(histogram, 2 * (starts[j] + by_row[row, places[j]]), pair)
+            if has_rare:
+                for entry in range(rare_ends[row], rare_ends[row + one]):
+                    _add_at(histogram, 2 * rare_bins[entry], pair)
     else:
         for row in rows:
             four = (curvature[row], gradient[0, row], gradient[1, row], gradient[2, row])
-            for j in range(len(columns)):
-                _add_at(histogram, 4 * (starts[j] + by_row[row, columns[j]]), four)
+            for j in range(len(places)):
+                _add_at(histogram, 4 * (starts[j] + by_row[row, places[j]]), four)
+            if has_rare:
+                for entry in range(rare_ends[row], rare_ends[row + one]):
+                    _add_at(histogram, 4 * rare_bins[entry], four)
+    # The usual bin of a lopsided column holds what its other bins leave of the total.
+    width = 1 + len(gradient)
+    for j in range(len(usual) if has_rare else 0):
+        for lane in range(width if usual[j] >= 0 else 0):
+            rest = histogram[len(histogram) - width + lane]
+            for place in range(np.int64(offsets[j]), np.int64(offsets[j + 1])):
+                rest -= histogram[place * width + lane]
+            histogram[usual[j] * width + lane] = rest
 
 
 @compiled
 def _best_split(
-    histogram: Array, starts: Array, wide: bool, ridge: float, least: float, vote: bool
+    histogram: Array, columns: Array, offsets: Array, wide: bool, ridge: float, least: float, vote: bool
 ) -> tuple[float, int, int, int]:
-    """The gain, the place among the sampled columns, and the codes that go left, of the best split.
+    """The gain, the column, and the codes that go left, of the best split.
 
     A side with sums G and H scores |G|² / (H + ridge), the fall of a Newton step; a side that may only
     vote ±1 scores |G|, which makes the best split the one of least weighted error.
@@ -82,7 +91,7 @@ def _best_split(
     width = np.uint64(4 if wide else 2)
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     h = a = b = c = 0.0
-    for code in range(np.uint64(starts[1])):
+    for code in range(offsets[columns[0]], offsets[columns[0] + 1]):
         h += histogram[code * width]
         a += histogram[code * width + one]
         if wide:
@@ -92,8 +101,8 @@ def _best_split(
     least += _TIE * h
     bar = whole + _TIE * (whole + h)
     best: Any = (0.0, -1, 0, 0)
-    for j in range(len(starts) - 1):
-        first, last = np.int64(starts[j]), np.int64(starts[j + 1]) - 1
+    for j in columns:
+        first, last = np.int64(offsets[j]), np.int64(offsets[j + 1]) - 1
         missing = histogram[np.uint64(first) * width]
         # Missing cells try both sides. Where there are none, they follow the greater part of the rows.
         for low in range(2 if missing > _TIE * h else 1):
@@ -116,7 +125,7 @@ def _best_split(
                 if top > bar * bottom and hl >= least and h - hl >= least:
                     bar = top / bottom * (1 + _TIE)
                     side = low if missing > _TIE * h else np.int64(2 * hl < h)
-                    best = (top / bottom - whole, j, side, place - first)
+                    best = (top / bottom - whole, np.int64(j), side, place - first)
     return best
 
 
@@ -138,10 +147,9 @@ def _partition(rows: Array, spare: Array, codes: Array, low: int, high: int) -> 
 @compiled
 def grow(
     histograms: Array,
-    by_row: Array,
+    cells: Cells,
     by_column: Array,
     columns: Array,
-    starts: Array,
     curvature: Array,
     gradient: Array,
     rows: Array,
@@ -165,20 +173,22 @@ def grow(
     while top >= 0 and count + 2 <= len(nodes):
         node, begin, end, depth = waiting[top, 0], waiting[top, 1], waiting[top, 2], waiting[top, 3]
         parent, last = histograms[top], depth == max_depth
-        gain, j, low, high = _best_split(parent, starts, wide, ridge, least, vote and last and not wide)
+        gain, j, low, high = _best_split(
+            parent, columns, cells[-1], wide, ridge, least, vote and last and not wide
+        )
         if j >= 0:
-            nodes[node, COLUMN], nodes[node, LOW], nodes[node, HIGH] = columns[j], low, high
+            nodes[node, COLUMN], nodes[node, LOW], nodes[node, HIGH] = j, low, high
             nodes[node, LEFT], gains[node] = count, gain
             count += 2
         if j < 0 or last:
             top -= 1
             continue
-        middle = begin + _partition(rows[begin:end], spare, by_column[columns[j]], low, high)
+        middle = begin + _partition(rows[begin:end], spare, by_column[j], low, high)
         small, large = (count - 2, begin, middle, depth + 1), (count - 1, middle, end, depth + 1)
         if middle - begin > end - middle:
             small, large = large, small
         child = histograms[top + 1]
-        fill(child, by_row, columns, starts, curvature, gradient, rows[small[1] : small[2]])
+        fill(child, cells, curvature, gradient, rows[small[1] : small[2]])
         for at in range(len(parent)):
             parent[at] -= child[at]
         for field in range(4):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..arrays import Array
+from ..compiled import compiled
 
 # AdaBoost's step for the smallest error that rounding can tell from none.
 LONGEST_STEP = 18.0
@@ -20,8 +21,7 @@ def line_search(
     It is 0 if the direction does not descend. Where the risk falls without end, the step stops once it has
     moved a typical score by `LONGEST_STEP`.
     """
-    sizes = np.abs(gradient)
-    descent, total = -float(np.vdot(gradient, direction)), np.vdot(sizes, np.abs(direction))
+    descent, total, size = _pulls(gradient.ravel(), direction.ravel())
     if descent <= _FLAT * total:
         return 0.0, scores, gradient
     slopes, latest = {0.0: -descent}, (0.0, scores, gradient)
@@ -40,9 +40,20 @@ def line_search(
         return 0.0 if abs(slopes[step]) <= _FLAT * total else slopes[step]
 
     # The first try, log((1 - error) / error) / 2, is already exact for AdaBoost.
-    unit = sizes.sum() / total
+    unit = size / total
     longest = LONGEST_STEP * unit
     low, high = 0.0, min(np.arctanh(descent / total) * unit if descent < total else longest, longest)
     while slope(high) < 0 and high < longest:
         low, high = high, min(3 * high, longest)
     return visit(float(high if slope(high) <= 0 else brentq(slope, low, high, xtol=_FLAT * unit)))
+
+
+@compiled
+def _pulls(gradient: Array, direction: Array) -> tuple[float, float, float]:
+    """-Σ g·d, Σ |g·d| and Σ |g|, in one pass."""
+    descent = total = size = 0.0
+    for i in range(len(gradient)):
+        descent -= gradient[i] * direction[i]
+        total += abs(gradient[i] * direction[i])
+        size += abs(gradient[i])
+    return descent, total, size

@@ -13,9 +13,11 @@ import numpy as np
 
 from ..arrays import Array
 from ..objective import Loss
+from ..threads import even_slices
 
 # Margins are held within this, so that neither exp(-margin) nor products of its sums overflow.
 _FAR = 200.0
+_CACHED_SCORES = 12_000
 
 
 class Risk(Protocol):
@@ -81,12 +83,12 @@ class Potential:
     weights: Array | None = None
 
     @cached_property
-    def _sides(self) -> list[tuple[Array | float, Array | None]]:
+    def _sides(self) -> list[tuple[Array, Array | None]]:
         """Signs of the margins with their weights: hard labels need φ once a row, and soft ones twice."""
         if np.all((self.targets == 0) | (self.targets == 1)):
             return [(2.0 * self.targets - 1, self.weights)]
-        weights = 1 if self.weights is None else self.weights
-        return [(1.0, weights * self.targets), (-1.0, weights * (1 - self.targets))]
+        up, weights = np.ones((1, self.targets.shape[1])), 1 if self.weights is None else self.weights
+        return [(up, weights * self.targets), (-up, weights * (1 - self.targets))]
 
     def value(self, scores: Array) -> float:
         total = scores.shape[1] if self.weights is None else self.weights.sum()
@@ -102,11 +104,15 @@ class Potential:
 
         return self.gradient(scores), self._mixed(curvature, scores)
 
-    def _mixed(self, formula: Callable[[Array, Array | float], Array], scores: Array) -> Array:
+    def _mixed(self, formula: Callable[[Array, Array], Array], scores: Array) -> Array:
         """The weighted sum of `formula(margins, signs)` over the sides."""
-        parts = []
-        for signs, share in self._sides:
-            margins = scores * signs
-            part = formula(margins.clip(-_FAR, _FAR, out=margins), signs)
-            parts.append(part if share is None else part * share)
-        return reduce(np.add, parts)
+        total = np.empty_like(scores)
+        # Short runs of rows keep the formula's temporary arrays in the cache.
+        for rows in even_slices(scores.shape[1], scores.size // _CACHED_SCORES):
+            parts = []
+            for signs, weights in self._sides:
+                margins = scores[:, rows] * signs[:, rows]
+                part = formula(margins.clip(-_FAR, _FAR, out=margins), signs[:, rows])
+                parts.append(part if weights is None else part * weights[..., rows])
+            total[:, rows] = reduce(np.add, parts)
+        return total

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..threads import even_slices, parallel_map
-from .bins import Binned
+from ..threads import parallel_map
+from .bins import Binned, Cells
 from .forest import Forest
 from .grow import COLUMN, COPIES, HIGH, LEFT, LOW, fill, grow, look_up, route, sum_by_leaf
 
@@ -74,17 +74,16 @@ class Trees:
     ) -> tuple[Array, Array]:
         rows = _sample_rows(data.shape[0], self.row_share, rng)
         columns = _sample_columns(data.shape[1], self.column_share, rng)
-        starts = np.zeros(len(columns) + 1, np.uint32)
-        np.cumsum(data.offsets[columns + 1] - data.offsets[columns], out=starts[1:])
         room = min(2 ** min(self.max_depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
         nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
         ridge, least = (0.0, 0.0) if self.exact else (float(self.ridge), float(self.min_curvature))
         # Pages that a shallow tree never touches cost nothing.
-        histograms = _aligned(min(self.max_depth, 32) + 1, int(starts[-1]) * (1 + len(gradient)))
-        lanes = (columns, starts, curvature, gradient)
-        _fill_root(histograms[0], data.by_row, lanes, rows)
-        rule = (self.max_depth, ridge, least, self.exact)
-        count = grow(histograms, data.by_row, data.by_column, *lanes, rows, *rule, nodes, gains)
+        histograms = _aligned(min(self.max_depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
+        cells, rule = data.cells(columns), (self.max_depth, ridge, least, self.exact)
+        _fill_root(histograms[0], cells, curvature, gradient, rows)
+        count = grow(
+            histograms, cells, data.by_column, columns, curvature, gradient, rows, *rule, nodes, gains
+        )
         return nodes[:count].copy(), gains[:count].copy()
 
     def outputs(self, member: _Tree, data: Binned) -> Array:
@@ -120,13 +119,14 @@ def _aligned(count: int, length: int) -> Array:
     return raw[-raw.ctypes.data // 8 % 8 :][: count * length].reshape(count, length)
 
 
-def _fill_root(
-    histogram: Array, by_row: Array, lanes: tuple[Array, Array, Array, Array], rows: Array
-) -> None:
+def _fill_root(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
     """The root holds every row, so it is worth threads. How it is cut up does not depend on their number."""
-    shards = even_slices(len(rows), min(2 * (len(rows) * len(lanes[0]) // _CELLS_FOR_THREADS), 8))
-    parts = [histogram, *_aligned(len(shards) - 1, len(histogram))] if len(shards) > 1 else [histogram]
-    parallel_map(lambda shard: fill(parts[shard], by_row, *lanes, rows[shards[shard]]), range(len(shards)))
+    count = min(2 * (len(rows) * (len(cells[1]) + 1) // _CELLS_FOR_THREADS), 8)
+    if not count:
+        fill(histogram, cells, curvature, gradient, rows)
+        return
+    parts, shards = [histogram, *_aligned(count - 1, len(histogram))], np.array_split(rows, count)
+    parallel_map(lambda shard: fill(parts[shard], cells, curvature, gradient, shards[shard]), range(count))
     for part in parts[1:]:
         histogram += part
 
