@@ -8,7 +8,7 @@ import pytest
 from steadfit.errors import InputError
 from steadfit.tables.files.answers import read_answers
 from steadfit.tables.files.dataset import read_dataset
-from steadfit.tables.files.review import review_sheet
+from steadfit.tables.files.review import holds_answers, review_sheet
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.write import write_table
 from steadfit.tables.roles import Roles
@@ -38,6 +38,15 @@ def test_answers_add_up_over_rounds_and_are_never_overwritten(run, pets, suffix)
     assert not set(first["id"]) & set(fill_in(two, pets)["id"])
     facts = json.loads(run(f"{FIT} --verified {one} {two}").out)
     assert (facts["verified"], facts["audited"]) == (140, 80)
+
+
+def test_only_a_file_that_may_hold_answers_is_protected(run, pets):
+    run(f"{FIT} --review r.csv --report r.html -o m")
+    assert not any(map(holds_answers, Path().iterdir()))
+    text = Path("r.csv").read_text()
+    for edited in (text.replace("answer", "my label"), text + '"a quote left open'):
+        Path("r.csv").write_text(edited)
+        assert holds_answers(Path("r.csv"))
 
 
 @pytest.fixture

@@ -80,6 +80,7 @@ class Learner:
             y[list(answers.labels)] = list(answers.labels.values())
             model.fit(data.features, y, sample_weight=data.weights)
         model.roles_ = data.roles
+        model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
         return model
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """The review file: rows for a person to check, with an empty column for the right label."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from steadfit.errors import InputError
@@ -12,6 +12,7 @@ from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.labels import label_keys
+from steadfit.tables.names import folded
 
 ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, PICKED, ROUND = OWN_COLUMNS = (
     "row",
@@ -24,6 +25,7 @@ ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, PICKED, ROUND = OWN_COLUMNS = (
 )
 AT_RANDOM = "at random"
 
+_OWN_HEADER = re.compile(rf"{CHANCE}\W{{1,4}}{ANSWER}")
 _MOST_COLUMNS = 60
 _MOST_CHARACTERS = 5_000
 
@@ -72,15 +74,14 @@ def holds_answers(path: Path) -> bool:
     if not path.is_file():
         return False
     with Source(path) as source:
-        try:
+        with suppress(InputError):
             table = Table(source, [GIVEN, SUGGESTED, ANSWER])
-            if not {GIVEN, SUGGESTED} <= set(map(str.casefold, table.columns)):
-                return False
-            return any(
-                np.any(label_keys(batch[table.find(ANSWER)]).to_numpy() != "") for batch in table.batches()
-            )
-        except InputError:
-            # It may be a review file that has been damaged, and its answers can still be rescued.
-            with suppress(InputError), source.binary() as file:
-                return CHANCE.encode() in file.read(2**16).replace(b"\0", b"")
-            return False
+            names = set(map(folded, table.columns))
+            if ANSWER not in names:  # perhaps it has been renamed
+                return {GIVEN, SUGGESTED, folded(CHANCE)} <= names
+            answers = (label_keys(batch[table.find(ANSWER)]) for batch in table.batches())
+            return bool({GIVEN, PICKED} & names) and any((keys != "").any() for keys in answers)
+        # A review file that an editor has damaged still holds answers that can be rescued.
+        with suppress(InputError):
+            return bool(_OWN_HEADER.search(source.start))
+    return False
