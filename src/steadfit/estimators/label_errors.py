@@ -7,11 +7,9 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.knowledge import read_audit, read_labels
-from steadfit.noise.bayes import error_chance, posterior
-from steadfit.noise.estimate import random_noise_variances
-from steadfit.noise.findings import Beliefs, Findings
-from steadfit.noise.pattern import learn_pattern
-from steadfit.noise.stack import fit_stack
+from steadfit.noise.beliefs import Beliefs
+from steadfit.noise.discriminant import stack_probabilities
+from steadfit.noise.findings import Findings
 
 
 def find_label_errors(
@@ -38,20 +36,8 @@ def find_label_errors(
             "Give one column for each class, in sorted order."
         )
     labels = labels.trusting_rare()
-    # Logarithms suit a model that is too sure of itself, and the probabilities one that has learned the noise.
-    scores = [np.log(given + 1e-3 / len(classes)), given]
-    stack = fit_stack(scores, labels)
-    truth = stack.probabilities(scores)
-    belief = posterior(truth, labels.given, stack.noise_matrix)
-    suspicion, variances = (
-        error_chance(belief, labels.given),
-        random_noise_variances(truth, labels, stack.noise_matrix),
-    )
-    if labels.verified.any():
-        belief = learn_pattern(stack, scores, labels)
-    return Findings.of(
-        classes, labels, Beliefs(truth, belief, suspicion, variances), read_audit(audited, labels)
-    )
+    stack, scores = stack_probabilities(given, labels)
+    return Findings.of(classes, labels, Beliefs.of(stack, scores, labels), read_audit(audited, labels))
 
 
 def _checked(probabilities: Any) -> Array:

@@ -29,7 +29,7 @@ from steadfit.noise import (
     posterior,
 )
 from steadfit.noise.accuracy import evaluate
-from steadfit.noise.findings import Beliefs
+from steadfit.noise.beliefs import Beliefs
 from steadfit.noise.labels import UNVERIFIED, Labels
 from steadfit.progress import announce
 from steadfit.tables import Features
@@ -116,11 +116,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         probabilities, given = self._labelled(X, y)
         if not (labelled := given != BLANK).any():
             raise InputError("No row has a label, so there is nothing to evaluate.")
-        count, trusted = labelled.sum(), np.zeros(len(self.classes_), bool)
-        return evaluate(
-            probabilities[labelled],
-            Labels(given[labelled], np.full(count, UNVERIFIED), np.ones(count), trusted).trusting_rare(),
-        )
+        return evaluate(probabilities[labelled], given[labelled])
 
     def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
         """The `top` likeliest errors, then `audit` rows drawn at random, by their position in `row`."""

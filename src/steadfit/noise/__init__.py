@@ -1,6 +1,6 @@
 """Functions of labels and scores: inject noise, estimate it, rank the errors, and audit."""
 
-from .accuracy import Evaluation
+from .accuracy import Evaluation, evaluate
 from .bayes import confusion_counts, error_chance, matrix_of_counts, posterior
 from .estimate import Estimate, audited_share
 from .findings import Findings
@@ -19,6 +19,7 @@ __all__ = [
     "choose_rows",
     "confusion_counts",
     "error_chance",
+    "evaluate",
     "flip_labels",
     "instance_noise",
     "matrix_of_counts",

@@ -34,8 +34,9 @@ class Evaluation:
     __repr__ = __str__
 
 
-def evaluate(probabilities: Array, labels: Labels) -> Evaluation:
-    """Score calibrated `probabilities` of the true label. The noise in `labels` is learned afresh."""
+def evaluate(probabilities: Array, given: Array) -> Evaluation:
+    """Score calibrated `probabilities` of the true label. The noise in `given` is learned afresh."""
+    labels = Labels.of(given, probabilities.shape[1]).trusting_rare()
     scores = [np.log(probabilities + 1e-30)]
     stack = fit_stack(scores, labels)
     recalibrated, predicted = stack.probabilities(scores), probabilities.argmax(axis=1)

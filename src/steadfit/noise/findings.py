@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from .accuracy import true_accuracy
 from .bayes import confusion_counts, error_chance, matrix_of_counts
+from .beliefs import Beliefs
 from .estimate import Estimate, Z, audited_share
 from .labels import FEWEST_TO_JUDGE, Labels, chance_of
 from .review import choose_rows, random_among_verified
@@ -20,26 +21,6 @@ if TYPE_CHECKING:
 
 _SMALLEST_AUDIT = 20
 _BINS = 10
-
-
-@dataclass(frozen=True)
-class Beliefs:
-    """Held-out opinions of each row: `probabilities` of its true class given x, and the `posterior` given its
-    label too. `suspicion` is its chance of error before any row was verified, and `plain` the plain model's
-    prediction, or -1 where it has none. `variances` are those of `random_noise_variances`.
-    """
-
-    probabilities: Array
-    posterior: Array
-    suspicion: Array
-    variances: tuple[float, Array]
-    plain: Array | None = None
-
-    def __getitem__(self, rows: Array) -> Beliefs:
-        plain = None if self.plain is None else self.plain[rows]
-        return Beliefs(
-            self.probabilities[rows], self.posterior[rows], self.suspicion[rows], self.variances, plain
-        )
 
 
 @dataclass(frozen=True, repr=False)

@@ -24,6 +24,11 @@ class Labels:
     trusted: Array
     noise_matrix: Array | None = None
 
+    @classmethod
+    def of(cls, given: Array, n_classes: int) -> Self:
+        """Labels of which nothing more is known."""
+        return cls(given, np.full(len(given), UNVERIFIED), np.ones(len(given)), np.zeros(n_classes, bool))
+
     def __len__(self) -> int:
         return len(self.given)
 

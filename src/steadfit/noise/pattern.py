@@ -9,7 +9,7 @@ anything that the clues show, such as being suspect: that does not bias this con
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -18,51 +18,40 @@ from scipy.special import log_softmax, softmax
 from ..arrays import Array
 from .bayes import confusion_counts
 from .labels import Labels, one_hot
-from .stack import P, Stack, spread
+from .stack import spread
 
 _FOLDS = 5
+_LEAST_NOISE = 0.02
+_CLUE_PRECISION = 2.0
 
 
-def learn_pattern(
-    stack: Stack, scores: Sequence[Array], labels: Labels, witnesses: Sequence[Array] = ()
-) -> Array:
-    """Each row's posterior. A verified row's comes from the other verified rows, not from its own answer.
+def learn_pattern(stacked: Array, noise_matrix: Array, scores: Sequence[Array], labels: Labels) -> Array:
+    """Each row's posterior. A verified row's comes from the other verified rows, not from its own answer."""
+    usual = np.log(noise_matrix + _LEAST_NOISE / labels.n_classes).T[labels.given]
+    doubts = [2 * one_hot(labels.given, labels.n_classes), *_standardised(scores)]
+    return _cross_fitted([stacked, usual], doubts, labels)
 
-    `witnesses` are further held-out scores, from models that were fitted to the verified rows alone.
-    """
-    usual = np.log(stack.noise_matrix + P.get("floor", 0.02) / labels.n_classes).T[labels.given]
-    others = [clue / spread(clue) for clue in (*scores, *witnesses)]
-    clues = np.array(
-        [stack.scores(scores), usual, one_hot(labels.given, labels.n_classes), *others], np.float32
-    )
-    centre = np.zeros(len(clues))
-    centre[:2] = 1
+
+def learn_truth(stacked: Array, scores: Sequence[Array], labels: Labels) -> Array:
+    """The same model, blind to each row's given label: the probabilities of its true class given x."""
+    blind = replace(labels, given=np.zeros_like(labels.given), trusted=np.zeros_like(labels.trusted))
+    return _cross_fitted([stacked], _standardised(scores), blind)
+
+
+def _standardised(scores: Sequence[Array]) -> list[Array]:
+    return [(member - member.mean(axis=0)) / spread(member) for member in scores]
+
+
+def _cross_fitted(believed: list[Array], doubts: list[Array], labels: Labels) -> Array:
+    """The weights of the `believed` clues are drawn towards 1, and those of the `doubts` towards 0."""
+    clues = np.array([*believed, *doubts], np.float32)
+    centre = np.repeat([1.0, 0.0], [len(believed), len(doubts)])
     checked = np.flatnonzero(labels.verified)
     belief = _fit(clues[:, checked], labels[checked], centre).posterior(clues, labels)
     for fold in range(min(_FOLDS, len(checked))):
         held, rest = checked[fold::_FOLDS], np.delete(checked, slice(fold, None, _FOLDS))
         belief[held] = _fit(clues[:, rest], labels[rest], centre).posterior(clues[:, held], labels[held])
     return belief
-
-
-def soften(scores: Sequence[Array], targets: Array, weights: Array) -> tuple[Array, Array]:
-    """The a >= 0 and b for which softmax(Σ a_m · score_m + b) is nearest to the soft labels `targets`."""
-    members, spreads = len(scores), np.array([spread(member) for member in scores])
-    clues = np.array(scores) / spreads[:, None, None]
-    shares = (weights / weights.sum())[:, None]
-
-    def objective(point: Array) -> tuple[float, Array]:
-        logs = log_softmax(np.tensordot(point[:members], clues, 1) + point[members:], axis=1)
-        residuals = shares * (np.exp(logs) - targets)
-        gradient = np.append(np.tensordot(clues, residuals), residuals.sum(axis=0))
-        return 0.01 / len(targets) * point @ point - np.vdot(shares * targets, logs), gradient + 0.02 / len(
-            targets
-        ) * point
-
-    start = np.append(np.full(members, 1 / members), np.zeros(targets.shape[1]))
-    bounds = [(0, None)] * members + [(None, None)] * targets.shape[1]
-    point = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
-    return point[:members] / spreads, point[members:]
 
 
 @dataclass(frozen=True)
@@ -81,10 +70,7 @@ class _Pattern:
 def _fit(clues: Array, labels: Labels, centre: Array) -> _Pattern:
     n_classes, truth = labels.n_classes, one_hot(labels.truth, labels.n_classes)
     start = np.append(centre, np.zeros(n_classes + n_classes**2))
-    precision = np.append(
-        np.full(len(centre), P.get("lam", 2.0)), np.full(n_classes + n_classes**2, P.get("lamB", 1.0))
-    )
-    precision[2] = P.get("lamG", 0.5)
+    precision = np.where(np.arange(len(start)) < len(centre), _CLUE_PRECISION, 1.0)
     # A trusted label says nothing about the errors among the others.
     counted = ~labels.trusted[labels.given][:, None]
 

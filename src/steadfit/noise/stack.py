@@ -5,7 +5,7 @@
 Overlap between classes fades far from the boundary and noise does not, which is what tells them apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,16 @@ from scipy.special import expit, softmax
 from ..arrays import Array
 from ..boost import CrossEntropy
 from ..threads import serial_blas
+from .families import Even, Family, Free, Known
 from .labels import Labels
 
 P: dict = {}
 
 _MOST_CELLS = 2_000_000
 _MOST_ROWS = 50_000
-_FIRST_NOISE = 0.1
+_WEIGHT_PRECISION = 0.02
+_BIAS_PRECISION = 0.1
+_PRICE_OF_AN_ENTRY = 0.7  # in log-likelihood; an entry that fits only chance gains 0.5 on average
 
 
 @dataclass(frozen=True)
@@ -37,21 +40,38 @@ class Stack:
         return softmax(self.scores(member_scores), axis=1)
 
 
-def fit_stack(scores: Sequence[Array], labels: Labels, *, calibrated: bool = False) -> Stack:
-    """Fit a >= 0, b and T to the given labels. `calibrated` scores are taken as they are: a = 1, b = 0.
+def fit_stack(scores: Sequence[Array], labels: Labels) -> Stack:
+    """Fit a >= 0, b and T to the given labels.
 
     T is fitted twice, with one rate for all classes and with every entry free. Free entries can mimic a
-    member's misfit, so the two are averaged by how well they explain the labels for their parameters (AIC).
+    member's misfit, so the two fits are averaged by how well they explain the labels for their parameters.
     """
-    with serial_blas:
-        likelihood = _Likelihood(scores, labels, calibrated)
-        if labels.noise_matrix is not None:
-            return likelihood.fit(_Known(labels.noise_matrix))[0]
-        even, even_fit = likelihood.fit(_Even(labels.possible))
-        free, free_fit = likelihood.fit(_Free(labels.possible, even.noise_matrix, likelihood.counts), even)
-    used = np.count_nonzero(free.noise_matrix * likelihood.counts[:, None] > 1) - labels.n_classes
-    share = expit(free_fit - even_fit - P.get("pen", 1) * max(used, 1) - P.get("extra", 0))
-    return Stack(*(share * vars(free)[name] + (1 - share) * part for name, part in vars(even).items()))
+    sample = _Scores(scores, labels.weights)
+    given = labels.given[sample.rows]
+    counts = np.bincount(given, sample.weights, labels.n_classes)
+    family = Even(labels.possible) if labels.noise_matrix is None else Known(labels.noise_matrix)
+    point, matrix, fit = _climb(sample, given, family, sample.start(counts))
+    if labels.noise_matrix is None:
+        free_point, free_matrix, free_fit = _climb(
+            sample, given, Free(labels.possible, matrix, counts), point
+        )
+        used = max(1, np.count_nonzero(free_matrix * counts[:, None] > 1) - labels.n_classes)
+        share = expit(free_fit - fit - _PRICE_OF_AN_ENTRY * used)
+        point, matrix = point + share * (free_point - point), matrix + share * (free_matrix - matrix)
+    return Stack(*sample.outward(point), matrix)
+
+
+def imitate(scores: Sequence[Array], probabilities: Array, weights: Array) -> tuple[Array, Array]:
+    """The a >= 0 and b for which softmax(Σ a_m · score_m + b) is nearest to `probabilities`."""
+    sample = _Scores(scores, weights)
+    targets = probabilities[sample.rows].T * sample.weights
+
+    def objective(point: Array) -> tuple[float, Array]:
+        truth = sample.probabilities(point)
+        penalty, gradient = sample.pull_back(point, truth * sample.weights - targets)
+        return penalty - np.vdot(targets, np.log(truth + 1e-300)), gradient
+
+    return sample.outward(sample.descend(objective, sample.start(targets.sum(axis=1))))
 
 
 def spread(scores: Array) -> float:
@@ -60,118 +80,79 @@ def spread(scores: Array) -> float:
     return float((centred - centred.mean(axis=1, keepdims=True)).std()) + 1e-9
 
 
-class _Known:
-    """A family of noise matrices: `start` parameters, a `prior` of imaginary rows, and the chain rule."""
+class _Scores:
+    """The standardised scores of an even sample of rows. A point is a, then b, then any other parameters.
 
-    def __init__(self, noise_matrix: Array) -> None:
-        self.start, self.prior, self._matrix = np.empty(0), np.zeros_like(noise_matrix), noise_matrix
+    Arrays are shaped (classes, rows), which keeps NumPy's inner loops long.
+    """
 
-    def matrix(self, parameters: Array) -> Array:
-        return self._matrix
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return np.empty(0)
-
-
-class _Even:
-    """Every wrong label is equally likely. The parameter is the log-odds of the right label against one."""
-
-    def __init__(self, possible: Array) -> None:
-        self.mask, self.diagonal = np.where(possible, 0, -np.inf), np.eye(len(possible))
-        self.start = np.array([np.log((len(possible) - 1) * (1 / _FIRST_NOISE - 1))])
-        self.prior = (
-            possible
-            * np.where(self.diagonal, P.get("er", 4), P.get("ew", 0.4) / (len(possible) - 1))
-            / len(possible)
+    def __init__(self, scores: Sequence[Array], weights: Array) -> None:
+        count, self.n_classes = scores[0].shape
+        self.rows = np.linspace(
+            0, count - 1, min(count, _MOST_ROWS, _MOST_CELLS // self.n_classes), dtype=np.intp
         )
-
-    def matrix(self, parameters: Array) -> Array:
-        return softmax(self.mask + parameters[0] * self.diagonal, axis=1)
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return np.array([by_logits.trace()])
-
-
-class _Free:
-    """Any matrix, drawn towards `centre`. The parameters are its logits, scaled to bend about equally."""
-
-    def __init__(self, possible: Array, centre: Array, counts: Array) -> None:
-        self.mask, diagonal = np.where(possible, 0, -np.inf), np.eye(len(possible))
-        self.prior = P.get("kappa", 2) * centre + possible * np.where(
-            diagonal, P.get("fr", 2), P.get("fw", 0.2) / (len(possible) - 1)
-        )
-        first = (1 - _FIRST_NOISE) * centre + _FIRST_NOISE / len(possible)
-        self.scale = np.sqrt((counts[:, None] + 10) / counts.sum() * np.maximum(first, 0.05)) * 4
-        self.start = (np.log(first) * self.scale).ravel()
-
-    def matrix(self, parameters: Array) -> Array:
-        return softmax(self.mask + parameters.reshape(self.scale.shape) / self.scale, axis=1)
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return (by_logits / self.scale).ravel()
-
-
-class _Likelihood:
-    """Of the given labels of an even sample of the rows. Arrays are (classes, rows), for long inner loops."""
-
-    def __init__(self, scores: Sequence[Array], labels: Labels, calibrated: bool) -> None:
-        self.n_classes, self.calibrated = labels.n_classes, calibrated
-        most = min(_MOST_ROWS, _MOST_CELLS // self.n_classes)
-        rows = np.linspace(0, len(labels) - 1, min(most, len(labels))).astype(np.intp)
-        self.given, self.weights = labels.given[rows], labels.weights[rows] / labels.weights.mean()
-        self.counts = np.bincount(self.given, self.weights, self.n_classes)
-        self.cells = (np.arange(self.n_classes)[:, None] * self.n_classes + self.given).ravel()
-        self.centres = np.array([member[rows].mean(axis=0, dtype=float) for member in scores])
-        self.spreads = np.array([spread(member[rows]) for member in scores])
-        self.scores = np.array([member[rows].T.ravel() for member in scores], float)
-        self.scores -= self.centres.repeat(len(rows), axis=1)
+        self.weights, self.size = weights[self.rows] / weights.mean(), len(scores) + self.n_classes
+        self.centres = np.array([member[self.rows].mean(axis=0, dtype=float) for member in scores])
+        self.spreads = np.array([spread(member[self.rows]) for member in scores])
+        self.scores = np.array([member[self.rows].T.ravel() for member in scores], float)
+        self.scores -= self.centres.repeat(len(self.rows), axis=1)
         self.scores /= self.spreads[:, None]
-        self.bias_scale = np.sqrt((self.counts + 10) / self.counts.sum())
+        # A bias moves only its own class's rows, so it takes longer steps.
+        self.stretch = np.repeat([1, np.sqrt(self.n_classes)], [len(scores), self.n_classes])
+        self.precision = np.repeat([_WEIGHT_PRECISION, _BIAS_PRECISION], [len(scores), self.n_classes])
 
-    def fit(self, family: _Known | _Even | _Free, start: Stack | None = None) -> tuple[Stack, float]:
-        """The most probable stack with a matrix from `family`, and its log-likelihood."""
-        members = len(self.scores)
-        if self.calibrated:
-            start = Stack(np.ones(members), np.zeros(self.n_classes), np.empty(0))
-        a = np.full(members, 1.5 / members) if start is None else start.weights * self.spreads
-        b = np.log(self.counts + 1) if start is None else start.bias + start.weights @ self.centres
-        point = np.concatenate([a, (b - b.mean()) * self.bias_scale, family.start])
-        lowest, highest = np.full(len(point), -np.inf), np.full(len(point), np.inf)
-        lowest[:members] = 0
-        if self.calibrated:
-            fixed = slice(members + self.n_classes)
-            lowest[fixed] = highest[fixed] = point[fixed]
-        point = minimize(
-            lambda point: self._objective(point, family)[:2],
-            point,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(lowest, highest),
-            options={"maxiter": 100, "ftol": P.get("ftol", 1e-3) / len(self.given), "gtol": 0},
-        ).x
-        a, b, noise_matrix = self._unpack(point, family)
-        a = a / self.spreads
-        return Stack(a, b - a @ self.centres, noise_matrix), self._objective(point, family)[2]
+    def start(self, counts: Array) -> Array:
+        logs, members = np.log(counts + 1), len(self.scores)
+        return np.append(np.full(members, 1.5 / members), logs - logs.mean()) / self.stretch
 
-    def _unpack(self, point: Array, family: _Known | _Even | _Free) -> tuple[Array, Array, Array]:
-        first, second = len(self.scores), len(self.scores) + self.n_classes
-        return point[:first], point[first:second] / self.bias_scale, family.matrix(point[second:])
+    def outward(self, point: Array) -> tuple[Array, Array]:
+        """a and b for the scores as they were given."""
+        a, b = self._split(point)
+        return a / self.spreads, b - a / self.spreads @ self.centres
 
-    def _objective(self, point: Array, family: _Known | _Even | _Free) -> tuple[float, Array, float]:
-        """-log posterior and its gradient, both per row, and the log-likelihood."""
-        a, b, noise_matrix = self._unpack(point, family)
-        truth = CrossEntropy.probabilities((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
-        belief = truth * noise_matrix.take(self.given, axis=1)
+    def probabilities(self, point: Array) -> Array:
+        a, b = self._split(point)
+        return CrossEntropy.probabilities((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
+
+    def pull_back(self, point: Array, by_scores: Array) -> tuple[float, Array]:
+        """The penalty on a and b, and its gradient added to the one that `by_scores` implies."""
+        own = point[: self.size] * self.stretch
+        gradient = np.append(self.scores @ by_scores.ravel(), by_scores.sum(axis=1)) + self.precision * own
+        return self.precision @ own**2 / 2, gradient * self.stretch
+
+    def descend(self, objective: Callable[[Array], tuple[float, Array]], start: Array) -> Array:
+        def per_row(point: Array) -> tuple[float, Array]:
+            value, gradient = objective(point)
+            return value / len(self.rows), gradient / len(self.rows)
+
+        lowest = np.where(np.arange(len(start)) < len(self.scores), 0, -np.inf)
+        options = {"maxiter": 100, "ftol": max(3e-4 / len(self.rows), 1e-9 * self.n_classes), "gtol": 0}
+        with serial_blas:
+            return minimize(
+                per_row, start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest), options=options
+            ).x
+
+    def _split(self, point: Array) -> list[Array]:
+        return np.split(point[: self.size] * self.stretch, [len(self.scores)])
+
+
+def _climb(sample: _Scores, given: Array, family: Family, start: Array) -> tuple[Array, Array, float]:
+    """The most probable a and b, as a point, with their matrix from `family` and their log-likelihood."""
+    cells = (np.arange(sample.n_classes)[:, None] * sample.n_classes + given).ravel()
+
+    def objective(point: Array) -> tuple[float, Array]:
+        truth, matrix = sample.probabilities(point), family.matrix(point[sample.size :])
+        belief = truth * matrix.take(given, axis=1)
         chance = belief.sum(axis=0) + 1e-300
-        belief *= self.weights / chance
-        by_scores = truth * self.weights - belief
-        counts = family.prior + np.bincount(self.cells, belief.ravel()).reshape(noise_matrix.shape)
-        fit = self.weights @ np.log(chance)
-        pa, pb = P.get("pa", 0.02), 0.1
-        value = pa / 2 * a @ a + pb / 2 * b @ b - fit - np.vdot(family.prior, np.log(noise_matrix + 1e-300))
-        gradient = [
-            self.scores @ by_scores.ravel() + pa * a,
-            (by_scores.sum(axis=1) + pb * b) / self.bias_scale,
-            family.pull_back(counts.sum(axis=1, keepdims=True) * noise_matrix - counts),
-        ]
-        return value / len(self.given), np.concatenate(gradient) / len(self.given), fit
+        belief *= sample.weights / chance
+        penalty, gradient = sample.pull_back(point, truth * sample.weights - belief)
+        counts = family.prior + np.bincount(cells, belief.ravel()).reshape(matrix.shape)
+        value = penalty - sample.weights @ np.log(chance) - np.vdot(family.prior, np.log(matrix + 1e-300))
+        return value, np.append(
+            gradient, family.pull_back(counts.sum(axis=1, keepdims=True) * matrix - counts)
+        )
+
+    point = sample.descend(objective, np.append(start, family.start))
+    matrix = family.matrix(point[sample.size :])
+    chance = np.einsum("kn,kn->n", sample.probabilities(point), matrix.take(given, axis=1))
+    return point[: sample.size], matrix, sample.weights @ np.log(chance + 1e-300)

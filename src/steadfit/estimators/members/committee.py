@@ -1,27 +1,27 @@
 """Choose the members that suit a table, fit them, and weigh them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.estimators.members import smooth
-from steadfit.estimators.members.ensemble import Ensemble, Reader, per_class
+from steadfit.estimators.members.ensemble import Ensemble, KernelPart, LinearPart, Reader, per_class
 from steadfit.estimators.members.own import own
 from steadfit.estimators.members.training import Fitted, Member, Training, scores_of
-from steadfit.estimators.members.trees import TreeMember
-from steadfit.noise.bayes import error_chance, posterior
-from steadfit.noise.estimate import random_noise_variances
-from steadfit.noise.findings import Beliefs
+from steadfit.estimators.members.trees import trees, trees_suit
+from steadfit.noise.bayes import posterior
+from steadfit.noise.beliefs import Beliefs
+from steadfit.noise.discriminant import discriminant
 from steadfit.noise.labels import Labels, one_hot
-from steadfit.noise.pattern import learn_pattern, soften
-from steadfit.noise.stack import P, Stack, fit_stack, spread
+from steadfit.noise.stack import Stack, fit_stack, imitate, spread
 from steadfit.progress import announce, listening
 
-_FEWEST_TO_REFIT = 20
+_FEWEST_WITNESSES = 20
+_MOST_RELEARNED = 50_000  # with more rows it gains nothing
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Committee:
     fits: dict[str, Fitted]
     stack: Stack
 
-    @property
+    @cached_property
     def probabilities(self) -> Array:
         return self.stack.probabilities(_held_out(self.fits))
 
@@ -41,6 +41,9 @@ class Committee:
         sizes = self.stack.weights * [spread(scores) for scores in _held_out(self.fits)]
         return {name: float(size / sizes.sum()) for name, size in zip(self.fits, sizes, strict=True) if size}
 
+    def posterior(self, labels: Labels) -> Array:
+        return posterior(self.probabilities, labels.given, self.stack.noise_matrix)
+
     def ensemble(self, reader: Reader) -> Ensemble:
         weights, bias = self.stack.weights, self.stack.bias
         parts = tuple(fit.part for fit, weight in zip(self.fits.values(), weights, strict=True) if weight)
@@ -48,48 +51,82 @@ class Committee:
 
 
 def convene(training: Training, labels: Labels, estimators: Sequence[Any]) -> tuple[Committee, Beliefs]:
-    """Learn from the given labels, and then again from what the verified rows say about them."""
-    relearns = labels.verified.sum() >= _FEWEST_TO_REFIT
-    steps = _Steps(2 if relearns else 1)
-    members, committee = _learn_given(training, labels, estimators, steps)
-    scores, probabilities, stack = _held_out(committee.fits), committee.probabilities, committee.stack
-    belief = posterior(probabilities, labels.given, stack.noise_matrix)
-    suspicion, plain = error_chance(belief, labels.given), _plain_predictions(committee.fits["linear"])
-    variances = random_noise_variances(probabilities, labels, stack.noise_matrix)
-    if labels.verified.any():
-        belief = learn_pattern(stack, scores, labels)
-    if relearns:
-        belief = learn_pattern(stack, scores, labels, _witnesses(training, labels, belief))
-        targets = labels.settled(belief)
-        fits = committee.fits | {name: steps.run(name, member, targets) for name, member in members.items()}
-        weights, bias = soften(_held_out(fits), targets, labels.weights)
-        committee = Committee(fits, Stack(weights, bias, stack.noise_matrix))
-        probabilities = committee.probabilities
-    return committee, Beliefs(probabilities, belief, suspicion, variances, plain)
+    """Learn from the given labels, and then again from what is believed about the true ones."""
+    bench = _Bench(training, labels, estimators)
+    committee = bench.learn_given()
+    stack, scores = committee.stack, _held_out(committee.fits)
+    beliefs = replace(Beliefs.of(stack, scores, labels), plain=bench.plain_predictions)
+    if labels.verified.sum() >= _FEWEST_WITNESSES:
+        beliefs = beliefs.taught(stack, [*scores, *_witnesses(training, labels, beliefs.posterior)], labels)
+        return bench.relearn(list(bench.members), beliefs, stack), beliefs
+    if len(training) <= _MOST_RELEARNED:
+        return bench.relearn(bench.smooth, beliefs, stack), beliefs
+    return committee, beliefs
 
 
-def _learn_given(
-    training: Training, labels: Labels, estimators: Sequence[Any], steps: "_Steps"
-) -> tuple[dict[str, Member], Committee]:
-    """The quick members come first: the trees need a noise matrix, to see through the labels."""
-    targets = one_hot(labels.given, labels.n_classes)
-    members, fits = {}, {}
-    makers = smooth.suited_to(training, labels.n_classes)
-    makers |= {
-        f"{type(one).__name__} ({place + 1})": partial(own, estimator=one)
-        for place, one in enumerate(estimators)
-    }
-    for name, prepare in makers.items():
-        members[name] = prepare(training)
-        fits[name] = steps.run(name, members[name], targets)
-    if mixture := smooth.mixture(training, labels.n_classes):
-        fits["mixture"] = steps.run("mixture", mixture, targets)
-    stack = fit_stack(_held_out(fits), labels)
-    if training.views.table.shape[1]:
-        members["trees"] = trees = TreeMember(training)
-        fits["trees"] = steps.run("trees", partial(trees, noise_matrix=stack.noise_matrix), targets)
-        stack = fit_stack(_held_out(fits), labels)
-    return members, Committee(fits, stack)
+class _Bench:
+    """The members of one fit, and the latest that each has learned."""
+
+    def __init__(self, training: Training, labels: Labels, estimators: Sequence[Any]) -> None:
+        self.training, self.labels, self.left = training, labels, 1.0
+        self.members: dict[str, Member] = {}
+        self.fits: dict[str, Fitted] = {}
+        self.makers = smooth.suited_to(training, labels.n_classes)
+        self.smooth = list(self.makers)
+        for place, estimator in enumerate(estimators, 1):
+            self.makers[f"{type(estimator).__name__} ({place})"] = partial(own, estimator=estimator)
+
+    def learn_given(self) -> Committee:
+        """The quick members come first: the trees need a noise matrix, to see through the labels."""
+        n_classes = self.labels.n_classes
+        given = one_hot(self.labels.given, n_classes)
+        for name, prepare in self.makers.items():
+            self.members[name] = prepare(self.training)
+            self._fit(name, self.members[name], given)
+        self.plain_predictions = per_class(self.fits["linear"].held_out - 0.5).argmax(axis=1)
+        if mixture := smooth.mixture(self.training, n_classes):
+            self._fit("mixture", mixture, given)
+        committee = self._stacked(given)
+        if n_classes > 2:
+            committee = self._stacked(committee.posterior(self.labels))
+        if trees_suit(self.training, given, committee.probabilities):
+            self._fit("trees", trees(self.training, n_classes, committee.stack.noise_matrix), given)
+            self.members["trees"] = lambda targets: trees(self.training, n_classes)(targets)
+            committee = self._stacked(committee.posterior(self.labels))
+        return committee
+
+    def relearn(self, names: list[str], beliefs: Beliefs, stack: Stack) -> Committee:
+        """Fit the members `names` to the posterior, which is cleaner than the labels.
+
+        A row's label has shaped the posterior of its neighbours, so the new scores are not truly held out.
+        They are weighed against the earlier probabilities, which are, and never used to judge a row.
+        """
+        targets = self.labels.settled(beliefs.posterior)
+        for name in names:
+            self._fit(name, self.members[name], targets)
+        fits = self._sharpened(targets)
+        weights, bias = imitate(_held_out(fits), beliefs.probabilities, self.labels.weights)
+        return Committee(fits, Stack(weights, bias, stack.noise_matrix))
+
+    def _fit(self, name: str, member: Member, targets: Array) -> None:
+        announce(f"Fitting the {name} model", 1 - self.left)
+        self.left *= 0.8
+        with listening(None):
+            self.fits[name] = member(targets)
+
+    def _stacked(self, belief: Array) -> Committee:
+        fits = self._sharpened(belief)
+        return Committee(fits, fit_stack(_held_out(fits), self.labels))
+
+    def _sharpened(self, belief: Array) -> dict[str, Fitted]:
+        fits = dict(self.fits)
+        for name in self.smooth if self.labels.n_classes > 2 else ():
+            part, held_out = fits[name]
+            assert isinstance(part, LinearPart | KernelPart)
+            mixing, held_out = discriminant(held_out, belief, self.labels.weights)
+            coef = part.coef @ mixing.astype(part.coef.dtype)
+            fits[name] = Fitted(replace(part, coef=coef, intercept=part.intercept @ mixing), held_out)
+        return fits
 
 
 def _witnesses(training: Training, labels: Labels, belief: Array) -> list[Array]:
@@ -108,23 +145,5 @@ def _witnesses(training: Training, labels: Labels, belief: Array) -> list[Array]
     return witnesses
 
 
-def _plain_predictions(linear: Fitted) -> Array:
-    scores = linear.held_out
-    return (scores[:, 0] > 0.5).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-
-
 def _held_out(fits: dict[str, Fitted]) -> list[Array]:
     return [per_class(fit.held_out) for fit in fits.values()]
-
-
-class _Steps:
-    """Announces each member in place of the member's own reports."""
-
-    def __init__(self, rounds: int) -> None:
-        self.left, self.pace = 1.0, 0.3 / rounds
-
-    def run(self, name: str, member: Member, targets: Array) -> Fitted:
-        announce(f"Fitting the {name} model", 1 - self.left)
-        self.left *= 1 - self.pace
-        with listening(None):
-            return member(targets)

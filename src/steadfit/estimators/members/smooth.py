@@ -22,9 +22,9 @@ from steadfit.noise.stack import P
 from steadfit.threads import even_slices, parallel_map
 
 _WIDEST_GRAM = 2048
-_MOST_KERNEL_CELLS = 40_000_000
-_MOST_MIXTURE_ROWS = 20_000
-_MOST_MIXTURE_WEIGHTS = 500
+_MOST_KERNEL_CELLS = 20_000_000
+_MOST_MIXTURE_CELLS = 40_000
+_MOST_MIXTURE_WEIGHTS = 300
 
 
 def suited_to(training: Training, n_classes: int) -> dict[str, Callable[[Training], Member]]:
@@ -122,7 +122,9 @@ def mixture(training: Training, n_classes: int) -> Member | None:
     X = training.views.matrix
     if not isinstance(X, np.ndarray) or X.shape[1] * (n_classes - 1) > _MOST_MIXTURE_WEIGHTS:
         return None
-    return on_first_rows(training, _MOST_MIXTURE_ROWS, lambda first: partial(_fit_mixture, first))
+    return on_first_rows(
+        training, _MOST_MIXTURE_CELLS // n_classes, lambda first: partial(_fit_mixture, first)
+    )
 
 
 def _fit_mixture(training: Training, targets: Array) -> Fitted:

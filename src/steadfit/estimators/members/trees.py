@@ -1,15 +1,87 @@
-"""The boosted-tree member."""
+"""The boosted-tree member: one booster a fold, each stopped by its own held-out rows, and their mean."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.boost import Binned, Boosted, CrossEntropy, Forest, Risk, Trees, boost
-from steadfit.estimators.members.ensemble import TreePart, per_output
-from steadfit.estimators.members.training import Fitted, Training, in_row_order
-from steadfit.noise.stack import P
+from steadfit.estimators.members.ensemble import TreePart, per_class, per_output
+from steadfit.estimators.members.training import Fitted, Member, Training, in_row_order, on_first_rows
+from steadfit.progress import listening
 from steadfit.threads import parallel_map
+
+_MOST_CELLS = 1_000_000
+_MOST_CLASSES = 100
+_NARROW = 100
+_TRIAL_ROWS = 10_000
+
+
+def trees(training: Training, n_classes: int, noise_matrix: Array | None = None) -> Member:
+    """Learns its targets or, given the `noise_matrix` that they passed through, the truth behind them."""
+    return on_first_rows(training, _MOST_CELLS // n_classes, partial(_Boosters, noise_matrix=noise_matrix))
+
+
+def trees_suit(training: Training, targets: Array, rival: Array) -> bool:
+    """Whether trees are worth their time. On a wide table, a short trial must come close to `rival`.
+
+    That leaves out embeddings, whose columns mean nothing one by one.
+    """
+    width = training.views.table.shape[1]
+    if not width or targets.shape[1] > _MOST_CLASSES:
+        return False
+    if width <= _NARROW:
+        return True
+    boosters = _Boosters(training[:_TRIAL_ROWS], None)
+    with listening(None):
+        rows, trial = boosters.folds[0], boosters.without(0, targets, n_rounds=25, learning_rate=0.4)
+    given = targets[rows].argmax(axis=1)
+    misses = [
+        np.sum(scores.argmax(axis=1) != given) for scores in (per_class(trial.held_out_scores), rival[rows])
+    ]
+    return bool(misses[0] <= misses[1] + np.sqrt(misses[1]))
+
+
+class _Boosters:
+    def __init__(self, training: Training, noise_matrix: Array | None) -> None:
+        rows, columns = training.views.table.shape
+        noise = 0.1 if noise_matrix is None else 1 - noise_matrix.diagonal().mean()
+        self.training, self.noise_matrix = training, noise_matrix
+        self.folds = training.folds(5 if rows < 10_000 else 3)
+        self.binned = Binned.of(training.views.table, max_bins=64 if rows < 10_000 else 255)
+        self.trees = Trees(
+            max_depth=5 if rows < 5000 else 6 if rows < 50_000 else 8,
+            ridge=2 + 40 * noise,
+            row_share=min(0.7, 100_000 / rows),
+            column_share=min(0.5, 50 / columns),
+        )
+
+    def __call__(self, targets: Array) -> Fitted:
+        fits = parallel_map(partial(self.without, targets=targets), range(len(self.folds)))
+        held_out = in_row_order(self.folds, [fit.held_out_scores for fit in fits])
+        return Fitted(TreePart(Forest.average([fit.model for fit in fits])), held_out)
+
+    def without(
+        self, fold: int, targets: Array, n_rounds: int = 300, learning_rate: float = 0.2
+    ) -> Boosted[Forest]:
+        held, rest = self.folds[fold], self.training.outside(self.folds[fold])
+        logs = np.log(targets.sum(axis=0, dtype=float) + 1)
+        return boost(
+            self.trees,
+            self.binned.take(rest),
+            self._risk(targets[rest], self.training.weights[rest]),
+            logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean(),
+            n_rounds=n_rounds,
+            learning_rate=learning_rate,
+            held_out=(self.binned.take(held), self._risk(targets[held], self.training.weights[held])),
+            rng=np.random.default_rng([self.training.seed, fold]),
+        )
+
+    def _risk(self, targets: Array, weights: Array) -> Risk:
+        if self.noise_matrix is None:
+            return CrossEntropy(np.ascontiguousarray(per_output(targets).T, float), weights)
+        return _NoisyEntropy(self.noise_matrix @ targets.T, weights)
 
 
 @dataclass(frozen=True)
@@ -23,61 +95,20 @@ class _NoisyEntropy:
     weights: Array
 
     def value(self, scores: Array) -> float:
-        return -float(self.weights @ np.log(self._parts(scores)[2]) / self.weights.sum())
+        chance = self._chance(CrossEntropy.probabilities(scores))
+        return -float(self.weights @ np.log(chance) / self.weights.sum())
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        truth, joint, chance = self._parts(scores)
-        return (truth - joint / chance) * self.weights, truth * (1 - truth) * self.weights
-
-    def _parts(self, scores: Array) -> tuple[Array, Array, Array]:
         truth = CrossEntropy.probabilities(scores)
-        joint = truth * self.evidence[-len(scores) :]
-        chance = joint.sum(axis=0) if len(scores) > 1 else joint[0] + (1 - truth[0]) * self.evidence[0]
-        return truth, joint, chance + 1e-300
+        gradient = self.evidence[-len(scores) :] * (-1 / self._chance(truth))
+        gradient += 1
+        curvature = 1 - truth
+        truth *= self.weights
+        gradient *= truth
+        curvature *= truth
+        return gradient, curvature
 
-
-class TreeMember:
-    """One booster a fold, each stopped by its own held-out rows. The model is their mean."""
-
-    def __init__(self, training: Training) -> None:
-        self.training, self.folds = training, training.folds(P.get("tf", 5) if len(training) < 100_000 else 3)
-        self.binned = Binned.of(
-            training.views.table, max_bins=P.get("bins", 64) if len(training) < 10_000 else 255
-        )
-        self.trees = Trees(
-            max_depth=P.get("depth", 6),
-            ridge=P.get("ridge", 5),
-            min_curvature=P.get("mc", 1),
-            row_share=min(P.get("rs", 0.7), 100_000 / len(training)),
-            column_share=min(P.get("cs", 0.5), 50 / training.views.table.shape[1]),
-        )
-
-    def __call__(self, targets: Array, noise_matrix: Array | None = None) -> Fitted:
-        """Learn `targets` or, given the `noise_matrix` that they passed through, the truth behind them."""
-        weights = self.training.weights
-        logs = np.log(weights @ targets + 1)
-        start = logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
-
-        def risk(rows: Array) -> Risk:
-            if noise_matrix is None:
-                return CrossEntropy(np.ascontiguousarray(per_output(targets[rows]).T, float), weights[rows])
-            return _NoisyEntropy(noise_matrix @ targets[rows].T, weights[rows])
-
-        def without(number: int) -> Boosted[Forest]:
-            fold = self.folds[number]
-            rest = self.training.outside(fold)
-            return boost(
-                self.trees,
-                self.binned.take(rest),
-                risk(rest),
-                start,
-                n_rounds=P.get("rounds", 300),
-                learning_rate=P.get("lr", 0.15),
-                held_out=(self.binned.take(fold), risk(fold)),
-                patience=P.get("pat", 10),
-                rng=np.random.default_rng([self.training.seed, number]),
-            )
-
-        fits = parallel_map(without, range(len(self.folds)))
-        held_out = in_row_order(self.folds, [fit.held_out_scores for fit in fits])
-        return Fitted(TreePart(Forest.average([fit.model for fit in fits])), held_out)
+    def _chance(self, truth: Array) -> Array:
+        if len(truth) == 1:
+            return self.evidence[0] * (1 - truth[0]) + self.evidence[1] * truth[0] + 1e-300
+        return np.einsum("kn,kn->n", truth, self.evidence) + 1e-300
