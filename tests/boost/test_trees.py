@@ -92,13 +92,14 @@ def test_skipping_usual_bins_changes_no_tree(outputs, monkeypatch):
     np.testing.assert_allclose(skipping, scores()[1], atol=1e-6)
 
 
-def test_many_rows_give_the_same_trees_on_any_number_of_threads():
-    X, targets = table(9, rows=120_000)
-    with thread_limit(1):
-        serial = fitted(X, targets, n_rounds=2).model
-    with thread_limit(3):
-        assert np.array_equal(fitted(X, targets, n_rounds=2).model.gains, serial.gains)
-    assert serial.gains[2:].sum() < 0.01 * serial.gains.sum()
+@pytest.mark.parametrize("threads", [1, 3])
+def test_counting_by_column_changes_no_tree(threads, monkeypatch):
+    X, targets = table(9, rows=2000)
+    X = np.hstack([X, X[:, :2] ** 2, np.abs(X[:, [0]] - np.linspace(-2, 2, 10)) < 0.15])
+    by_row = fitted(X, targets).model.scores(X)
+    monkeypatch.setattr("steadfit.boost.trees._ROWS_FOR_THREADS", 0)
+    with thread_limit(threads):
+        np.testing.assert_allclose(fitted(X, targets).model.scores(X), by_row, atol=1e-6)
 
 
 def test_a_missing_cell_can_be_the_signal():

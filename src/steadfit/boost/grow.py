@@ -80,6 +80,19 @@ def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows
 
 
 @compiled
+def fill_four(sums: Array, by_column: Array, columns: Array, curvature: Array, gradient: Array) -> None:
+    """Add every row to `sums[k]` by its code in `columns[k]`. With no rows to look up, it outruns `fill`."""
+    a, b, c, d = by_column[columns[0]], by_column[columns[1]], by_column[columns[2]], by_column[columns[3]]
+    first, second, third, fourth = sums[0], sums[1], sums[2], sums[3]
+    for i in range(len(gradient)):
+        pair = (curvature[i], gradient[i])
+        _add_at(first, 2 * a[i], pair)
+        _add_at(second, 2 * b[i], pair)
+        _add_at(third, 2 * c[i], pair)
+        _add_at(fourth, 2 * d[i], pair)
+
+
+@compiled
 def _best_split(
     histogram: Array, columns: Array, offsets: Array, wide: bool, ridge: float, least: float, vote: bool
 ) -> tuple[float, int, int, int]:

@@ -17,7 +17,7 @@ from ..threads import even_slices
 
 # Margins are held within this, so that neither exp(-margin) nor products of its sums overflow.
 _FAR = 200.0
-_CACHED_SCORES = 12_000
+_CACHED_SCORES = 24_000
 
 
 class Risk(Protocol):

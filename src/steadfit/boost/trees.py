@@ -8,13 +8,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..threads import parallel_map
-from .bins import Binned, Cells
+from .bins import Binned
 from .forest import Forest
-from .grow import COLUMN, COPIES, HIGH, LEFT, LOW, fill, grow, look_up, route, sum_by_leaf
+from .grow import COLUMN, COPIES, HIGH, LEFT, LOW, fill, fill_four, grow, look_up, route, sum_by_leaf
 
 _MAX_NODES = 65_535
 _LONGEST_NEWTON_STEP = 4.0
-_CELLS_FOR_THREADS = 500_000
+_ROWS_FOR_THREADS = 50_000
 _SKETCH = 3
 _FEWEST_COLUMNS = 5  # with fewer, a tree could not find their interactions
 
@@ -80,7 +80,10 @@ class Trees:
         # Pages that a shallow tree never touches cost nothing.
         histograms = _aligned(min(self.max_depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
         cells, rule = data.cells(columns), (self.max_depth, ridge, least, self.exact)
-        _fill_root(histograms[0], cells, curvature, gradient, rows)
+        if len(gradient) == 1 and len(rows) == data.shape[0] >= _ROWS_FOR_THREADS:
+            _fill_whole(histograms[0], data, columns, curvature, gradient, rows)
+        else:
+            fill(histograms[0], cells, curvature, gradient, rows)
         count = grow(
             histograms, cells, data.by_column, columns, curvature, gradient, rows, *rule, nodes, gains
         )
@@ -119,16 +122,22 @@ def _aligned(count: int, length: int) -> Array:
     return raw[-raw.ctypes.data // 8 % 8 :][: count * length].reshape(count, length)
 
 
-def _fill_root(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
-    """The root holds every row, so it is worth threads. How it is cut up does not depend on their number."""
-    count = min(2 * (len(rows) * (len(cells[1]) + 1) // _CELLS_FOR_THREADS), 8)
-    if not count:
-        fill(histogram, cells, curvature, gradient, rows)
-        return
-    parts, shards = [histogram, *_aligned(count - 1, len(histogram))], np.array_split(rows, count)
-    parallel_map(lambda shard: fill(parts[shard], cells, curvature, gradient, shards[shard]), range(count))
-    for part in parts[1:]:
-        histogram += part
+def _fill_whole(
+    histogram: Array, data: Binned, columns: Array, curvature: Array, gradient: Array, rows: Array
+) -> None:
+    """`fill` for all rows of a long table, which is most of what a stump costs: by column, on threads."""
+    fill(histogram, data.cells(columns[:0]), curvature, gradient, rows if data.rare.nnz else rows[:0])
+    plain, starts = columns[data.usual[columns] < 0], 2 * data.offsets
+
+    def count(first: int) -> None:
+        four = np.resize(plain[first : first + 4], 4)  # the last group repeats some columns
+        sizes = starts[four + 1] - starts[four]
+        sums = np.zeros((4, sizes.max()))
+        fill_four(sums, data.by_column, four, curvature, gradient[0])
+        for start, size, own in zip(starts[four], sizes, sums, strict=True):
+            histogram[start : start + size] = own[:size]
+
+    parallel_map(count, range(0, len(plain), 4))
 
 
 def _route(nodes: Array, data: Binned) -> Array:
