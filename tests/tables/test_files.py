@@ -157,6 +157,11 @@ def test_long_ids_are_kept_exactly_and_are_no_feature(read):
     assert (data.ids.to_list(), data.features.encoder.used) == (ids, ["x"])
 
 
+def test_a_lone_column_needs_no_quotes_around_its_commas(opened):
+    table = Table(opened("Export, March\n\ntext\nwell, yes\nno; never, ever\n"), ["text"])
+    assert table.whole().to_dict(as_series=False) == {"text": ["well, yes", "no; never, ever"]}
+
+
 def test_a_row_of_totals_is_not_data(read):
     with pytest.warns(UserWarning, match="Line 42 .* totals"):
         data = read(delimited([HEADER, *ROWS, ["Total", 1e6, "", "", ""]]), "price", continuous=True)

@@ -38,14 +38,9 @@ def evaluate(
 
 
 def _of_classes(probabilities: "Array", given: "Array") -> tuple[str, dict[str, Any]]:
-    import numpy as np
+    from steadfit import noise
 
-    from steadfit.noise import accuracy
-    from steadfit.noise.labels import UNVERIFIED, Labels
-
-    trusted = np.zeros(probabilities.shape[1], bool)
-    labels = Labels(given, np.full(len(given), UNVERIFIED), np.ones(len(given)), trusted)
-    evaluation = accuracy.evaluate(probabilities, labels.trusting_rare())
+    evaluation = noise.evaluate(probabilities, given)
     return str(evaluation), evaluation.to_dict()
 
 

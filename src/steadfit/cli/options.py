@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 DataFile = Annotated[
     Path,
     Parameter(
-        allow_leading_hyphen=True,
         help="CSV, TSV, Parquet, xlsx, JSON Lines or LIBSVM text, gzipped or not; - for standard input.",
     ),
 ]

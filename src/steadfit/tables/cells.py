@@ -180,6 +180,7 @@ def _bare(cells: pl.Series) -> pl.Series:
     units = cells.str.extract(_UNIT).drop_nulls()
     if units.n_unique() == 1 and len(units) > cells.str.contains(r"\d").sum() / 2:
         cells = cells.str.strip_suffix(units[0])
+    cells = cells.str.replace(r"(\d)\s+(\d\d?|\d{4,})\b", "${1}_$2")  # such a space groups no thousands
     cells = cells.str.replace_all(_ORNAMENT, "").str.replace("−", "-", literal=True)
     return cells.str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
 

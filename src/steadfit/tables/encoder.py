@@ -45,9 +45,10 @@ class Encoder:
         encoder = cls(tuple(columns))
         if not encoder.used:
             found = [f"{column.name}: {column.reason}" for column in columns if isinstance(column, LeftOut)]
-            raise InputError(
-                "The table has no column to learn from." + f" Left out: {listed(found)}." * bool(found)
+            left_out = (
+                f" Left out: {listed(found)}. Use one with --number, or pass an array." if found else ""
             )
+            raise InputError(f"The table has no column to learn from.{left_out}")
         return encoder
 
     def transform(self, frame: Any, spelling: Spelling = UNSETTLED) -> Features:

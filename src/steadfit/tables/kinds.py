@@ -14,7 +14,7 @@ Kind: TypeAlias = Literal["number", "vector", "date", "category", "text", "id", 
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$"
-    r"|(?i:^(index|idx|row|row.?(id|no|num|number)|unnamed: 0|)$)"
+    r"|(?i:^(index|idx|row|row.?(id|no|num|number)|unnamed: 0|__index_level_0__|)$)"
 )
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age)s?($|[\W_])")
 # Below this many rows, cells that all differ are no surprise.

@@ -8,13 +8,15 @@ from itertools import chain, islice
 
 import clevercsv
 import polars as pl
+from clevercsv.dialect import SimpleDialect
 
 from steadfit.errors import InputError
-from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find_header
+from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find_header, matches
 from steadfit.tables.files.source import Source
 from steadfit.tables.limits import MAX_CELL_CHARACTERS
 
 _SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
 _LONG_RUN = re.compile(r'[^,;\t|"\\\n]{40,}')
 
 
@@ -25,14 +27,20 @@ class Dialect:
     escape: str | None
 
     @classmethod
-    def of(cls, source: Source) -> "Dialect":
-        sample = "\n".join(source.start.split("\n")[:ROWS_SEARCHED])
-        sample = _LONG_RUN.sub("text", sample)  # the sniffer's time is quadratic in a cell's length
-        found = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
-        separator = (found and found.delimiter) or ","
+    def of(cls, source: Source, wanted: Sequence[str]) -> "Dialect":
+        """Sniffed from the header down, among the separators that the header holds."""
+        lines = (source.start.rpartition("\n")[0] or source.start).split("\n")[:ROWS_SEARCHED]
+        named = [matches(re.split(f'[{_SEPARATORS}"]', line), wanted) for line in lines]
+        headers = "".join(line for line, count in zip(lines, named, strict=True) if count == max(named))
+        if not (separators := [mark for mark in _SEPARATORS if mark in headers]):
+            return cls(_NO_SEPARATOR, '"', None)
+        # The sniffer's time is quadratic in a cell's length.
+        sample = _LONG_RUN.sub("text", "\n".join(lines[named.index(max(named)) :]))
+        found = clevercsv.Sniffer().sniff(sample, delimiters=separators) or SimpleDialect("", '"', "")
+        separator = found.delimiter or separators[0]
         # Tab-separated text is often written with no quoting, and its quotes are then part of the text.
-        unquoted = separator == "\t" and '"' in sample and not (found and found.quotechar)
-        return cls(separator, None if unquoted else '"', "\\" if found and found.escapechar == "\\" else None)
+        unquoted = separator == "\t" and '"' in sample and not found.quotechar
+        return cls(separator, None if unquoted else '"', "\\" if found.escapechar == "\\" else None)
 
 
 def read_delimited(source: Source, dialect: Dialect, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:

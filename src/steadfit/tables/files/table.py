@@ -27,7 +27,7 @@ class Table:
     def __init__(self, source: Source, wanted: Sequence[str], spelling: Spelling = UNSETTLED) -> None:
         self.source = source
         self._wanted = wanted
-        self._dialect = Dialect.of(source) if source.format == "csv" else None
+        self._dialect = Dialect.of(source, wanted) if source.format == "csv" else None
         self._reading: Iterator[pl.DataFrame] | None = self._read()
         self._first = next(self._reading)
         self.columns = [name for name in self._first.columns if name != LINE]
