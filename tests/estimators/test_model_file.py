@@ -72,9 +72,8 @@ def test_a_newer_file_is_refused(saved):
 @pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "cli.Habits"])
 def test_a_file_can_name_only_steadfits_records(saved, tag):
     rewrite(saved, "model.json", lambda text: text.replace(b"objective.Logistic", tag.encode()), sign=True)
-    with pytest.raises(InputError, match="damaged") as caught:
+    with pytest.raises(InputError, match="not a class that a model file may hold"):
         steadfit.load(saved)
-    assert "not a class that a model file may hold" in str(caught.value.__cause__)
 
 
 def test_foreign_files_are_refused(tmp_path):

@@ -49,15 +49,19 @@ def load(path: str | PathLike[str]) -> Any:
         try:
             with zipfile.ZipFile(file) as archive:
                 members = _verified_members(archive, path)
-            state = json.loads(members.pop(_STATE))
-            arrays = [np.lib.format.read_array(io.BytesIO(content)) for content in members.values()]
-            model = from_json(state, arrays)
         except _Refusal:
             raise
-        except Exception as error:  # damage can surface as nearly any error of zipfile, json or NumPy
+        except Exception as error:  # damage can surface as nearly any error of zipfile or json
             raise _damaged(path) from error
+    try:
+        state = json.loads(members.pop(_STATE))
+        model = from_json(state, [np.lib.format.read_array(io.BytesIO(part)) for part in members.values()])
+    except Exception as error:
+        raise InputError(
+            f"{path} is whole, but holds no model that this steadfit can build: {error!r}"
+        ) from error
     if not isinstance(model, Estimator):
-        raise _damaged(path)
+        raise _foreign(path)
     return model
 
 

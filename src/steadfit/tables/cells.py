@@ -7,24 +7,7 @@ import polars as pl
 
 from steadfit.errors import InputError
 
-MISSING = [
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "\\n",
-    "?",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-]
+MISSING = ["", *r"na n/a #n/a <na> nan nat null none \n ? - -- – — .".split()]  # noqa: SIM905
 
 _WHOLE_NUMBER = r"^(?:\+|(-))?0*(\d+)(?:\.0+)?$"
 _SAMPLE_SIZE = 2_000
@@ -36,17 +19,8 @@ _WITH_COMMA = _GROUPED.replace("G", r"\.").replace("D", ",")
 
 _DAY_FIRST = ["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y"]
 _MONTH_FIRST = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"]
-_PLAIN_DAYS = [
-    "%Y-%m",
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%d %B %Y",
-    "%d-%B-%Y",
-    "%d-%B-%y",
-    "%B %d, %Y",
-    "%B %d %Y",
-]
+_YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m"]
+_MONTH_NAMED = ["%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"]
 _TIMES = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
 _DAY = (
     r"\d{4}-\d\d|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}"
@@ -175,8 +149,9 @@ def _is_missing(cells: pl.Series) -> pl.Series:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    """Cells without currency signs, spaces, or a unit that most of them share."""
+    """Cells without currency signs, spaces, or a unit that most of them share. True is 1."""
     cells = cells.str.normalize("NFKC").str.strip_chars()
+    cells = cells.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
     units = cells.str.extract(_UNIT).drop_nulls()
     if units.n_unique() == 1 and len(units) > cells.str.contains(r"\d").sum() / 2:
         cells = cells.str.strip_suffix(units[0])
@@ -204,7 +179,7 @@ def _parse_numbers(cells: pl.Series, comma: bool) -> pl.Series:
 
 def _parse_dates(cells: pl.Series, day_first: bool) -> pl.Series:
     day = pl.col("day")
-    formats = _PLAIN_DAYS + (_DAY_FIRST if day_first else _MONTH_FIRST)
+    formats = _YEAR_FIRST + _MONTH_NAMED + (_DAY_FIRST if day_first else _MONTH_FIRST)
     # %Y would take 01/02/24 for the year 1 or 24.
     days = pl.coalesce(
         pl.when((parsed := day.str.to_date(form, strict=False)).dt.year() > 999).then(parsed)

@@ -32,7 +32,7 @@ def kind_of(column: pl.Series) -> Kind:
         return "date"
     if _ID_NAME.search(column.name) and not _are_amounts(filled):
         return "id" if filled.n_unique() > len(filled) / 2 else "category"
-    if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum):
+    if column.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if column.dtype == pl.String:
         return _kind_of_strings(filled)

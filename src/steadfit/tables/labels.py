@@ -64,7 +64,7 @@ def known_places(classes: Array, column: pl.Series) -> Array:
 def target_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
     """A column to regress on, with null where it is blank."""
     sample = cells.sample(cells.as_text(column))
-    if len(sample) and column.dtype != pl.Boolean and cells.number_share(sample) < 0.5:
+    if len(sample) and cells.number_share(sample) < 0.5:
         raise InputError(f"Regression needs numbers, but column {column.name!r} holds {sample[0][:40]!r}.")
     return cells.as_numbers(column, spelling).fill_nan(None)
 
