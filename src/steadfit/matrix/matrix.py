@@ -53,6 +53,10 @@ class Matrix(ABC):
         """Write factor·(x − centre)·scale for those rows into the first columns of `out`."""
 
     @abstractmethod
+    def row_arrays(self) -> tuple[Array, Array, Array] | None:
+        """CSR's data, indices and row starts, with no indices if dense; None unless stored row by row."""
+
+    @abstractmethod
     def blocks(self, outputs: int) -> list[slice]:
         """Runs of rows to process together when each row has that many scores."""
 
@@ -112,6 +116,12 @@ class Dense(Matrix):
             )
         )
 
+    def row_arrays(self) -> tuple[Array, Array, Array] | None:
+        if not self.values.flags.c_contiguous:
+            return None
+        starts = np.arange(0, self.size + 1, self.shape[1], dtype=np.uint64)
+        return self.values.ravel(), _read_only(np.empty(0, np.uint32)), starts
+
     def minus(self, centre: Array) -> "Dense":
         return Dense(_read_only(self.values - centre))
 
@@ -155,20 +165,19 @@ class Sparse(Matrix):
     def size(self) -> int:
         return int(self.starts[-1] - self.starts[0])
 
-    @property
-    def arrays(self) -> tuple[Array, Array, Array]:
+    def row_arrays(self) -> tuple[Array, Array, Array]:
         return self.data, self.indices, self.starts
 
     def matvec(self, W: Array) -> Array:
         out = np.zeros((self.shape[0], *W.shape[1:]))
         loop = loops.sparse_matvec if W.ndim == 1 else loops.sparse_matmat
-        loop(*self.arrays, np.ascontiguousarray(W, float), out)
+        loop(*self.row_arrays(), np.ascontiguousarray(W, float), out)
         return out
 
     def rmatvec(self, U: Array) -> Array:
         out = np.zeros((self.n_columns, *U.shape[1:]))
         loop = loops.sparse_rmatvec if U.ndim == 1 else loops.sparse_rmatmat
-        loop(*self.arrays, np.ascontiguousarray(U, float), out)
+        loop(*self.row_arrays(), np.ascontiguousarray(U, float), out)
         return out
 
     def rows(self, which: slice | Array) -> "Sparse":
@@ -182,12 +191,12 @@ class Sparse(Matrix):
         position[which] = np.arange(len(which))
         room = self.size + 1  # only the pages that are written take memory
         out = np.empty(room, self.data.dtype), np.empty(room, np.uint32), np.empty_like(self.starts)
-        loops.sparse_columns(*self.arrays, position, out)
+        loops.sparse_columns(*self.row_arrays(), position, out)
         return Sparse(_read_only(out[0]), _read_only(out[1]), out[2], len(which))
 
     def moments(self, weights: Array) -> Moments:
         sums, total = np.zeros((self.n_columns, 2)), float(weights.sum())
-        loops.sparse_moments(*self.arrays, weights / (total or 1), sums)
+        loops.sparse_moments(*self.row_arrays(), weights / (total or 1), sums)
         mean = sums[:, 0].copy()
         return Moments(total, mean, np.maximum(sums[:, 1] - mean**2, 0))
 
@@ -218,7 +227,7 @@ class Sparse(Matrix):
         if self.size > n * d / 6:  # BLAS on short dense runs of rows is then faster
             return super().gram(weights, centre, scale, dtype)
         half = np.zeros((d + (centre is not None),) * 2)
-        loops.sparse_gram(*self.arrays, weights, half)
+        loops.sparse_gram(*self.row_arrays(), weights, half)
         if centre is not None:
             sums, total = self.rmatvec(weights), weights.sum()
             half[:d, :d] -= np.outer(sums - total / 2 * centre, centre)

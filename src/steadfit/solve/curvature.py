@@ -1,17 +1,18 @@
-"""Three ways to Newton's step: an exact Hessian, a sampled one, and products alone."""
+"""Newton's step from the exact Hessian, or from products with it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgError, blas
+from scipy.linalg import LinAlgError
 
 from ..arrays import Array
 from ..objective import Ball, Penalty, Squared, SquaredMargin
 from ..objective.separable import Separable
 from . import hessians
-from .iterative import Operator, accelerated_prox, conjugate_gradient
+from .iterative import accelerated_prox, conjugate_gradient, projected_cg
 from .problem import Problem
 from .quadratic import Quadratic
 from .shard import AnyLoss, Point, Shard
@@ -36,12 +37,12 @@ class Request(NamedTuple):
     def penalised(self) -> Array:
         return self.weights[: len(self.weights) - self.problem.intercept * self.problem.outputs]
 
-    def brake(self, diagonal: Array, least: float = 0) -> Array:
+    def brake(self, diagonal: Array) -> Array:
         """What damping adds to the Hessian's diagonal."""
-        return max(self.damping, least) * (diagonal + self.problem.stiffness * self.spreads**2)
+        return self.damping * (diagonal + self.problem.stiffness * self.spreads**2)
 
-    def total(self, function: object, *arguments: object) -> Array:
-        return self.problem.rows.total(function, self.loss, self.point, self.columns, *arguments)  # type: ignore[arg-type]
+    def total(self, function: Callable[..., Any], *arguments: object) -> Any:
+        return self.problem.rows.total(function, self.loss, self.point, self.columns, *arguments)
 
 
 class Step(NamedTuple):
@@ -67,12 +68,15 @@ class Exact(Curvature):
             return None
         if request.damping >= _GRAM_DIGITS:
             try:
-                return _damped_step(request, self._hessian(request).copy())
+                return damped_step(request, self._hessian(request).copy())
             except LinAlgError:
                 pass
         root = request.total(hessians.hessian_root).factor * request.spreads
         brake = request.brake((root**2).sum(axis=0))
-        root = hessians.triangle(np.vstack([root, np.diag(np.sqrt(brake))]))
+        gauge = np.zeros(len(brake))
+        if request.problem.outputs > 1:  # nothing else resists a shift of all the intercepts
+            gauge[len(request.penalised) :] = np.abs(root[:, len(request.penalised) :]).max(initial=0)
+        root = hessians.triangle(np.vstack([root, np.diag(np.sqrt(brake)), gauge]))
         step = Quadratic(root.T @ root, root).newton_step(
             request.slope, request.penalised, request.problem.penalty
         )
@@ -82,96 +86,59 @@ class Exact(Curvature):
         columns = None if request.columns is None else request.columns.tobytes()
         key = (
             columns,
-            None if _constant(request.loss) else (request.point.token, getattr(request.loss, "width", 0)),
+            None
+            if has_constant_curvature(request.loss)
+            else (request.point.token, getattr(request.loss, "width", 0)),
         )
         kept = request.problem.kept
         if kept.get("hessian_key") != key:
-            kept["hessian"] = _unscaled(request.total(hessians.hessian, None), request.spreads)
+            kept["hessian"] = unscaled(request.total(hessians.hessian, None), request.spreads)
             kept["hessian_key"] = key
         return kept["hessian"]
 
 
 @dataclass
-class Sampled(Curvature):
-    """A float32 Hessian of some rows, mended by BFGS updates and drawn afresh while the fit moves fast."""
-
-    share: float
-    _hessian: Array | None = field(default=None, init=False)
-    _last: Request | None = field(default=None, init=False)
-    _age: int = field(default=0, init=False)
-
-    def step(self, request: Request) -> Step | None:
-        last, self._last = self._last, request
-        self._age += 1
-        if self._hessian is None or last is None or self._stale(request, last):
-            self._hessian = _unscaled(request.total(hessians.hessian, self.share), request.spreads)
-            self._hessian.ravel()[:: len(self._hessian) + 1] *= 1 + 2e-6  # covers float32's rounding
-            self._age = 0
-        else:
-            _secant_update(self._hessian, request.weights - last.weights, request.slope - last.slope)
-        try:
-            return _damped_step(request, self._hessian.copy())
-        except LinAlgError:
-            return None
-
-    def _stale(self, request: Request, last: Request) -> bool:
-        if request.loss is not last.loss or request.columns is not None or last.columns is not None:
-            return True
-        return not _constant(request.loss) and (request.progress > 1e-3 or self._age > 4)
-
-
-@dataclass
 class Products(Curvature):
-    """Truncated Newton. With a `share`, classes share one sampled Hessian as the preconditioner."""
+    """Truncated Newton, which gives way after `budget` products."""
 
-    budget: float  # passes over the data
-    share: float | None = None
+    budget: float
 
     def step(self, request: Request) -> Step | None:
         if self.budget <= 0:
             return None
-        problem, penalty, w = request.problem, request.problem.penalty, request.penalised
-        K, d = problem.outputs, len(w)
-        block = None
-        if self.share is not None and isinstance(penalty, Separable) and penalty.quadratic:
-            block = _unscaled(request.total(hessians.class_hessian, self.share), request.spreads[::K])
-        diagonal = (request.total(hessians.diagonal) if block is None else block.diagonal()).repeat(K)
+        problem, penalty, w = request.problem, request.problem.penalty, request.weights
+        d = len(request.penalised)
+        diagonal = request.total(hessians.diagonal).repeat(problem.outputs)
         brake = request.brake(diagonal)
-        extra = brake.copy()
+        extra, slope = brake.copy(), request.slope.copy()
 
         def times(direction: Array) -> Array:
             self.budget -= 1
-            shaped = direction.reshape(-1, *problem.shape[1:])
-            return request.total(Shard.hessian_product, shaped).ravel() + extra * direction
+            product = request.total(Shard.hessian_product, direction.reshape(-1, *problem.shape[1:])).ravel()
+            product += extra * direction
+            return product
 
-        accuracy, most = float(np.clip(request.progress**0.25, 0.01, 0.3)), int(min(self.budget + 1, 500))
-        if isinstance(penalty, Separable) and penalty.quadratic:
-            extra[:d] += penalty.lp
-            pull = -request.slope
-            pull[:d] -= penalty.lp * w
-            step = conjugate_gradient(times, pull, _preconditioner(block, diagonal, extra), accuracy, most)
-        else:
+        accuracy, most = float(np.clip(request.progress**0.25, 0.03, 0.3)), int(min(self.budget + 1, 500))
+        if not isinstance(penalty, Separable) or (penalty.lp and penalty.p != 2):
             metric = (
                 diagonal + brake
                 if isinstance(penalty, Separable | Ball)
                 else float((diagonal + brake).mean())
             )
-            step = accelerated_prox(
-                times, request.slope, request.weights, _prox(penalty, d), metric, accuracy, most
-            )
+            step = accelerated_prox(times, slope, w, _prox(penalty, d), metric, accuracy, most)
+            return Step(step, brake @ step**2)
+        extra[:d] += penalty.lp
+        slope[:d] += penalty.lp * w[:d]
+        if penalty.quadratic:
+            step = conjugate_gradient(times, -slope, 1 / (diagonal + extra), accuracy, most)
+        else:
+            l1, lower, upper = np.zeros(len(w)), np.full(len(w), -np.inf), np.full(len(w), np.inf)
+            l1[:d], lower[:d], upper[:d] = penalty.l1, penalty.lower, penalty.upper
+            step = projected_cg(times, slope, w, (l1, lower, upper), 1 / (diagonal + extra), accuracy)
         return Step(step, brake @ step**2)
 
 
-def _preconditioner(block: Array | None, diagonal: Array, extra: Array) -> Operator:
-    if block is None:
-        inverse = 1 / (diagonal + extra)
-        return lambda residual: inverse * residual
-    size = len(block)
-    inverse = Quadratic(block).solve(extra[:: len(extra) // size] + 1e-5 * block.diagonal(), np.eye(size))
-    return lambda residual: (inverse @ residual.reshape(size, -1)).ravel()
-
-
-def _prox(penalty: Penalty, d: int) -> object:
+def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
     """The prox of the penalty on the first d coordinates."""
 
     def prox(v: Array, length: Array | float) -> Array:
@@ -181,7 +148,7 @@ def _prox(penalty: Penalty, d: int) -> object:
     return prox
 
 
-def _damped_step(request: Request, hessian: Array) -> Step:
+def damped_step(request: Request, hessian: Array) -> Step:
     diagonal = hessian.ravel()[:: len(hessian) + 1]
     brake = request.brake(diagonal)
     diagonal += brake
@@ -189,20 +156,11 @@ def _damped_step(request: Request, hessian: Array) -> Step:
     return Step(step, brake @ step**2)
 
 
-def _secant_update(hessian: Array, move: Array, change: Array) -> None:
-    """BFGS, in place."""
-    bent = hessian @ move
-    predicted, observed = move @ bent, move @ change
-    if observed > 1e-3 * predicted > 0:
-        blas.dger(1 / observed, change, change, a=hessian.T, overwrite_a=True)
-        blas.dger(-1 / predicted, bent, bent, a=hessian.T, overwrite_a=True)
-
-
-def _unscaled(hessian: Array, spreads: Array) -> Array:
+def unscaled(hessian: Array, spreads: Array) -> Array:
     hessian *= spreads
     hessian *= spreads[:, None]
     return hessian
 
 
-def _constant(loss: AnyLoss) -> bool:
+def has_constant_curvature(loss: AnyLoss) -> bool:
     return isinstance(loss, Squared | SquaredMargin)

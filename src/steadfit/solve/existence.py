@@ -49,8 +49,12 @@ def is_unattained(problem: Problem, weights: Array, objective: float, earlier: A
         return False
     for direction in (weights, weights - earlier):
         moved = np.sqrt(problem.rows.total(_contrast, Point(direction)))
-        if moved > 1e-5 and _objective(problem, weights + 30 * direction) <= objective * (1 + 1e-9):
-            if _objective(problem, weights + 30 * direction / min(moved, 1)) <= objective * (1 + 1e-7):
+        if moved < 1e-5:
+            continue
+        far = 40 / min(moved, 1) * direction
+        if _objective(problem, weights + far) <= objective * (1 + 1e-7):
+            # Rows that are escaping come back the other way; an outlier that is far out anyway does not.
+            if _objective(problem, weights - far) > objective * (1 + 1e-5):
                 return True
     return False
 

@@ -66,13 +66,18 @@ def hessian_root(shard: Shard, loss: AnyLoss, point: Point, columns: Array | Non
     return root
 
 
-def class_hessian(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None, share: float) -> Array:
-    """One class's block of the Hessian, on average over the classes."""
-    return _gram(shard.narrowed(columns), _mean_curvature(shard, loss, point), share)
+def class_block(
+    shard: Shard, loss: AnyLoss, point: Point, columns: Array | None, k: int, share: float
+) -> Array:
+    """The block of `hessian` in which class k meets itself."""
+    curvature = shard.curvature(loss, point)
+    if isinstance(loss, Softmax):
+        curvature = loss.scale**2 * curvature[:, k] * (1 - curvature[:, k])
+    return _gram(shard.narrowed(columns), shard.weights * curvature, share)
 
 
 def diagonal(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None) -> Array:
-    """The diagonal of `class_hessian`, on the columns' own scales."""
+    """The diagonal of `class_block`, averaged over the classes, on the columns' own scales."""
     design, weights = shard.narrowed(columns), _mean_curvature(shard, loss, point)
     moments = design.matrix.moments(weights)
     if design.centre is None:

@@ -10,11 +10,11 @@ Operator = Callable[[Array], Array]
 
 
 def conjugate_gradient(
-    times: Operator, right: Array, precondition: Operator, accuracy: float, most: int
+    times: Operator, right: Array, inverse_diagonal: Array, accuracy: float, most: int
 ) -> Array:
-    """Solve H x = right until the residual has shrunk by `accuracy`."""
+    """Solve H x = right until the residual has shrunk by `accuracy`. Where `inverse_diagonal` is 0, x stays 0."""
     x, residual = np.zeros_like(right), right.copy()
-    direction = precondition(residual)
+    direction = inverse_diagonal * residual
     size = residual @ direction
     goal = accuracy**2 * size
     for _ in range(most):
@@ -24,11 +24,49 @@ def conjugate_gradient(
         length = size / (direction @ bent)
         x += length * direction
         residual -= length * bent
-        scaled = precondition(residual)
+        scaled = inverse_diagonal * residual
         size, previous = residual @ scaled, size
         direction *= size / previous
         direction += scaled
     return x
+
+
+def projected_cg(
+    times: Operator,
+    slope: Array,
+    w: Array,
+    penalty: tuple[Array, Array, Array],
+    inverse_diagonal: Array,
+    accuracy: float,
+) -> Array:
+    """Minimise slope·Δ + ΔᵀHΔ/2 + l1·|w + Δ| within bounds; `penalty` is (l1, lower, upper).
+
+    Each round solves for the weights that are free or want to be, and stops them at zero and the bounds.
+    """
+    l1, lower, upper = penalty
+    x, gradient, goal = w, slope, None
+    for _ in range(8):
+        side = np.where(x != 0, np.sign(x), -np.sign(gradient))
+        pull = -gradient - l1 * side
+        low = np.where(l1 * side > 0, np.maximum(lower, 0), lower)
+        high = np.where(l1 * side < 0, np.minimum(upper, 0), upper)
+        free = np.where(pull > 0, x < high, x > low)
+        size = pull @ (pull * free * inverse_diagonal)
+        goal = accuracy**2 * size if goal is None else goal
+        if size <= goal:
+            break
+        move = conjugate_gradient(
+            times, pull, free * inverse_diagonal, max(0.7 * np.sqrt(goal / size), 0.15), 100
+        )
+        for length in 0.5 ** np.arange(20):
+            trial = (x + length * move).clip(low, high)
+            bent = times(trial - x)
+            if (trial - x) @ (bent / 2 - pull) < 0:
+                x, gradient = trial, gradient + bent
+                break
+        else:
+            break
+    return x - w
 
 
 def accelerated_prox(

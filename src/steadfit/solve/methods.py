@@ -6,42 +6,77 @@ from functools import partial
 from ..arrays import Array
 from ..objective import Huber
 from ..objective.loss import Piecewise
-from .curvature import Curvature, Exact, Products, Sampled
+from ..objective.separable import Separable
+from .curvature import Curvature, Exact, Products, has_constant_curvature
+from .dual_descent import dual_descent, suits_dual_descent
 from .newton import Iterate, newton, smoothing
 from .problem import Problem
+from .quasi_newton import LimitedMemory, Sampled
 from .rounding import Barrier, Envelope
 from .working_set import is_selective
 
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
-LARGEST_HESSIAN = 6000  # coordinates
+LARGEST_HESSIAN = 6000  # coordinates; past it, only products with the Hessian are used
+_SMALL = 2e7  # rows × coordinates²: an exact Hessian of this size costs no more than the Python around it
+_FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value comes from memory
 
 
-def choose(problem: Problem) -> list[Method]:
+def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
-    loss = problem.loss
-    if loss.smooth and not (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale):
-        return [partial(newton, curvature=way) for way in _curvatures(problem, False)]
-    rounding = Barrier if isinstance(loss, Piecewise) and not loss.smooth else Envelope
-    return [
-        partial(smoothing, curvature=way, rounding=rounding, most=1000) for way in _curvatures(problem, True)
-    ]
+    loss, n, d = problem.loss, problem.survey.n_rows, problem.n_columns
+    kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
+    if _is_large(problem) and (d > n or (kinked and d > 1000) or _hessian_passes(problem, 1) > 300):
+        if suits_dual_descent(problem):
+            yield partial(dual_descent, budget=1000 if kinked else 60)
+    if not kinked:
+        for curvature in [*_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
+            yield partial(newton, curvature=curvature)
+        return
+    interior = isinstance(loss, Piecewise) and not loss.smooth
+    if interior and _is_large(problem) and n > 30 * d * problem.outputs:
+        yield partial(smoothing, curvature=Exact(LARGEST_HESSIAN), rounding=Envelope, most=100)
+    for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
+        for rounding in [Barrier, Envelope] if interior else [Envelope]:
+            yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)
 
 
-def _curvatures(problem: Problem, kinked: bool) -> list[Curvature]:
-    n, d, K = problem.survey.n_rows, problem.n_columns + 1, problem.outputs
-    surest: list[Curvature] = [Exact(LARGEST_HESSIAN), Products(20_000)]
-    if kinked or n * (d * K) ** 2 < 2e7:
-        return surest
+def _shortcuts(problem: Problem) -> list[Curvature]:
+    """Ways to a step that cost less than an exact Hessian, where that is dear."""
+    n, d, K, penalty = problem.survey.n_rows, problem.n_columns + 1, problem.outputs, problem.penalty
+    if not _is_large(problem) or (has_constant_curvature(problem.loss) and _hessian_passes(problem, 1) < 3):
+        return []
     if is_selective(problem):
-        return [Exact(400), Products(2000), *surest]
-    share = min(1.0, max(15 * d, min(n / 8, 200 * d)) / n)
-    one_pass = problem.survey.size * (1 + K / 8) + 30 * n * K + 1e5
-    hessian_passes = (share * n * (d * K) ** 2 + (d * K) ** 3) / 75 / one_pass
-    if hessian_passes < 4 + 2 * K:
-        return [Sampled(share), *surest]
-    block_passes = (share * n * d**2 + 3 * d**3) / 75 / one_pass
-    return [
-        Products(min(30 * hessian_passes, 20_000), share if K > 1 and block_passes < 20 else None),
-        *surest,
-    ]
+        return [Exact(int(max(300, (30 * _pass_cost(problem)) ** (1 / 3)))), Products(2000)]
+    share = min(1.0, max((15 if K == 1 else 4) * d, min(n / 8, 200 * d) / K) / n)
+    passes = _hessian_passes(problem, share)
+    if not (isinstance(penalty, Separable) and penalty.quadratic and problem.convex):
+        passes *= K * K
+        return [Sampled(share, passes)] if passes < 10 * K else [Products(min(30 * passes, 20_000))]
+    ways: list[Curvature] = []
+    if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data
+        ways.append(Products(min(10 * passes * K, 2000)))
+    elif passes > 4:
+        ways.append(LimitedMemory(0, 5, budget=min(2 * passes * K, 300)))
+    if d * d * K <= max(problem.survey.size / 4, 1e7):
+        ways.append(LimitedMemory(share, passes * K))
+    return ways
+
+
+def _is_large(problem: Problem) -> bool:
+    n, p = problem.survey.n_rows, (problem.n_columns + 1) * problem.outputs
+    return (n + p) * p * p >= _SMALL
+
+
+def _pass_cost(problem: Problem) -> float:
+    """In values read from memory."""
+    survey, K = problem.survey, problem.outputs
+    per_value = 1 + K / 8 if survey.n_dense_rows else 3 * K
+    return survey.size * per_value + 30 * survey.n_rows * K + 1e5
+
+
+def _hessian_passes(problem: Problem, share: float) -> float:
+    """What one class's block of the Hessian costs, built from that share of the rows and factorised."""
+    survey, d = problem.survey, problem.n_columns + 1
+    build = min(survey.n_rows * d * d / _FLOPS_PER_READ, survey.size**2 / survey.n_rows * 2) + 2 * survey.size
+    return (share * build + d**3 / _FLOPS_PER_READ + 10 * d * d) / _pass_cost(problem)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..objective.separable import Separable
 from .certificate import Evidence, newton_evidence
-from .curvature import Curvature, Request
+from .curvature import Curvature, Request, has_constant_curvature
 from .line_search import Line, Position, search
 from .problem import Problem
 from .rounding import Rounded
@@ -64,7 +65,7 @@ class Stepper:
         step = np.zeros(problem.shape)
         step[kept] = found.step.reshape(-1, *problem.shape[1:])
         line = Line.towards(problem, position, step)
-        self.braked = found.braking > -0.02 * line.slope(gradient, 0)
+        self.braked = self.damping > _LEAST_DAMPING and found.braking > -0.02 * line.slope(gradient, 0)
         return line
 
     def take(self, loss: AnyLoss, line: Line, trusting: bool) -> Position:
@@ -77,25 +78,26 @@ class Stepper:
             self.damping = min(self.damping * 0.1 / max(t, 1e-12), 1e3)
         return position
 
-    def release(self) -> None:
-        self.damping = max(self.damping / 30, _LEAST_DAMPING)
+    def release(self) -> bool:
+        """Lower the damping. Was there any left?"""
+        self.damping, before = max(self.damping / 30, _LEAST_DAMPING), self.damping
+        return self.damping < before
 
 
 def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
     """For a loss with a continuous slope."""
     loss, stepper = problem.loss, Stepper(problem, curvature)
     position, idle = Position.at(problem, loss, Point(start)), 0
-    for _ in range(300 if curvature.exact else 100):
+    for _ in range(300):
         if (line := stepper.propose(loss, position)) is None:
             return
         objective = position.loss + problem.penalty_at(position.point.weights)
         decrease = -line.slope(position.gradient, 0)
-        # The evidence is for the far end of the step, which is nearer the optimum by Newton's rate.
-        rate = np.sqrt(abs(decrease / (objective or 1))) if curvature.exact else 0.1
-        yield Iterate(
-            position.point.weights, objective, decrease * min(rate, 1), _evidence(problem, loss, line)
-        )
-        if decrease <= 1e-6 * tol * abs(objective):  # no step can help now, yet the gap is open
+        excess = _excess(stepper, position, decrease, objective)
+        yield Iterate(position.point.weights, objective, excess, _evidence(problem, loss, line))
+        if decrease <= (1e-6 if curvature.exact else 1e-9) * tol * abs(
+            objective
+        ):  # no step can help now, yet the gap is open
             idle += 1
             stepper.release()
             if idle > (25 if curvature.exact else 3):
@@ -123,11 +125,11 @@ def smoothing(
         objective = position.loss + problem.penalty_at(point.weights)
         yield Iterate(point.weights, objective, bias + abs(decrease), _evidence(problem, loss, line))
         wanted = tol * abs(objective)
-        if decrease > 0.3 * bias or stepper.braked or bias < 0.1 * wanted:
-            if decrease <= 1e-6 * wanted:
-                if stepper.damping == _LEAST_DAMPING:
-                    return
-                stepper.release()
+        # A width is done with once Newton's steps have less to gain than narrowing has.
+        centred = decrease <= bias * (0.3 if steps < 5 else 1.1) and not stepper.braked
+        if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
+            if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:
+                return
             if decrease > 0:
                 position, steps = stepper.take(loss, line, trusting=False), steps + 1
             continue
@@ -141,6 +143,22 @@ def smoothing(
         tangent = tangent._replace(start=position)
         if tangent.slope(position.gradient, 0) < 0:
             position = search(problem, loss, tangent, trusting=False)[1]
+
+
+def _excess(stepper: Stepper, position: Position, decrease: float, objective: float) -> float:
+    """A guess at the gap at the far end of the step, which is nearer the optimum by the method's rate."""
+    problem, penalty, share = stepper.problem, stepper.problem.penalty, abs(decrease / (objective or 1))
+    if stepper.curvature.exact:
+        return 0.0 if has_constant_curvature(problem.loss) else decrease * min(np.sqrt(share), 1)
+    rate = float(np.clip(share / (stepper.progress or 1), 1e-3, 1))
+    if not problem.convex or not isinstance(penalty, Separable) or not (penalty.quadratic and penalty.lp):
+        # Under L1 the gap is of first order in the error, and the decrease of second.
+        first_order = problem.convex and not (isinstance(penalty, Separable) and penalty.lp)
+        return 0.1 * np.sqrt(share * rate) * abs(objective) if first_order else decrease * rate
+    residual = problem.coefficients(position.gradient) + penalty.lp * problem.coefficients(
+        position.point.weights
+    )
+    return max(decrease, residual @ residual / (2 * penalty.lp)) * rate
 
 
 def _evidence(problem: Problem, loss: AnyLoss, line: Line) -> Callable[[], Evidence]:

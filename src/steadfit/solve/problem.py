@@ -228,7 +228,7 @@ def local_batches(X: Any, y: Array, weights: Array | None, outputs: int = 1) -> 
         raise InputError(f"X has {n} rows, y has {len(y)} and the weights {len(weights)}; they must agree.")
     work = matrix.size * (1 + outputs // 3) + 30 * n * outputs
     parts = even_slices(n, min(thread_count(), work // _THREADED_CELLS))
-    return LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts])
+    return LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts], matrix)
 
 
 def _survey(batch: Batch) -> tuple[Any, ...]:

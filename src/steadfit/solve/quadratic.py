@@ -94,7 +94,7 @@ class Quadratic:
         if penalty.p == 2 or not penalty.lp:
             return self._kinked(slope + penalty.lp * w, np.full(len(w), penalty.lp), w, penalty, step)
         power, first = Blend(lp=penalty.lp, p=penalty.p), None
-        for _ in range(60):  # Newton's method again, now on the power
+        for _ in range(12):  # Newton's method again, now on the power
             x, pull = w + step, -slope - self.times(step)
             bend = power.secant(x, pull - pull.clip(-penalty.l1, penalty.l1))
             move = self._kinked(slope + power.slope(x) - bend * step, bend, w, penalty, step.copy()) - step
@@ -105,7 +105,7 @@ class Quadratic:
                 t /= 2
             step = step + t * move
             first = first or descent
-            if descent >= 1e-14 * first or t <= 1e-9:
+            if descent >= 1e-10 * first or t <= 1e-9:
                 break
         return step
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Protocol, TypeVar
 
+from ..matrix import Matrix
 from ..threads import parallel_map
 
 Sum = TypeVar("Sum")
@@ -25,6 +26,7 @@ class LocalRows:
     """Parts in this process, one a thread."""
 
     parts: list[Any]
+    whole: Matrix | None = None  # the matrix that the parts are cut from
 
     def total(self, function: Callable[..., Sum], *arguments: Any) -> Sum:
         if len(self.parts) == 1:
@@ -32,7 +34,7 @@ class LocalRows:
         return add_up(self.map(function, *arguments).parts)
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> "LocalRows":
-        return LocalRows(parallel_map(lambda part: function(part, *arguments), self.parts))
+        return LocalRows(parallel_map(lambda part: function(part, *arguments), self.parts), self.whole)
 
 
 def add_up(results: Iterable[Any]) -> Any:

@@ -1,0 +1,117 @@
+"""Coordinate descent on the dual of an L2 problem in memory: one row at a time, exactly.
+
+When columns outnumber rows, the rows hardly overlap, and a few sweeps reach the optimum.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Array
+from ..objective import Logistic
+from ..objective.loss import Piecewise
+from ..objective.separable import Separable
+from . import dual_loops as loops
+from .certificate import Evidence
+from .newton import Iterate
+from .problem import Problem
+from .rows import LocalRows
+from .shard import AnyLoss, Point, Shard
+
+
+def suits_dual_descent(problem: Problem) -> bool:
+    penalty, loss, rows = problem.penalty, problem.loss, problem.rows
+    return (
+        isinstance(penalty, Separable)
+        and penalty.quadratic
+        and penalty.lp > 0
+        and (isinstance(loss, Piecewise) or loss == Logistic())
+        and problem.task != "soft"
+        and problem.least_loss == 0
+        and isinstance(rows, LocalRows)
+        and rows.whole is not None
+        and rows.whole.row_arrays() is not None
+    )
+
+
+def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
+    """It gives up once its rate says that `budget` sweeps over all rows will not do."""
+    dual, rng = _Dual(problem, start), np.random.default_rng(0)
+    everyone = np.flatnonzero(dual.table[:, loops.WEIGHT])
+    order, slack, work, first, previous = everyone.copy(), np.inf, 0.0, None, np.inf
+    while work < budget:
+        rng.shuffle(order)
+        work += len(order) / len(everyone) + 0.01
+        complete = len(order) == len(everyone)
+        kept, gap, slack = dual.sweep(order, slack)
+        # The gap was met on the way, so what is left is smaller by about one sweep's rate.
+        left, previous, first = gap * min(gap / previous, 1) ** 0.7, gap or np.inf, first or gap
+        wanted = tol * abs(dual.objective())
+        order = order[:kept]
+        if left <= wanted and (complete or work > dual.last_woken + 1):
+            yield dual.iterate()
+        if not complete and (left <= wanted or work > 2 * dual.last_woken + 5):
+            order, slack, dual.last_woken = everyone.copy(), np.inf, work
+        if work > budget / 6 and np.log(first / (gap or first)) * budget < work * np.log(
+            first / (wanted or first)
+        ):
+            break
+    yield dual.iterate()
+
+
+class _Dual:
+    def __init__(self, problem: Problem, start: Array) -> None:
+        assert isinstance(problem.rows, LocalRows) and isinstance(problem.penalty, Separable)
+        self.problem, self.shards, self.alpha = problem, problem.rows, problem.penalty.lp
+        self.matrix, self.last_woken, loss = problem.rows.whole, 0.0, problem.loss
+        self.rows = self.matrix.row_arrays()
+        self.shape = np.array([loss.width, *loss.slopes] if isinstance(loss, Piecewise) else [])
+        y = np.concatenate([shard.y for shard in self.shards.parts])
+        table = self.table = np.zeros((len(y), 8))
+        table[:, loops.SIGN] = 1 if problem.task == "regression" else y
+        table[:, loops.CORNER] = getattr(loss, "corner", 0) + (y if problem.task == "regression" else 0)
+        table[:, loops.WEIGHT] = np.concatenate([shard.weights for shard in self.shards.parts]) / self.alpha
+        table[:, loops.LOGIT] = -20
+        loops.measure(self.rows, table)
+        # The intercept is a column like any other, plus a multiplier that takes its penalty away.
+        leverage = problem.intercept * (table[:, loops.LENGTH].mean() or 1) * 0.01
+        self.w = np.zeros(problem.n_columns)
+        self.intercept = np.array([0.0, leverage, 0.0])
+
+    def sweep(self, order: Array, slack: float) -> tuple[int, float, float]:
+        kept, gap, worst = loops.sweep(
+            self.rows, order, self.table, self.shape, slack, self.w, self.intercept
+        )
+        self.intercept[loops.VALUE] += self.intercept[loops.LEVERAGE] * self.intercept[loops.IMBALANCE]
+        return kept, gap * self.alpha, worst or np.inf
+
+    def objective(self) -> float:
+        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(self.w @ self.w)
+
+    def iterate(self) -> Iterate:
+        problem, table = self.problem, self.table
+        slopes, weights = table[:, loops.SLOPE].copy(), self.alpha * table[:, loops.WEIGHT]
+        signed = weights * table[:, loops.SIGN] * slopes
+        if problem.intercept:  # the heavier side shrinks until the slopes sum to 0
+            heavier = signed * signed.sum() > 0
+            slopes[heavier] *= max(1 - signed.sum() / (signed[heavier].sum() or 1), 0)
+            signed = weights * table[:, loops.SIGN] * slopes
+        point = Point(problem.join(self.w, self.intercept[loops.VALUE] + problem.target_offset))
+        ends = np.cumsum([len(shard.y) for shard in self.shards.parts])[:-1]
+        pairs = LocalRows(list(zip(self.shards.parts, np.split(signed, ends), strict=True)))
+        value, correlation = pairs.total(_value_and_correlation, problem.loss, point)
+        evidence = Evidence(
+            point.weights, value, self._conjugate(slopes), correlation, np.sqrt(weights @ slopes**2)
+        )
+        return Iterate(point.weights, value + problem.penalty_at(point.weights), 0.0, lambda: evidence)
+
+    def _conjugate(self, slopes: Array) -> float:
+        loss, table = self.problem.loss, self.table
+        shift = table[:, loops.CORNER] - getattr(loss, "corner", 0)
+        return float(self.alpha * table[:, loops.WEIGHT] @ (loss.conjugate(slopes) + slopes * shift))
+
+
+def _value_and_correlation(pair: tuple[Shard, Array], loss: AnyLoss, point: Point) -> tuple[float, Array]:
+    shard, signed = pair
+    correlation = shard.sweep(point, lambda rows, _: signed[rows])
+    return shard.value(loss, point), correlation

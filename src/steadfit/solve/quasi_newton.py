@@ -1,0 +1,144 @@
+"""Steps from sampled Hessians, mended by what the gradients have shown since (BFGS)."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg import LinAlgError, blas
+
+from ..arrays import Array
+from ..objective.separable import Separable
+from . import hessians
+from .curvature import Curvature, Request, Step, damped_step, has_constant_curvature, unscaled
+from .quadratic import Quadratic
+
+_FLOAT32_ROUNDING = 3e-6
+_MEMORY = 12
+
+
+@dataclass
+class _Resampling(Curvature):
+    """`share` of the rows make a Hessian, which costs `passes` passes over the data."""
+
+    share: float
+    passes: float
+    _last: Request | None = field(default=None, init=False)
+    _drift: float = field(default=0.0, init=False)
+    _age: int = field(default=0, init=False)
+
+    def _advance(self, request: Request) -> tuple[Request | None, bool]:
+        """The last request if it was for the same function, and whether the Hessian is due to be drawn again."""
+        last, self._last = self._last, request
+        if last is None or request.loss is not last.loss or request.columns is not last.columns:
+            last = None
+        self._drift, self._age = self._drift + request.progress, self._age + 1
+        moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
+        due = last is None or (
+            not has_constant_curvature(request.loss) and (moved or self._age > 6 + 2 * self.passes)
+        )
+        if due:
+            self._drift = self._age = 0
+        return last, due
+
+
+@dataclass
+class Sampled(_Resampling):
+    """The whole Hessian, for any penalty."""
+
+    _hessian: Array = field(init=False)
+
+    def step(self, request: Request) -> Step | None:
+        last, due = self._advance(request)
+        if due or last is None:
+            self._hessian = unscaled(request.total(hessians.hessian, self.share), request.spreads)
+            self._hessian.ravel()[:: len(self._hessian) + 1] *= 1 + _FLOAT32_ROUNDING
+        else:
+            move, change = request.weights - last.weights, request.slope - last.slope
+            bent = self._hessian @ move
+            if move @ change > 1e-3 * (move @ bent) > 0:
+                blas.dger(1 / (move @ change), change, change, a=self._hessian.T, overwrite_a=True)
+                blas.dger(-1 / (move @ bent), bent, bent, a=self._hessian.T, overwrite_a=True)
+        try:
+            return damped_step(request, self._hessian.copy())
+        except LinAlgError:
+            return None
+
+
+@dataclass
+class LimitedMemory(_Resampling):
+    """L-BFGS for a quadratic penalty, from each class's own block of the Hessian.
+
+    With a `share` of 0 it starts from the diagonal, and gives way after `budget` steps.
+    """
+
+    budget: float = np.inf
+    _factors: list[Array] = field(default_factory=list, init=False)
+    _pairs: deque[tuple[Array, Array, float]] = field(
+        default_factory=lambda: deque(maxlen=_MEMORY), init=False
+    )
+
+    def step(self, request: Request) -> Step | None:
+        penalty, d = request.problem.penalty, len(request.penalised)
+        assert isinstance(penalty, Separable)
+        ridge = np.zeros(len(request.weights))
+        ridge[:d] = penalty.lp
+        last, due = self._advance(request)
+        self.budget -= 1
+        if self.budget < 0 or (due and not self._factorise(request, ridge)):
+            return None
+        if last is None or (due and request.problem.outputs == 1 and self.share):
+            self._pairs.clear()
+        else:
+            move = request.weights - last.weights
+            change = request.slope - last.slope + ridge * move
+            if move @ change > 0:
+                self._pairs.append((move, change, 1 / (move @ change)))
+        return Step(self._two_loops(-request.slope - ridge * request.weights), 0.0)
+
+    def _factorise(self, request: Request, ridge: Array) -> bool:
+        K = request.problem.outputs
+        if not self.share:
+            diagonal = request.total(hessians.diagonal).repeat(K)
+            self._factors = [1 / (diagonal + request.brake(diagonal) + ridge)]
+            return True
+        alike = not request.weights.any()  # at zero weights all classes have the same block
+        spreads, self._factors = request.spreads[::K], []
+        for k in range(1 if alike else K):
+            block = unscaled(request.total(hessians.class_block, k, self.share), spreads)
+            extra = ridge[::K] + _FLOAT32_ROUNDING * block.diagonal() + request.brake(ridge)[::K]
+            try:
+                self._factors.append(Quadratic(block).factor(extra))
+            except LinAlgError:
+                return False
+        self._factors *= K if alike else 1
+        return True
+
+    def _precondition(self, vectors: Array) -> Array:
+        """`vectors` has one a row."""
+        if not self.share:
+            return vectors * self._factors[0]
+        blocks = vectors.reshape(len(vectors), -1, len(self._factors))
+        solved = np.empty_like(blocks)
+        for k, factor in enumerate(self._factors):
+            for row, vector in enumerate(blocks[:, :, k]):
+                solved[row, :, k] = blas.dtrsv(
+                    factor.T, blas.dtrsv(factor.T, vector, lower=1), lower=1, trans=1
+                )
+        if len(self._factors) > 1:  # the optimum has no part that all classes share
+            solved -= solved.mean(axis=2, keepdims=True)
+        return solved.reshape(vectors.shape)
+
+    def _two_loops(self, pull: Array) -> Array:
+        shares = []
+        for move, change, inverse in reversed(self._pairs):
+            shares.append(inverse * (move @ pull))
+            pull = blas.daxpy(change, pull, a=-shares[-1])
+        if not self._pairs or (self.share and len(self._factors) == 1):
+            step = self._precondition(pull[None])[0]
+        else:  # a rough start is scaled to the curvature last seen
+            _, change, inverse = self._pairs[-1]
+            step, seen = self._precondition(np.stack([pull, change]))
+            step /= inverse * (change @ seen)
+        for (move, change, inverse), share in zip(self._pairs, reversed(shares), strict=True):
+            step = blas.daxpy(move, step, a=share - inverse * (change @ step))
+        return step
