@@ -135,7 +135,7 @@ def _witnesses(training: Training, labels: Labels, belief: Array) -> list[Array]
     truth, witnesses = one_hot(labels.truth[rows], labels.n_classes), []
     for prepare in smooth.suited_to(training, labels.n_classes).values():
         member = prepare(training[rows])
-        for targets in [truth, truth - belief[rows]][slice(*P.get("wit", (0, 2)))]:
+        for targets in [truth, truth - belief[rows]]:
             if targets.min() < 0 and prepare is smooth.naive_bayes:
                 continue
             part, held_out = member(targets)
