@@ -11,7 +11,7 @@ _HOMES = {
     "MixtureClassifier": "estimators.mixture",
     "RobustClassifier": "estimators.robust",
     "SupportVectorClassifier": "estimators.svm",
-    "find_label_errors": "noise",
+    "find_label_errors": "estimators.label_errors",
     "load": "estimators.model_file",
     "stress": "theory",
 }

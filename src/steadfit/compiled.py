@@ -14,4 +14,8 @@ def compiled(loop: Loop) -> Loop:
     Pass it arrays and numbers only, and keep the compiled loops that it calls in the same file:
     anything else defeats the cache or leaves it stale. Full fastmath would assume no infinities.
     """
-    return cast(Loop, njit(loop, cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}))
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    try:
+        return cast(Loop, njit(loop, cache=True, **options))
+    except RuntimeError:  # neither the installation nor the home folder can be written to
+        return cast(Loop, njit(loop, **options))

@@ -1,28 +1,33 @@
 """What the linear classifier and regressor share: options in, problems solved, fitted state out."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import wraps
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
-from ..arrays import Array
-from ..errors import InputError
-from ..matrix import Nystroem, Polynomial
-from ..objective import Ball, Penalty, named_penalty
-from ..objective.names import norm_order
-from ..objective.sets import Norm
-from ..progress import announce
-from ..solve import Problem, Solution, path
-from ..solve.driver import attempt
-from ..solve.path import strength_range
-from ..solve.selection import choose_alpha
-from ..threads import parallel_map
-from .base import Estimator
-from .inputs import require_finite
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.estimators.base import Estimator
+from steadfit.estimators.inputs import require_finite, sample_weights
+from steadfit.matrix import Nystroem, Polynomial, as_matrix
+from steadfit.objective import Ball, Loss, Penalty, named_penalty
+from steadfit.objective.names import norm_order
+from steadfit.objective.sets import Norm
+from steadfit.progress import announce
+from steadfit.solve import Problem, Solution, path
+from steadfit.solve.driver import attempt
+from steadfit.solve.path import strength_range
+from steadfit.solve.problem import Batch, local_batches
+from steadfit.solve.rows import Rows
+from steadfit.solve.selection import choose_alpha
+from steadfit.threads import parallel_map
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,48 @@ class LinearModel(Estimator):
         return Path(grid, *map(np.array, zip(*fits, strict=True)))
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
+        loss = self._loss()
+        if is_dask(X):
+            return self._problems(self._cluster_batches(X, y, sample_weight), loss)
+        X = self._training_matrix(X, sample_weight)
+        n = X.shape[0]
+        targets = self._learn_targets(y, n)
+        batches = local_batches(
+            X, targets, sample_weights(sample_weight, n), len(getattr(self, "classes_", "y"))
+        )
+        try:
+            return self._problems(batches, loss)
+        except InputError:
+            require_finite(X, getattr(self, "feature_names_in_", None))  # it names the very cell
+            raise
+
+    def _cluster_batches(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        data = _cluster().Partitioned.of(X, y, sample_weight)
+        as_given = not hasattr(X, "columns") and self.kernel in (None, "linear")
+        self._training_matrix(data.head() if as_given else data.sample(), None)
+        if is_classifier(self):
+            labels = data.distinct_labels()
+            self._learn_targets(labels, len(labels))
+        return data.batches(copy(self)._batch)
+
+    def _batch(self, X: Any, y: Any, weights: Any) -> Batch:
+        """One partition, which may well lack a class, or any weight."""
+        n = len(y)
+        weights = (
+            np.ones(n) if weights is None else sample_weights(weights, n) if weights.any() else np.zeros(n)
+        )
+        return Batch(as_matrix(self._expanded(self._matrix(X))), self._targets(y), np.array(weights))
+
+    def _loss(self) -> Loss:
+        raise NotImplementedError
+
+    def _learn_targets(self, y: Any, n_rows: int) -> Array:
+        raise NotImplementedError
+
+    def _targets(self, y: Array) -> Array:
+        return self._learn_targets(y, len(y))
+
+    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
         raise NotImplementedError
 
     def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
@@ -155,9 +202,31 @@ class LinearModel(Estimator):
     def _scores(self, X: Any) -> Array:
         return self._expanded(self._matrix(X)) @ self.coef_.T + self.intercept_
 
-    def _name_bad_cell(self, X: Any) -> None:
-        """Called when a problem refuses X: the check that was skipped names the very cell."""
-        require_finite(X, getattr(self, "feature_names_in_", None))
+
+def lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:
+    """Given a Dask array or frame, the method returns a lazy Dask array."""
+
+    @wraps(method)
+    def dispatch(self: LinearModel, X: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X)
+        example = method(
+            self, X.head(1, npartitions=-1) if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
+        )
+        return _cluster().by_partition(getattr(self, method.__name__), X, example)
+
+    return dispatch
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def _cluster() -> Any:
+    try:
+        return import_module("steadfit.cluster")
+    except ModuleNotFoundError as error:
+        raise InputError(f"Dask data needs {error.name}, which steadfit's `dask` extra installs.") from None
 
 
 def _one_or_all(values: list[float]) -> Any:

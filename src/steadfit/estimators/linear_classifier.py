@@ -7,16 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from ..arrays import Array
-from ..errors import InputError, NoMinimiserWarning
-from ..objective import Logistic, Loss, NoiseCorrected, Penalty, Unhinged, margin_loss
-from ..solve import Problem, Solution
-from ..solve.classes import class_problems, class_totals, relabelled, reweighted
-from ..solve.problem import local_batches
-from ..solve.rows import Rows
-from ..solve.temperature import fit_temperature
-from .inputs import class_codes, sample_weights
-from .linear import LinearModel
+from steadfit.arrays import Array
+from steadfit.errors import InputError, NoMinimiserWarning
+from steadfit.estimators.inputs import class_codes
+from steadfit.estimators.linear import LinearModel, lazy_on_dask
+from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Unhinged, margin_loss
+from steadfit.solve import Problem, Solution
+from steadfit.solve.classes import class_problems, class_totals, relabelled, reweighted
+from steadfit.solve.rows import Rows
+from steadfit.solve.temperature import fit_temperature
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
@@ -74,21 +73,25 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         finally:
             vars(self).pop("_batches", None)  # a fitted model must not hold on to the data
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """One score a class, or with two classes the score of the second."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         scores = self._scores(X)
         return self.classes_[
             (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
         ]
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """softmax(`temperature_`·scores), whose largest entry is always the predicted class."""
         return np.exp(self.predict_log_proba(X))
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
         scores = self._scores(X).T * self.temperature_
         scores = (
@@ -97,18 +100,19 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         scores -= scores.max(axis=0)
         return (scores - np.log(np.exp(scores).sum(axis=0))).T
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
-        loss, X = margin_loss(self.loss), self._training_matrix(X, sample_weight)
-        n = X.shape[0]
-        self.classes_, labels = _soft_labels(y, n) if _is_soft(y) else class_codes(y, n)
-        batches = local_batches(X, labels, sample_weights(sample_weight, n), len(self.classes_))
-        try:
-            return self._class_problems(batches, loss)
-        except InputError:
-            self._name_bad_cell(X)
-            raise
+    def _loss(self) -> Loss:
+        return margin_loss(self.loss)
 
-    def _class_problems(self, batches: Rows, loss: Loss) -> list[Problem]:
+    def _learn_targets(self, y: Any, n_rows: int) -> Array:
+        self.classes_, labels = _soft_labels(y, n_rows) if _is_soft(y) else class_codes(y, n_rows)
+        return labels
+
+    def _targets(self, y: Array) -> Array:
+        if _is_soft(y):
+            raise InputError("Soft labels are not supported on Dask. Give one label for each row.")
+        return np.searchsorted(self.classes_, y.ravel())
+
+    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
         if self.class_weight is not None:
             batches = reweighted(batches, self._class_factors(class_totals(batches, len(self.classes_))))
         totals = class_totals(batches, len(self.classes_))

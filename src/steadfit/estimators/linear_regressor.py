@@ -5,13 +5,12 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from ..arrays import Array
-from ..errors import InputError
-from ..objective import Loss, Penalty, residual_loss
-from ..solve import Problem, Solution
-from ..solve.problem import local_batches
-from .inputs import regression_target, sample_weights
-from .linear import LinearModel
+from steadfit.arrays import Array
+from steadfit.estimators.inputs import regression_target
+from steadfit.estimators.linear import LinearModel, lazy_on_dask
+from steadfit.objective import Loss, Penalty, residual_loss
+from steadfit.solve import Problem, Solution
+from steadfit.solve.rows import Rows
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
@@ -43,18 +42,18 @@ class LinearRegressor(RegressorMixin, LinearModel):
         self.kernel, self.gamma, self.degree = kernel, gamma, degree
         self.n_landmarks, self.random_state = n_landmarks, random_state
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return self._scores(X)
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
-        loss, X = residual_loss(self.loss), self._training_matrix(X, sample_weight)
-        n = X.shape[0]
-        batches = local_batches(X, regression_target(y, n), sample_weights(sample_weight, n))
-        try:
-            return [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)]
-        except InputError:
-            self._name_bad_cell(X)
-            raise
+    def _loss(self) -> Loss:
+        return residual_loss(self.loss)
+
+    def _learn_targets(self, y: Any, n_rows: int) -> Array:
+        return regression_target(y, n_rows)
+
+    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
+        return [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)]
 
     def _stacked(
         self, problems: list[Problem], solutions: Sequence[Solution]

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import InputError
-from ..objective import Penalty
-from ..solve import Problem, Solution
-from ..solve.hard_margin import widest_margin
-from .linear_classifier import LinearClassifier
+from steadfit.errors import InputError
+from steadfit.estimators.linear import is_dask
+from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.objective import Penalty
+from steadfit.solve import Problem, Solution
+from steadfit.solve.hard_margin import widest_margin
 
 
 class SupportVectorClassifier(LinearClassifier):
@@ -44,6 +45,10 @@ class SupportVectorClassifier(LinearClassifier):
         self.tol, self.random_state = tol, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if is_dask(X):
+            raise InputError(
+                "Support vectors are as many as the rows. On Dask, use LinearClassifier(loss='hinge')."
+            )
         if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
             raise InputError("y should be a 1d array: support vectors need one label a row.")
         super().fit(X, y, sample_weight)

@@ -1,8 +1,8 @@
 """The data matrix behind a few operations, and features made from it."""
 
-from .design import Design
-from .features import Nystroem, Polynomial
-from .matrix import Dense, Matrix, Sparse, as_matrix
-from .moments import Moments
+from steadfit.matrix.design import Design
+from steadfit.matrix.features import Nystroem, Polynomial
+from steadfit.matrix.matrix import Dense, Matrix, Sparse, as_matrix
+from steadfit.matrix.moments import Moments
 
 __all__ = ["Dense", "Design", "Matrix", "Moments", "Nystroem", "Polynomial", "Sparse", "as_matrix"]

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from .matrix import Dense, Matrix
+from steadfit.arrays import Array
+from steadfit.matrix.matrix import Dense, Matrix
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from ..arrays import Array
-from ..errors import InputError
-from ..threads import even_slices, parallel_map
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.threads import even_slices, parallel_map
 
 KERNELS = ("rbf", "poly")
 MAX_MONOMIALS = 20_000

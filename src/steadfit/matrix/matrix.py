@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
-from ..threads import even_slices
-from . import loops
-from .moments import Moments
+from steadfit.arrays import Array
+from steadfit.matrix import loops
+from steadfit.matrix.moments import Moments
+from steadfit.threads import even_slices
 
 _CACHE_BYTES = 3 << 20  # a block of this size is still in the cache when it is read again
 _GRAM_CELLS = 1 << 19

@@ -1,7 +1,7 @@
 """Losses, penalties and convex sets. They know nothing of the data."""
 
-from .loss import Loss, maximum
-from .margin import (
+from steadfit.objective.loss import Loss, maximum
+from steadfit.objective.margin import (
     Exponential,
     GeneralisedCrossEntropy,
     Hinge,
@@ -15,12 +15,12 @@ from .margin import (
     Unhinged,
     ZeroOne,
 )
-from .names import margin_loss, named_penalty, residual_loss
-from .penalty import ConvexSet, Penalty
-from .residual import Absolute, Huber, Quantile, Squared
-from .separable import L1, L2, Box, ElasticNet, Lp, NoPenalty, PositiveCone
-from .sets import Ball, Epigraph, Norm
-from .softmax import Softmax
+from steadfit.objective.names import margin_loss, named_penalty, residual_loss
+from steadfit.objective.penalty import ConvexSet, Penalty
+from steadfit.objective.residual import Absolute, Huber, Quantile, Squared
+from steadfit.objective.separable import L1, L2, Box, ElasticNet, Lp, NoPenalty, PositiveCone
+from steadfit.objective.sets import Ball, Epigraph, Norm
+from steadfit.objective.softmax import Softmax
 
 __all__ = [
     "L1",

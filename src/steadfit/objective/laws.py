@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from .loss import Loss
-from .penalty import Penalty
+from steadfit.arrays import Array
+from steadfit.objective.loss import Loss
+from steadfit.objective.penalty import Penalty
 
 Function = Callable[[Array], float]
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .penalty import Penalty
-from .roots import bisect
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.objective.penalty import Penalty
+from steadfit.objective.roots import bisect
 
 _FAR = 1e100
 _GRID = np.sinh(np.linspace(-4, 4, 1602))  # dense near 0, out to ±27

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .loss import Loss, Piecewise
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.objective.loss import Loss, Piecewise
 
 
 def _exp(x: Array) -> Array:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..errors import InputError
-from . import margin, residual
-from .loss import Loss
-from .penalty import Penalty
-from .separable import ElasticNet, Lp, NoPenalty, PositiveCone, Separable
-from .sets import Ball, Norm
+from steadfit.errors import InputError
+from steadfit.objective import margin, residual
+from steadfit.objective.loss import Loss
+from steadfit.objective.penalty import Penalty
+from steadfit.objective.separable import ElasticNet, Lp, NoPenalty, PositiveCone, Separable
+from steadfit.objective.sets import Ball, Norm
 
 MARGIN_LOSSES: Mapping[str, Callable[..., Loss]] = {
     "logistic": margin.Logistic,

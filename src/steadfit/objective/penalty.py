@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
+from steadfit.arrays import Array
+from steadfit.errors import InputError
 
 
 class Penalty:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import InputError
-from .loss import Piecewise
+from steadfit.errors import InputError
+from steadfit.objective.loss import Piecewise
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array
+from steadfit.arrays import Array
 
 
 def bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .penalty import ConvexSet, Penalty
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.objective.penalty import ConvexSet, Penalty
 
 
 class Separable(Penalty):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .penalty import ConvexSet, Penalty
-from .roots import bracket
-from .separable import Box, Lp
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.objective.penalty import ConvexSet, Penalty
+from steadfit.objective.roots import bracket
+from steadfit.objective.separable import Box, Lp
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,18 @@ For any slopes u that sum to 0 against the intercept, and q = −Xᵀ(s·u),
     optimum >= −Σ s·loss*(u) − penalty*(q).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Penalty
-from ..objective.separable import Separable
-from .problem import Problem
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.objective import Penalty, Softmax
+from steadfit.objective.separable import Separable
+from steadfit.solve.line_search import Line
+from steadfit.solve.problem import Problem
+from steadfit.solve.rounding import Rounded
+from steadfit.solve.shard import AnyLoss, Point, Shard
 
 ROUNDING = 2e-14  # the relative error of a long float64 dot product
 _PROX_SLACK = 1e6  # how much more than rounding is forgiven a penalty known only by its prox
@@ -30,22 +33,26 @@ class Evidence:
     size: float  # √(Σ s·u²)
 
 
-def newton_evidence(problem: Problem, loss: AnyLoss, point: Point, step: Array, target: Array) -> Evidence:
-    """Evidence for `target`, which is point + step, from the slopes that Newton's model predicts there.
+def newton_evidence(problem: Problem, loss: AnyLoss, line: Line) -> Evidence:
+    """Evidence for the end of a line, from the slopes that Newton's model predicts there.
 
     Unlike the true slopes, these meet the dual constraints to rounding however ill-conditioned X is.
     """
-    move, shift = Point(step), np.zeros(problem.shape[1:])
-    for _ in range(4):  # more than once only when the shift itself pushes slopes to their limits
-        if problem.intercept:
-            imbalance, stiffness = problem.rows.total(_imbalance, loss, point, move, shift)
-            shift = shift - _least_squares(stiffness, imbalance).reshape(shift.shape)
+    start, move, shift = line.start, Point(line.step), np.zeros(problem.shape[1:])
+    if problem.intercept:
+        change, stiffness = problem.rows.total(_intercept_model, loss, start.point, move)
+        shift = -_least_squares(stiffness, start.gradient[-1] + change)
+    for retry in (False, True):
+        if problem.intercept and (retry or isinstance(loss, Rounded)):
+            shift = _balanced(
+                lambda shift: problem.rows.total(_imbalance, loss, start.point, move, shift), shift, stiffness
+            )
         value, conjugate, square, correlation = problem.rows.total(
-            _dual_sums, problem.loss, loss, point, move, shift
+            _dual_sums, problem.loss, loss, start.point, move, shift
         )
         if not problem.intercept or np.abs(correlation[-1]).max() <= ROUNDING * np.sqrt(square):
             break
-    return Evidence(target, value, conjugate, correlation, np.sqrt(square))
+    return Evidence(line.target, value, conjugate, correlation, np.sqrt(square))
 
 
 def lower_bound(problem: Problem, evidence: Evidence) -> float:
@@ -91,15 +98,33 @@ def _conjugate_by_prox(penalty: Penalty, q: Array, w: Array, slack: Array) -> fl
     return best
 
 
-def _imbalance(shard: Shard, loss: AnyLoss, point: Point, move: Point, shift: Array) -> tuple[Array, Array]:
-    """Σ s·u, and how it changes with the intercept."""
-    terms, curvature = shard.terms(loss), shard.curvature(loss, point)
-    slope, _ = terms.dual(shard.scores(point), shard.scores(move) + shift)
-    if curvature.ndim == 1:
-        return shard.weights @ slope, shard.weights @ curvature
+def _balanced(imbalance: Callable[[Array], Array], shift: Array, stiffness: Array) -> Array:
+    """The shift of the intercept at which the slopes sum to 0, though some are held at their limits."""
+    residual = imbalance(shift)
+    for _ in range(12):
+        move = -_least_squares(stiffness, residual)
+        previous, residual = residual, imbalance(shift + move)
+        if not np.abs(residual).max() < np.abs(previous).max():
+            break
+        shift = shift + move
+        if residual.ndim == 0:  # held slopes do not respond, which the secant accounts for
+            stiffness = (residual - previous) / move
+    return shift
+
+
+def _intercept_model(shard: Shard, loss: AnyLoss, point: Point, move: Point) -> tuple[Array, Array]:
+    """How Σ s·u changes along the move, and how it changes with the intercept."""
+    curvature = shard.curvature(loss, point)
+    change = shard.weights @ shard.terms(loss).bend(curvature, shard.scores(move))
+    if not isinstance(loss, Softmax):
+        return change, shard.weights @ curvature
     overlap = shard.weigh(curvature).T @ curvature
     np.fill_diagonal(overlap, 0)
-    return shard.weights @ slope, getattr(loss, "scale") ** 2 * (np.diag(overlap.sum(axis=1)) - overlap)  # noqa: B009
+    return change, loss.scale**2 * (np.diag(overlap.sum(axis=1)) - overlap)
+
+
+def _imbalance(shard: Shard, loss: AnyLoss, point: Point, move: Point, shift: Array) -> Array:
+    return shard.weights @ shard.terms(loss).dual(shard.scores(point), shard.scores(move) + shift)[0]
 
 
 def _dual_sums(

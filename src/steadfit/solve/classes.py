@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Logistic, Loss, Softmax
-from .problem import Batch, Problem
-from .rows import Rows
+from steadfit.arrays import Array
+from steadfit.objective import Logistic, Loss, Softmax
+from steadfit.solve.problem import Batch, Problem
+from steadfit.solve.rows import Rows
 
 
 def class_totals(batches: Rows, n_classes: int) -> Array:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import LinAlgError
 
-from ..arrays import Array
-from ..objective import Ball, Penalty, Squared, SquaredMargin
-from ..objective.separable import Separable
-from . import hessians
-from .iterative import accelerated_prox, conjugate_gradient, projected_cg
-from .problem import Problem
-from .quadratic import Quadratic
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.objective import Ball, Penalty, Squared, SquaredMargin
+from steadfit.objective.separable import Separable
+from steadfit.solve import hessians
+from steadfit.solve.iterative import accelerated_prox, conjugate_gradient, projected_cg
+from steadfit.solve.problem import Problem
+from steadfit.solve.quadratic import Quadratic
+from steadfit.solve.shard import AnyLoss, Point, Shard
 
 _GRAM_DIGITS = 1e-13  # damping below this drowns in the rounding of a Gram matrix
 
@@ -61,6 +61,7 @@ class Curvature(ABC):
 @dataclass
 class Exact(Curvature):
     most: int  # coordinates
+    share: float | None = None  # sample the rows while more than this share of them have any curvature
     exact = True
 
     def step(self, request: Request) -> Step | None:
@@ -92,7 +93,7 @@ class Exact(Curvature):
         )
         kept = request.problem.kept
         if kept.get("hessian_key") != key:
-            kept["hessian"] = unscaled(request.total(hessians.hessian, None), request.spreads)
+            kept["hessian"] = unscaled(request.total(hessians.hessian, self.share), request.spreads)
             kept["hessian_key"] = key
         return kept["hessian"]
 

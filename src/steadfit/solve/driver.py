@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import NoCertificateWarning
-from ..threads import serial_blas
-from .certificate import Evidence, lower_bound
-from .existence import UNATTAINED, check_bounded, check_intercept, is_unattained
-from .methods import choose
-from .problem import Problem
+from steadfit.arrays import Array
+from steadfit.errors import NoCertificateWarning
+from steadfit.solve.certificate import Evidence, lower_bound
+from steadfit.solve.existence import UNATTAINED, check_bounded, check_intercept, is_unattained
+from steadfit.solve.methods import choose
+from steadfit.solve.problem import Problem
+from steadfit.threads import serial_blas
 
 _UNCERTIFIED = NoCertificateWarning(
     "This loss is not convex, so the fit is a local optimum and has no certificate: its gap is infinite."

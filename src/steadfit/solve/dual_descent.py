@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Logistic
-from ..objective.loss import Piecewise
-from ..objective.separable import Separable
-from . import dual_loops as loops
-from .certificate import Evidence
-from .newton import Iterate
-from .problem import Problem
-from .rows import LocalRows
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.objective import Logistic
+from steadfit.objective.loss import Piecewise
+from steadfit.objective.separable import Separable
+from steadfit.solve import dual_loops as loops
+from steadfit.solve.certificate import Evidence
+from steadfit.solve.newton import Iterate
+from steadfit.solve.problem import Problem
+from steadfit.solve.rows import LocalRows
+from steadfit.solve.shard import AnyLoss, Point, Shard
 
 
 def suits_dual_descent(problem: Problem) -> bool:
@@ -38,32 +38,38 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
     """It gives up once its rate says that `budget` sweeps over all rows will not do."""
     dual, rng = _Dual(problem, start), np.random.default_rng(0)
     everyone = np.flatnonzero(dual.table[:, loops.WEIGHT])
-    order, slack, work, first, previous = everyone.copy(), np.inf, 0.0, None, np.inf
+    order, slack, work, woken, gaps = everyone, np.inf, 0.0, 0.0, []
     while work < budget:
-        rng.shuffle(order)
-        work += len(order) / len(everyone) + 0.01
         complete = len(order) == len(everyone)
-        kept, gap, slack = dual.sweep(order, slack)
+        work += len(order) / len(everyone) + 0.01
+        order, gap, slack = dual.sweep(_shuffled(order, rng), slack)
+        gaps.append(max(gap, 1e-300))
         # The gap was met on the way, so what is left is smaller by about one sweep's rate.
-        left, previous, first = gap * min(gap / previous, 1) ** 0.7, gap or np.inf, first or gap
-        wanted = tol * abs(dual.objective())
-        order = order[:kept]
-        if left <= wanted and (complete or work > dual.last_woken + 1):
+        left = gap * min(gaps[-1] / gaps[-2:][0], 1) ** 0.8 / 2
+        wanted = max(tol * abs(dual.objective()), 1e-300)
+        if left <= wanted:
             yield dual.iterate()
-        if not complete and (left <= wanted or work > 2 * dual.last_woken + 5):
-            order, slack, dual.last_woken = everyone.copy(), np.inf, work
-        if work > budget / 6 and np.log(first / (gap or first)) * budget < work * np.log(
-            first / (wanted or first)
-        ):
+        if not complete and work > woken + (1 if left <= wanted else woken + 8):
+            order, slack, woken = everyone, np.inf, work
+        if work > budget / 6 and np.log(gaps[0] / min(gaps)) / work < np.log(gaps[0] / wanted) / budget:
             break
     yield dual.iterate()
+
+
+def _shuffled(rows: Array, rng: np.random.Generator) -> Array:
+    """Short runs of neighbours in random order: memory delivers those far faster than single rows."""
+    run = min(len(rows) // 1000 + 1, 8)
+    places = (rng.permutation(len(rows) // run + 2)[:, None] * run + np.arange(run)).ravel() - rng.integers(
+        run
+    )
+    return np.sort(rows)[places[(places >= 0) & (places < len(rows))]]
 
 
 class _Dual:
     def __init__(self, problem: Problem, start: Array) -> None:
         assert isinstance(problem.rows, LocalRows) and isinstance(problem.penalty, Separable)
         self.problem, self.shards, self.alpha = problem, problem.rows, problem.penalty.lp
-        self.matrix, self.last_woken, loss = problem.rows.whole, 0.0, problem.loss
+        self.matrix, loss = problem.rows.whole, problem.loss
         self.rows = self.matrix.row_arrays()
         self.shape = np.array([loss.width, *loss.slopes] if isinstance(loss, Piecewise) else [])
         y = np.concatenate([shard.y for shard in self.shards.parts])
@@ -78,12 +84,12 @@ class _Dual:
         self.w = np.zeros(problem.n_columns)
         self.intercept = np.array([0.0, leverage, 0.0])
 
-    def sweep(self, order: Array, slack: float) -> tuple[int, float, float]:
+    def sweep(self, order: Array, slack: float) -> tuple[Array, float, float]:
         kept, gap, worst = loops.sweep(
             self.rows, order, self.table, self.shape, slack, self.w, self.intercept
         )
         self.intercept[loops.VALUE] += self.intercept[loops.LEVERAGE] * self.intercept[loops.IMBALANCE]
-        return kept, gap * self.alpha, worst or np.inf
+        return order[:kept], gap * self.alpha, worst or np.inf
 
     def objective(self) -> float:
         return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(self.w @ self.w)

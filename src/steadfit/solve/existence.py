@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import NoMinimiserError, NoMinimiserWarning
-from ..objective import Loss
-from .problem import Problem
-from .shard import Point, Shard
+from steadfit.arrays import Array
+from steadfit.errors import NoMinimiserError, NoMinimiserWarning
+from steadfit.objective import Loss
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import Point, Shard
 
 UNATTAINED = NoMinimiserWarning(
     "There is no minimiser: a hyperplane separates the classes, or some rows from the rest, and nothing "
@@ -46,6 +46,8 @@ def is_unattained(problem: Problem, weights: Array, objective: float, earlier: A
         or (isinstance(loss, Loss) and not _fades(loss))
         or problem.task == "regression"
     ):
+        return False
+    if problem.penalty_at(1e15 * weights) == np.inf:  # a bounded set always holds a minimiser
         return False
     for direction in (weights, weights - earlier):
         moved = np.sqrt(problem.rows.total(_contrast, Point(direction)))

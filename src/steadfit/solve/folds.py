@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from .problem import Problem
-from .shard import Shard
+from steadfit.arrays import Array
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import Shard
 
 N_FOLDS = 5
 _ENOUGH_HELD_OUT = 4000  # rows; past this, more folds cost more than they tell

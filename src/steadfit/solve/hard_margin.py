@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import NoMinimiserError
-from ..objective import L2
-from .driver import Solution, attempt
-from .problem import Problem
-from .shard import Point, Shard
+from steadfit.errors import NoMinimiserError
+from steadfit.objective import L2
+from steadfit.solve.driver import Solution, attempt
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import Point, Shard
 
 
 def widest_margin(problem: Problem, tol: float) -> Solution:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ..arrays import Array
-from ..matrix import Design
-from ..objective import Softmax
-from ..threads import even_slices
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.matrix import Design
+from steadfit.objective import Softmax
+from steadfit.solve.shard import AnyLoss, Point, Shard
+from steadfit.threads import even_slices
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def hessian(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None, sh
     blocks, own = total.reshape(width, K, width, K), np.arange(K)
     blocks[:, own, :, own] = 0
     blocks[:, own, :, own] = -blocks.sum(axis=3).transpose(1, 0, 2)
-    return loss.scale**2 * total
+    return loss.scale**2 * total if share is None else _firmed(total, loss.scale**2)
 
 
 def hessian_root(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None) -> Root:
@@ -95,12 +95,20 @@ def _trace(curvature: Array) -> Array:
 
 
 def _gram(design: Design, weights: Array, share: float | None) -> Array:
-    if share is None:
+    live = np.count_nonzero(weights) / max(len(weights), 1)
+    if share is None or live <= min(share, 0.25):
         return design.gram(weights)
-    if np.count_nonzero(weights) > 1.5 * share * len(weights):
+    if live > 1.5 * share:
         weights = weights * _repeats(weights * design.row_norms, share)
     total = weights.sum() or 1.0  # float32 needs the weights near 1
-    return design.gram(weights * (weights > 1e-20 * total) / total, np.float32) * total
+    return _firmed(design.gram(weights * (weights > 1e-20 * total) / total, np.float32), total)
+
+
+def _firmed(gram: Array, factor: float) -> Array:
+    """The multiple of a float32 Gram matrix, with its diagonal raised above its rounding."""
+    gram *= factor
+    gram.ravel()[:: len(gram) + 1] *= 1 + 3e-6
+    return gram
 
 
 def _repeats(importance: Array, share: float) -> Array:

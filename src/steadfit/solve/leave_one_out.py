@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from ..arrays import Array
-from ..objective import Penalty
-from ..objective.separable import Separable
-from .driver import Solution
-from .problem import Problem
-from .shard import Shard
-from .terms import bind
+from steadfit.arrays import Array
+from steadfit.objective import Penalty
+from steadfit.objective.separable import Separable
+from steadfit.solve.driver import Solution
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import Shard
+from steadfit.solve.terms import bind
 
 _ROWS, _ROWS_PER_COLUMN = 2000, 20
 _MOST_WORK = 3e8  # rows × the square of the smaller of rows and columns

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective.separable import Separable
-from .problem import Problem
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.objective.separable import Separable
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import AnyLoss, Point, Shard
 
 
 class Position(NamedTuple):
@@ -63,6 +63,14 @@ def search(problem: Problem, loss: AnyLoss, line: Line, trusting: bool) -> tuple
         step = Point(line.step, ((trial.point.token, 1.0), (start.point.token, -1.0)))
     t = _flat_spot(problem, loss, line, step, descent)
     return t, Position.at(problem, loss, _advance(problem, line, step, t))
+
+
+def follow(problem: Problem, loss: AnyLoss, line: Line) -> Position:
+    """`search`, along a line that was laid for another loss."""
+    step = Point(line.step)
+    descent = problem.rows.total(Shard.along, loss, line.start.point, step, 0.0)[0] + line.rise
+    t = _flat_spot(problem, loss, line, step, descent) if descent < 0 else 0.0
+    return Position.at(problem, loss, _advance(problem, line, step, t))
 
 
 def _flat_spot(problem: Problem, loss: AnyLoss, line: Line, step: Point, descent: float) -> float:

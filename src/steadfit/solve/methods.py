@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ..arrays import Array
-from ..objective import Huber
-from ..objective.loss import Piecewise
-from ..objective.separable import Separable
-from .curvature import Curvature, Exact, Products, has_constant_curvature
-from .dual_descent import dual_descent, suits_dual_descent
-from .newton import Iterate, newton, smoothing
-from .problem import Problem
-from .quasi_newton import LimitedMemory, Sampled
-from .rounding import Barrier, Envelope
-from .working_set import is_selective
+from steadfit.arrays import Array
+from steadfit.objective import Huber
+from steadfit.objective.loss import Piecewise
+from steadfit.objective.separable import Separable
+from steadfit.solve.curvature import Curvature, Exact, Products, has_constant_curvature
+from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
+from steadfit.solve.newton import Iterate, newton, smoothing
+from steadfit.solve.problem import Problem
+from steadfit.solve.quasi_newton import LimitedMemory, Sampled
+from steadfit.solve.rounding import Barrier, Envelope
+from steadfit.solve.working_set import is_selective
 
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
@@ -35,7 +35,12 @@ def choose(problem: Problem) -> Iterator[Method]:
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
     if interior and _is_large(problem) and n > 30 * d * problem.outputs:
-        yield partial(smoothing, curvature=Exact(LARGEST_HESSIAN), rounding=Envelope, most=100)
+        yield partial(
+            smoothing,
+            curvature=Exact(LARGEST_HESSIAN, max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n),
+            rounding=Envelope,
+            most=100,
+        )
     for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)

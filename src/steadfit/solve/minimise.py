@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError, NoMinimiserError
-from ..objective import Box, ConvexSet
+from steadfit.arrays import Array
+from steadfit.errors import InputError, NoMinimiserError
+from steadfit.objective import Box, ConvexSet
 
 Function = Callable[[Array], float]
 Subgradient = Callable[[Array], Array]

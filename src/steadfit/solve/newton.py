@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective.separable import Separable
-from .certificate import Evidence, newton_evidence
-from .curvature import Curvature, Request, has_constant_curvature
-from .line_search import Line, Position, search
-from .problem import Problem
-from .rounding import Rounded
-from .shard import AnyLoss, Point, Shard
-from .working_set import is_selective, working_columns
+from steadfit.arrays import Array
+from steadfit.objective.separable import Separable
+from steadfit.solve.certificate import Evidence, newton_evidence
+from steadfit.solve.curvature import Curvature, Request, has_constant_curvature
+from steadfit.solve.line_search import Line, Position, follow, search
+from steadfit.solve.problem import Problem
+from steadfit.solve.rounding import Rounded
+from steadfit.solve.shard import AnyLoss, Point, Shard
+from steadfit.solve.working_set import is_selective, working_columns
 
 _DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
 
@@ -94,7 +94,9 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
         objective = position.loss + problem.penalty_at(position.point.weights)
         decrease = -line.slope(position.gradient, 0)
         excess = _excess(stepper, position, decrease, objective)
-        yield Iterate(position.point.weights, objective, excess, _evidence(problem, loss, line))
+        yield Iterate(
+            position.point.weights, objective, excess, partial(newton_evidence, problem, loss, line)
+        )
         if decrease <= (1e-6 if curvature.exact else 1e-9) * tol * abs(
             objective
         ):  # no step can help now, yet the gap is open
@@ -123,7 +125,9 @@ def smoothing(
         point, decrease = position.point, -line.slope(position.gradient, 0)
         bias = rows.total(_bias, loss, point)
         objective = position.loss + problem.penalty_at(point.weights)
-        yield Iterate(point.weights, objective, bias + abs(decrease), _evidence(problem, loss, line))
+        yield Iterate(
+            point.weights, objective, bias + abs(decrease), partial(newton_evidence, problem, loss, line)
+        )
         wanted = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
         centred = decrease <= bias * (0.3 if steps < 5 else 1.1) and not stepper.braked
@@ -139,10 +143,7 @@ def smoothing(
         if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
             return
         loss = rounding(loss.loss, width)
-        position = Position.at(problem, loss, point)
-        tangent = tangent._replace(start=position)
-        if tangent.slope(position.gradient, 0) < 0:
-            position = search(problem, loss, tangent, trusting=False)[1]
+        position = follow(problem, loss, tangent)
 
 
 def _excess(stepper: Stepper, position: Position, decrease: float, objective: float) -> float:
@@ -159,10 +160,6 @@ def _excess(stepper: Stepper, position: Position, decrease: float, objective: fl
         position.point.weights
     )
     return max(decrease, residual @ residual / (2 * penalty.lp)) * rate
-
-
-def _evidence(problem: Problem, loss: AnyLoss, line: Line) -> Callable[[], Evidence]:
-    return partial(newton_evidence, problem, loss, line.start.point, line.step, line.target)
 
 
 def _bias(shard: Shard, loss: Rounded, point: Point) -> float:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from ..objective import Penalty, Squared, SquaredMargin
-from ..objective.separable import Blend, Separable
-from . import hessians
-from .driver import Solution, attempt
-from .problem import Problem
-from .shard import Point, Shard
+from steadfit.objective import Penalty, Squared, SquaredMargin
+from steadfit.objective.separable import Blend, Separable
+from steadfit.solve import hessians
+from steadfit.solve.driver import Solution, attempt
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import Point, Shard
 
 
 def path(

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..matrix import Dense, Design, Matrix, Moments, as_matrix
-from ..objective import Ball, Box, NoPenalty, Penalty, Softmax
-from ..objective.names import RESIDUAL_LOSSES
-from ..objective.separable import Blend, Separable
-from ..threads import even_slices, thread_count
-from .rows import LocalRows, Rows
-from .shard import AnyLoss, Point, Shard
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.matrix import Dense, Design, Matrix, Moments, as_matrix
+from steadfit.objective import Ball, Box, NoPenalty, Penalty, Softmax
+from steadfit.objective.names import RESIDUAL_LOSSES
+from steadfit.objective.separable import Blend, Separable
+from steadfit.solve.rows import LocalRows, Rows
+from steadfit.solve.shard import AnyLoss, Point, Shard
+from steadfit.threads import even_slices, thread_count
 
 LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
 _THREADED_CELLS = 300_000  # below this, waking a thread costs more than it saves

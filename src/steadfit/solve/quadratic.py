@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import LinAlgError, lapack
 
-from ..arrays import Array
-from ..objective import Ball, Lp, NoPenalty, Penalty
-from ..objective.roots import bracket
-from ..objective.separable import Blend, Separable
-from .hessians import triangle
-from .iterative import accelerated_prox
-from .quadratic_loops import coordinate_sweeps, descend_face
+from steadfit.arrays import Array
+from steadfit.objective import Ball, Lp, NoPenalty, Penalty
+from steadfit.objective.roots import bracket
+from steadfit.objective.separable import Blend, Separable
+from steadfit.solve.hessians import triangle
+from steadfit.solve.iterative import accelerated_prox
+from steadfit.solve.quadratic_loops import coordinate_sweeps, descend_face
 
 
 @dataclass(frozen=True)

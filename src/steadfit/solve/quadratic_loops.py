@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled
+from steadfit.arrays import Array
+from steadfit.compiled import compiled
 
 
 @compiled

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg import LinAlgError, blas
 
-from ..arrays import Array
-from ..objective.separable import Separable
-from . import hessians
-from .curvature import Curvature, Request, Step, damped_step, has_constant_curvature, unscaled
-from .quadratic import Quadratic
+from steadfit.arrays import Array
+from steadfit.objective.separable import Separable
+from steadfit.solve import hessians
+from steadfit.solve.curvature import Curvature, Request, Step, damped_step, has_constant_curvature, unscaled
+from steadfit.solve.quadratic import Quadratic
 
-_FLOAT32_ROUNDING = 3e-6
 _MEMORY = 12
 
 
@@ -40,6 +39,12 @@ class _Resampling(Curvature):
             self._drift = self._age = 0
         return last, due
 
+    def _share(self, request: Request) -> float:
+        """A Hessian that the fit will soon leave behind need not be a good one."""
+        fleeting = request.progress > 0.05 and not has_constant_curvature(request.loss)
+        enough = 4 * len(request.spreads) / request.problem.outputs / request.problem.survey.n_rows
+        return min(self.share, max(self.share / 3, enough)) if fleeting else self.share
+
 
 @dataclass
 class Sampled(_Resampling):
@@ -50,8 +55,7 @@ class Sampled(_Resampling):
     def step(self, request: Request) -> Step | None:
         last, due = self._advance(request)
         if due or last is None:
-            self._hessian = unscaled(request.total(hessians.hessian, self.share), request.spreads)
-            self._hessian.ravel()[:: len(self._hessian) + 1] *= 1 + _FLOAT32_ROUNDING
+            self._hessian = unscaled(request.total(hessians.hessian, self._share(request)), request.spreads)
         else:
             move, change = request.weights - last.weights, request.slope - last.slope
             bent = self._hessian @ move
@@ -104,8 +108,8 @@ class LimitedMemory(_Resampling):
         alike = not request.weights.any()  # at zero weights all classes have the same block
         spreads, self._factors = request.spreads[::K], []
         for k in range(1 if alike else K):
-            block = unscaled(request.total(hessians.class_block, k, self.share), spreads)
-            extra = ridge[::K] + _FLOAT32_ROUNDING * block.diagonal() + request.brake(ridge)[::K]
+            block = unscaled(request.total(hessians.class_block, k, self._share(request)), spreads)
+            extra = ridge[::K] + request.brake(ridge)[::K]
             try:
                 self._factors.append(Quadratic(block).factor(extra))
             except LinAlgError:

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Loss
-from ..objective.loss import Piecewise
+from steadfit.arrays import Array
+from steadfit.objective import Loss
+from steadfit.objective.loss import Piecewise
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Protocol, TypeVar
 
-from ..matrix import Matrix
-from ..threads import parallel_map
+from steadfit.matrix import Matrix
+from steadfit.threads import parallel_map
 
 Sum = TypeVar("Sum")
 

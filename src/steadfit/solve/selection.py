@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..errors import NoMinimiserError
-from ..objective import Hinge, Loss, Penalty
-from ..objective.separable import Separable
-from ..threads import parallel_map
-from .folds import folds
-from .leave_one_out import LeaveOneOut, leave_one_out_is_sound
-from .path import path, strength_range
-from .problem import Problem
-from .shard import AnyLoss, Point, Shard
+from steadfit.errors import NoMinimiserError
+from steadfit.objective import Hinge, Loss, Penalty
+from steadfit.objective.separable import Separable
+from steadfit.solve.folds import folds
+from steadfit.solve.leave_one_out import LeaveOneOut, leave_one_out_is_sound
+from steadfit.solve.path import path, strength_range
+from steadfit.solve.problem import Problem
+from steadfit.solve.shard import AnyLoss, Point, Shard
+from steadfit.threads import parallel_map
 
 _TOL = 1e-4
 

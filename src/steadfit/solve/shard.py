@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
-from ..arrays import Array
-from ..matrix import Design
-from ..objective import Loss, Softmax
-from .terms import Terms, bind
+from steadfit.arrays import Array
+from steadfit.matrix import Design
+from steadfit.objective import Loss, Softmax
+from steadfit.solve.terms import Terms, bind
 
 AnyLoss = Loss | Softmax
 

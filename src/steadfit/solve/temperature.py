@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import softmax
 
-from ..arrays import Array
-from ..objective.roots import bracket
-from .problem import Batch
-from .rows import Rows
+from steadfit.arrays import Array
+from steadfit.objective.roots import bracket
+from steadfit.solve.problem import Batch
+from steadfit.solve.rows import Rows
 
-_ROWS = 5000
+_ROWS = 3000
 
 
 def fit_temperature(batches: Rows, coef: Array, intercept: Array, n_rows: int) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Loss, Softmax
+from steadfit.arrays import Array
+from steadfit.objective import Loss, Softmax
 
 
 class Terms(ABC):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Ball
-from ..objective.separable import Separable
-from .problem import Problem
+from steadfit.arrays import Array
+from steadfit.objective import Ball
+from steadfit.objective.separable import Separable
+from steadfit.solve.problem import Problem
 
 _FEW_COLUMNS = 100
 
