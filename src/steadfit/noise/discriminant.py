@@ -32,10 +32,16 @@ def discriminant(scores: Array, belief: Array, weights: Array) -> tuple[Array, A
     return whole, mixed
 
 
+def first_belief(scores: Array, labels: Labels) -> Array:
+    """Mostly the class that each row's scores favour: the labels alone would pass their noise off as overlap."""
+    favoured = (scores - scores.mean(axis=0)).argmax(axis=1)
+    return 0.9 * one_hot(favoured, labels.n_classes) + 0.1 * one_hot(labels.given, labels.n_classes)
+
+
 def stack_probabilities(probabilities: Array, labels: Labels) -> tuple[Stack, list[Array]]:
     """A stack over one model's held-out `probabilities`, and the scores that it weighs."""
     scores = [np.log(probabilities + 1e-3 / labels.n_classes), probabilities]
-    belief = one_hot(labels.given, labels.n_classes)
+    belief = first_belief(probabilities, labels)
     for _ in range(3 if labels.n_classes > 2 else 1):
         scores[1] = discriminant(probabilities, belief, labels.weights / labels.weights.mean())[1]
         stack = fit_stack(scores, labels)

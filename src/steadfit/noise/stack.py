@@ -22,8 +22,9 @@ P: dict = {}
 
 _MOST_CELLS = 2_000_000
 _MOST_ROWS = 50_000
-_WEIGHT_PRECISION = 0.02
+_WEIGHT_PRECISION = 0.5
 _BIAS_PRECISION = 0.1
+_RATE_SPREAD = 0.1
 _PRICE_OF_AN_ENTRY = 0.7  # in log-likelihood; an entry that fits only chance gains 0.5 on average
 
 
@@ -146,8 +147,9 @@ def _climb(sample: _Scores, given: Array, family: Family, start: Array) -> tuple
         chance = belief.sum(axis=0) + 1e-300
         belief *= sample.weights / chance
         penalty, gradient = sample.pull_back(point, truth * sample.weights - belief)
-        counts = family.prior + np.bincount(cells, belief.ravel()).reshape(matrix.shape)
-        value = penalty - sample.weights @ np.log(chance) - np.vdot(family.prior, np.log(matrix + 1e-300))
+        log_prior, counts = _log_prior(family, matrix)
+        counts += np.bincount(cells, belief.ravel()).reshape(matrix.shape)
+        value = penalty - sample.weights @ np.log(chance) - log_prior
         return value, np.append(
             gradient, family.pull_back(counts.sum(axis=1, keepdims=True) * matrix - counts)
         )
@@ -156,3 +158,11 @@ def _climb(sample: _Scores, given: Array, family: Family, start: Array) -> tuple
     matrix = family.matrix(point[sample.size :])
     chance = np.einsum("kn,kn->n", sample.probabilities(point), matrix.take(given, axis=1))
     return point[: sample.size], matrix, sample.weights @ np.log(chance + 1e-300)
+
+
+def _log_prior(family: Family, matrix: Array) -> tuple[float, Array]:
+    """Of the family's imaginary rows, and of classes having like rates; and its gradient in log(matrix)."""
+    rates = matrix.diagonal()
+    gaps = (rates - rates.mean()) / _RATE_SPREAD
+    value = np.vdot(family.prior, np.log(matrix + 1e-300)) - gaps @ gaps / 2
+    return float(value), family.prior - np.diag(rates * gaps / _RATE_SPREAD)

@@ -15,7 +15,7 @@ from steadfit.estimators.members.training import Fitted, Member, Training, score
 from steadfit.estimators.members.trees import trees, trees_suit
 from steadfit.noise.bayes import posterior
 from steadfit.noise.beliefs import Beliefs
-from steadfit.noise.discriminant import discriminant
+from steadfit.noise.discriminant import discriminant, first_belief
 from steadfit.noise.labels import Labels, one_hot
 from steadfit.noise.stack import Stack, fit_stack, imitate, spread
 from steadfit.progress import announce, listening
@@ -86,7 +86,7 @@ class _Bench:
         self.plain_predictions = per_class(self.fits["linear"].held_out - 0.5).argmax(axis=1)
         if mixture := smooth.mixture(self.training, n_classes):
             self._fit("mixture", mixture, given)
-        committee = self._stacked(given)
+        committee = self._stacked(first_belief(np.mean(_held_out(self._ridges), axis=0), self.labels))
         if n_classes > 2:
             committee = self._stacked(committee.posterior(self.labels))
         if trees_suit(self.training, given, committee.probabilities):
@@ -107,6 +107,10 @@ class _Bench:
         fits = self._sharpened(targets)
         weights, bias = imitate(_held_out(fits), beliefs.probabilities, self.labels.weights)
         return Committee(fits, Stack(weights, bias, stack.noise_matrix))
+
+    @property
+    def _ridges(self) -> dict[str, Fitted]:
+        return {name: fit for name, fit in self.fits.items() if name in self.smooth and name != "naive Bayes"}
 
     def _fit(self, name: str, member: Member, targets: Array) -> None:
         announce(f"Fitting the {name} model", 1 - self.left)

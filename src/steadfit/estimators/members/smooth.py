@@ -18,7 +18,6 @@ from steadfit.estimators.members.ridge import GramRidge, WideRidge
 from steadfit.estimators.members.training import Fitted, Member, Training, in_row_order, on_first_rows
 from steadfit.matrix import Nystroem
 from steadfit.noise.mixture import fit_mixture
-from steadfit.noise.stack import P
 from steadfit.threads import even_slices, parallel_map
 
 _WIDEST_GRAM = 2048
@@ -58,7 +57,7 @@ def linear(training: Training) -> Member:
 
 def kernel(training: Training, n_classes: int, whiten: bool = False, width: float = 1.0) -> Member:
     """Ridge on an RBF kernel. `whiten` measures distance so that correlated columns do not count twice."""
-    count = int(min(P.get("m", 4) * np.sqrt(len(training) * n_classes), 1500, 2e8 / len(training)))
+    count = int(min(4 * np.sqrt(len(training) * n_classes), 1500, 2e8 / len(training)))
     return on_first_rows(
         training, _MOST_KERNEL_CELLS // count, partial(_kernel, count=count, whiten=whiten, width=width)
     )
@@ -78,7 +77,7 @@ def _kernel(training: Training, count: int, whiten: bool, width: float) -> Membe
 
     parallel_map(fill, even_slices(len(points), 1 + len(points) // 512))
     penalty = nystroem.similarities(nystroem.landmarks)
-    ridge = GramRidge(similarities, training.weights, training.folds(P.get("kf", 5)), penalty)
+    ridge = GramRidge(similarities, training.weights, training.folds(5), penalty)
 
     def fit(targets: Array) -> Fitted:
         coef, intercept, held_out = ridge.fit(per_output(targets), 0.5)
@@ -89,16 +88,14 @@ def _kernel(training: Training, count: int, whiten: bool, width: float) -> Membe
 
 def _whitening(points: Array) -> Array:
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T, bias=True)))
-    return (axes / np.sqrt(np.abs(variances) + P.get("wf", 0.05) * variances.mean() + 1e-12)).astype(
-        np.float32
-    )
+    return (axes / np.sqrt(np.abs(variances) + 0.05 * variances.mean() + 1e-12)).astype(np.float32)
 
 
 def naive_bayes(training: Training) -> Member:
     """Log-ratios of each word's share in a class to its share overall. Columns with negatives are left out."""
     X, folds = training.views.matrix, training.folds(10)
     counts_words = np.bincount(X.indices[X.data < 0], minlength=X.shape[1]) == 0
-    smoothing = P.get("nb", 2) * float(np.abs(X.data).sum()) / max(X.nnz, 1) + 1e-9
+    smoothing = 2 * float(np.abs(X.data).sum()) / max(X.nnz, 1) + 1e-9
 
     def coef(counts: Array) -> Array:
         counts = np.maximum(counts, 0) * counts_words[:, None]
