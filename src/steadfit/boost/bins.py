@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse as sp
 
-from ..arrays import Array
-from ..compiled import compiled
-from ..threads import even_slices, parallel_map
+from steadfit.arrays import Array
+from steadfit.compiled import compiled
+from steadfit.threads import even_slices, parallel_map
 
 MAX_BINS = 65_535
 _QUANTILE_ROWS = 50_000

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .bins import dense
+from steadfit.arrays import Array
+from steadfit.boost.bins import dense
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import compiled
-from ..errors import InputError
-from ..threads import parallel_map
-from .bins import dense
+from steadfit.arrays import Array
+from steadfit.boost.bins import dense
+from steadfit.compiled import compiled
+from steadfit.errors import InputError
+from steadfit.threads import parallel_map
 
 _BLOCK_ROWS = 256
 _TASK_ROWS = 8192

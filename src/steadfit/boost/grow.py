@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ..arrays import Array
-from ..compiled import compiled
-from .bins import Cells
+from steadfit.arrays import Array
+from steadfit.boost.bins import Cells
+from steadfit.compiled import compiled
 
 # The fields of a node. Codes from LOW to HIGH go to LEFT and the others to LEFT + 1; a leaf has LEFT 0.
 COLUMN, LOW, HIGH, LEFT = range(4)
@@ -114,6 +114,8 @@ def _best_split(
     least += _TIE * h
     bar = whole + _TIE * (whole + h)
     best: Any = (0.0, -1, 0, 0)
+    if h < 2 * least:
+        return best
     for j in columns:
         first, last = np.int64(offsets[j]), np.int64(offsets[j + 1]) - 1
         missing = histogram[np.uint64(first) * width]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import brentq
 
-from ..arrays import Array
-from ..compiled import compiled
+from steadfit.arrays import Array
+from steadfit.compiled import compiled
 
 # AdaBoost's step for the smallest error that rounding can tell from none.
 LONGEST_STEP = 18.0

@@ -11,9 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Array
-from ..objective import Loss
-from ..threads import even_slices
+from steadfit.arrays import Array
+from steadfit.objective import Loss
+from steadfit.threads import even_slices
 
 # Margins are held within this, so that neither exp(-margin) nor products of its sums overflow.
 _FAR = 200.0

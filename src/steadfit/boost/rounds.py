@@ -7,11 +7,11 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..progress import announce
-from ..threads import serial_blas
-from .line_search import line_search
-from .risk import Risk
+from steadfit.arrays import Array
+from steadfit.boost.line_search import line_search
+from steadfit.boost.risk import Risk
+from steadfit.progress import announce
+from steadfit.threads import serial_blas
 
 Model = TypeVar("Model", covariant=True)
 

@@ -6,11 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..threads import parallel_map
-from .bins import Binned
-from .forest import Forest
-from .grow import COLUMN, COPIES, HIGH, LEFT, LOW, fill, fill_four, grow, look_up, route, sum_by_leaf
+from steadfit.arrays import Array
+from steadfit.boost.bins import Binned
+from steadfit.boost.forest import Forest
+from steadfit.boost.grow import (
+    COLUMN,
+    COPIES,
+    HIGH,
+    LEFT,
+    LOW,
+    fill,
+    fill_four,
+    grow,
+    look_up,
+    route,
+    sum_by_leaf,
+)
+from steadfit.threads import parallel_map
 
 _MAX_NODES = 65_535
 _LONGEST_NEWTON_STEP = 4.0

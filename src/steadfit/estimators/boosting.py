@@ -10,12 +10,22 @@ import numpy as np
 from scipy import sparse as sp
 from sklearn.utils import Tags
 
-from ..arrays import Array
-from ..boost import MAX_BINS, Binned, CrossEntropy, GivenColumns, Potential, Risk, Trees, boost, line_search
-from ..errors import InputError
-from ..objective import Logistic, Loss, margin_loss
-from .inputs import codes_among
-from .scored import ScoredClassifier, generator, weighted_rows
+from steadfit.arrays import Array
+from steadfit.boost import (
+    MAX_BINS,
+    Binned,
+    CrossEntropy,
+    GivenColumns,
+    Potential,
+    Risk,
+    Trees,
+    boost,
+    line_search,
+)
+from steadfit.errors import InputError
+from steadfit.estimators.inputs import codes_among
+from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
+from steadfit.objective import Logistic, Loss, margin_loss
 
 _MOST_ROUNDS = 1000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
@@ -45,8 +55,8 @@ class BoostingClassifier(ScoredClassifier):
     learning_rate : the factor on each step. "auto" is 1 for exact steps and 0.1 for Newton steps.
     subsample : the share of rows that chooses a tree's splits. "auto" is all of them for exact steps;
         otherwise it is half, up to 50,000, on 70% of the columns.
-    max_bins : how finely a column is cut. "auto" is 255, but exact steps on up to 4,096 rows
-        try every threshold.
+    max_bins : how finely a column is cut. "auto" is 127 or 255, but exact steps on up to 4,096 rows try
+        every threshold.
     """
 
     def __init__(
@@ -143,11 +153,7 @@ class BoostingClassifier(ScoredClassifier):
         base: Any = GivenColumns()
         if self.base == "trees":
             base = self._trees(exact, count)
-            X = Binned.of(
-                X,
-                _or_auto(self.max_bins, _EVERY_THRESHOLD if exact and count <= _EVERY_THRESHOLD else 255),
-                weights,
-            )
+            X = Binned.of(X, _or_auto(self.max_bins, _automatic_bins(exact, count)), weights)
 
         def part(rows: Array | slice) -> tuple[Any, Risk]:
             own = (targets[:, rows].astype(float, order="C"), None if weights is None else weights[rows])
@@ -245,6 +251,13 @@ class BoostingClassifier(ScoredClassifier):
 
 def _or_auto(value: Any, automatic: Any) -> Any:
     return automatic if value == "auto" else value
+
+
+def _automatic_bins(exact: bool, count: int) -> int:
+    if exact:
+        return _EVERY_THRESHOLD if count <= _EVERY_THRESHOLD else 255
+    # On a short table, trying the thresholds costs more than counting the rows.
+    return 127 if count < _ROWS_A_TREE else 255
 
 
 def _log_prior(targets: Array, weights: Array | None) -> Array:

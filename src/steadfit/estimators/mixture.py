@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..noise.mixture import fit_mixture
-from .scored import ScoredClassifier, generator, weighted_rows
+from steadfit.arrays import Array
+from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
+from steadfit.noise.mixture import fit_mixture
 
 
 class MixtureClassifier(ScoredClassifier):

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 
-from ..arrays import Array
-from ..boost import CrossEntropy
-from ..errors import InputError
-from .base import Estimator
-from .inputs import class_codes, sample_weights
+from steadfit.arrays import Array
+from steadfit.boost import CrossEntropy
+from steadfit.errors import InputError
+from steadfit.estimators.base import Estimator
+from steadfit.estimators.inputs import class_codes, sample_weights
 
 
 class ScoredClassifier(ClassifierMixin, Estimator):

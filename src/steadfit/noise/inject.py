@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse as sp
 from scipy.stats import rankdata
 
-from ..arrays import Array
-from ..errors import InputError
+from steadfit.arrays import Array
+from steadfit.errors import InputError
 
 Seed = int | np.random.Generator | None
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 
-from ..arrays import Array
-from ..boost import CrossEntropy
-from ..progress import announce
-from ..threads import serial_blas
-from .whitening import Whitened
+from steadfit.arrays import Array
+from steadfit.boost import CrossEntropy
+from steadfit.noise.whitening import Whitened
+from steadfit.progress import announce
+from steadfit.threads import serial_blas
 
 # Each class gets this many imaginary rows with a right label, so that noise is claimed only on evidence.
 _TRUSTED_ROWS = 3.0

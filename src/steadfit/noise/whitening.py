@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse as sp
 
-from ..arrays import Array
-from ..matrix import Design, as_matrix
+from steadfit.arrays import Array
+from steadfit.matrix import Design, as_matrix
 
 _MOST_ROTATED = 1000
 

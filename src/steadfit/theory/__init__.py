@@ -1,14 +1,20 @@
 """The theory of label noise as tools: distributions, potentials, traps, descents and stress tests."""
 
-from .curves import StressCurves
-from .descent import Trajectory, coordinate_descent, gradient_descent
-from .distribution import Distribution
-from .experiments import trap_table
-from .potentials import POTENTIALS, PotentialCheck, check_potential
-from .reproduction import Reproduction, reproduce
-from .robustness import Defeat, Robustness, check_robustness, critical_gamma, find_counterexample
-from .stressing import LEARNERS, stress
-from .traps import convex_trap, majority_trap, unhinged_trap
+from steadfit.theory.curves import StressCurves
+from steadfit.theory.descent import Trajectory, coordinate_descent, gradient_descent
+from steadfit.theory.distribution import Distribution
+from steadfit.theory.experiments import trap_table
+from steadfit.theory.potentials import POTENTIALS, PotentialCheck, check_potential
+from steadfit.theory.reproduction import Reproduction, reproduce
+from steadfit.theory.robustness import (
+    Defeat,
+    Robustness,
+    check_robustness,
+    critical_gamma,
+    find_counterexample,
+)
+from steadfit.theory.stressing import LEARNERS, stress
+from steadfit.theory.traps import convex_trap, majority_trap, unhinged_trap
 
 __all__ = [
     "LEARNERS",

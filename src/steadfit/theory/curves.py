@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
-from .text import aligned
+from steadfit.arrays import Array
+from steadfit.theory.text import aligned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

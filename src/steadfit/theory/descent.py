@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..boost import GivenColumns, Potential, boost
-from ..objective import Loss, margin_loss
-from .distribution import Distribution
+from steadfit.arrays import Array
+from steadfit.boost import GivenColumns, Potential, boost
+from steadfit.objective import Loss, margin_loss
+from steadfit.theory.distribution import Distribution
 
 
 @dataclass(frozen=True, eq=False)

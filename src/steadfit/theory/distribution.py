@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import linprog
 
-from ..arrays import Array
-from ..errors import InputError
-from ..noise.inject import Seed
-from ..objective import Loss, Penalty, margin_loss
-from ..solve import Problem, solve
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.noise.inject import Seed
+from steadfit.objective import Loss, Penalty, margin_loss
+from steadfit.solve import Problem, solve
 
 
 @dataclass(frozen=True, init=False, eq=False)

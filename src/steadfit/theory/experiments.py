@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..arrays import Array
-from ..errors import NoCertificateWarning
-from ..estimators.boosting import BoostingClassifier
-from ..estimators.linear_classifier import LinearClassifier
-from ..estimators.linear_regressor import LinearRegressor
-from ..estimators.mixture import MixtureClassifier
-from ..estimators.robust import RobustClassifier
-from ..noise.inject import flip_labels
-from ..objective.names import MARGIN_LOSSES
-from .descent import coordinate_descent
-from .distribution import Distribution
-from .traps import convex_trap, majority_trap, unhinged_trap
+from steadfit.arrays import Array
+from steadfit.errors import NoCertificateWarning
+from steadfit.estimators.boosting import BoostingClassifier
+from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.estimators.linear_regressor import LinearRegressor
+from steadfit.estimators.mixture import MixtureClassifier
+from steadfit.estimators.robust import RobustClassifier
+from steadfit.noise.inject import flip_labels
+from steadfit.objective.names import MARGIN_LOSSES
+from steadfit.theory.descent import coordinate_descent
+from steadfit.theory.distribution import Distribution
+from steadfit.theory.traps import convex_trap, majority_trap, unhinged_trap
 
 BOOSTERS = {"AdaBoost": "exponential", "MadaBoost": "madaboost", "LogitBoost": "logistic:2"}
 _TEST_ROWS = 20_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..objective import Exponential, Hinge, Logistic, Loss, MadaBoost, Unhinged, margin_loss
+from steadfit.objective import Exponential, Hinge, Logistic, Loss, MadaBoost, Unhinged, margin_loss
 
 POTENTIALS: Mapping[str, Loss] = {
     "exponential": Exponential(),

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .claims import Claim, check_claims
-from .experiments import Experiments
-from .text import aligned
+from steadfit.theory.claims import Claim, check_claims
+from steadfit.theory.experiments import Experiments
+from steadfit.theory.text import aligned
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def reproduce(folder: str | PathLike[str] | None = None) -> Reproduction:
     experiments, figures = Experiments(), []
     claims = check_claims(experiments)
     if folder is not None:
-        from .figures import draw_all
+        from steadfit.theory.figures import draw_all
 
         figures = draw_all(experiments, Path(folder))
     return Reproduction(claims, experiments.traps, figures)

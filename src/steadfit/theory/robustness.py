@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from ..arrays import Array
-from ..errors import InputError, NoMinimiserError
-from ..objective import Ball, Loss, Penalty, margin_loss
-from .distribution import Distribution
-from .potentials import check_potential
-from .traps import convex_trap, unhinged_trap
+from steadfit.arrays import Array
+from steadfit.errors import InputError, NoMinimiserError
+from steadfit.objective import Ball, Loss, Penalty, margin_loss
+from steadfit.theory.distribution import Distribution
+from steadfit.theory.potentials import check_potential
+from steadfit.theory.traps import convex_trap, unhinged_trap
 
 UNIT_BALL = Ball(2, 1.0)
 

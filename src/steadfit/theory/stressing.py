@@ -10,19 +10,19 @@ from scipy import sparse as sp
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
 
-from ..arrays import Array
-from ..errors import InputError
-from ..estimators.base import Estimator
-from ..estimators.boosting import BoostingClassifier
-from ..estimators.inputs import class_codes, sample_weights
-from ..estimators.linear_classifier import LinearClassifier
-from ..estimators.mixture import MixtureClassifier
-from ..estimators.robust import RobustClassifier
-from ..noise.inject import flip_labels, instance_noise, pair_noise
-from ..progress import announce, listening
-from ..tables import Design, Features
-from ..threads import parallel_map
-from .curves import StressCurves
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.estimators.base import Estimator
+from steadfit.estimators.boosting import BoostingClassifier
+from steadfit.estimators.inputs import class_codes, sample_weights
+from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.estimators.mixture import MixtureClassifier
+from steadfit.estimators.robust import RobustClassifier
+from steadfit.noise.inject import flip_labels, instance_noise, pair_noise
+from steadfit.progress import announce, listening
+from steadfit.tables import Design, Features
+from steadfit.theory.curves import StressCurves
+from steadfit.threads import parallel_map
 
 NoiseKind = Literal["uniform", "pair", "instance"]
 LEARNERS = ("robust", "mixture", "boosting", "adaboost", "logistic", "unhinged")

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .distribution import Distribution
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.theory.distribution import Distribution
 
 _MASSES = (1 / 4, 1 / 4, 1 / 2)
 

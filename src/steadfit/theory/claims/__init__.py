@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ...progress import announce, listening
-from ..experiments import Experiments
-from . import livni, long_servedio
-from .claim import Claim
+from steadfit.progress import announce, listening
+from steadfit.theory.claims import livni, long_servedio
+from steadfit.theory.claims.claim import Claim
+from steadfit.theory.experiments import Experiments
 
 Row = Callable[[Experiments], Iterator[Claim]]
 

@@ -6,7 +6,7 @@ from warnings import catch_warnings
 
 import numpy as np
 
-from ...errors import InputError
+from steadfit.errors import InputError
 
 Number = float | np.floating
 

@@ -6,12 +6,12 @@ from warnings import catch_warnings
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import NoCertificateWarning
-from ...estimators.linear_classifier import LinearClassifier
-from ...estimators.linear_regressor import LinearRegressor
-from ...estimators.svm import SupportVectorClassifier
-from ...objective import (
+from steadfit.arrays import Array
+from steadfit.errors import NoCertificateWarning
+from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.estimators.linear_regressor import LinearRegressor
+from steadfit.estimators.svm import SupportVectorClassifier
+from steadfit.objective import (
     L1,
     L2,
     Ball,
@@ -26,10 +26,16 @@ from ...objective import (
     ZeroOne,
     maximum,
 )
-from ...objective.laws import convexity_counterexample, is_subgradient
-from ...solve import maximise, minimise
-from ..experiments import Experiments, noisy_ninth_power, polynomial_fit, sparse_recovery, two_clouds
-from .claim import Claim, Place
+from steadfit.objective.laws import convexity_counterexample, is_subgradient
+from steadfit.solve import maximise, minimise
+from steadfit.theory.claims.claim import Claim, Place
+from steadfit.theory.experiments import (
+    Experiments,
+    noisy_ninth_power,
+    polynomial_fit,
+    sparse_recovery,
+    two_clouds,
+)
 
 
 def _is_convex(function: Any, dimension: int = 1) -> bool:

@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NearestCentroid
 
-from ...estimators.boosting import BoostingClassifier
-from ...estimators.linear_classifier import LinearClassifier
-from ...objective import Ball, Hinge, Logistic, Sigmoid, SquaredMargin, margin_loss
-from ..descent import Trajectory, coordinate_descent, gradient_descent
-from ..distribution import Distribution
-from ..experiments import BOOSTERS, Experiments, two_clouds
-from ..potentials import POTENTIALS, check_potential
-from ..robustness import UNIT_BALL, check_robustness, critical_gamma, find_counterexample
-from ..traps import convex_trap, majority_trap, unhinged_trap
-from .claim import Claim, Place
+from steadfit.estimators.boosting import BoostingClassifier
+from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.objective import Ball, Hinge, Logistic, Sigmoid, SquaredMargin, margin_loss
+from steadfit.theory.claims.claim import Claim, Place
+from steadfit.theory.descent import Trajectory, coordinate_descent, gradient_descent
+from steadfit.theory.distribution import Distribution
+from steadfit.theory.experiments import BOOSTERS, Experiments, two_clouds
+from steadfit.theory.potentials import POTENTIALS, check_potential
+from steadfit.theory.robustness import UNIT_BALL, check_robustness, critical_gamma, find_counterexample
+from steadfit.theory.traps import convex_trap, majority_trap, unhinged_trap
 
 
 def potentials(_: Experiments) -> Iterator[Claim]:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ...progress import announce, listening
-from ...tables.atomic import replacing
-from ..curves import StressCurves
-from ..experiments import Experiments
-from . import livni, long_servedio
-from .canvas import panels
+from steadfit.progress import announce, listening
+from steadfit.tables.atomic import replacing
+from steadfit.theory.curves import StressCurves
+from steadfit.theory.experiments import Experiments
+from steadfit.theory.figures import livni, long_servedio
+from steadfit.theory.figures.canvas import panels
 
 
 def draw_all(experiments: Experiments, folder: Path) -> list[Path]:

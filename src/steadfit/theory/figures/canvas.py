@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...arrays import Array
+from steadfit.arrays import Array
 
 BLUE, RED, GREEN, GREY = "#3b6ea5", "#c8452f", "#3a8f5c", "#9aa5b1"
 

@@ -4,12 +4,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...estimators.linear_regressor import LinearRegressor
-from ...estimators.svm import SupportVectorClassifier
-from ...objective import Ball, Hinge, Logistic, Sigmoid, SquaredMargin, ZeroOne
-from ...objective.laws import convexity_counterexample
-from ..experiments import Experiments, noisy_ninth_power, polynomial_fit, sparse_recovery, two_clouds
-from .canvas import BLUE, GREEN, GREY, RED, legend, level_line, panels
+from steadfit.estimators.linear_regressor import LinearRegressor
+from steadfit.estimators.svm import SupportVectorClassifier
+from steadfit.objective import Ball, Hinge, Logistic, Sigmoid, SquaredMargin, ZeroOne
+from steadfit.objective.laws import convexity_counterexample
+from steadfit.theory.experiments import (
+    Experiments,
+    noisy_ninth_power,
+    polynomial_fit,
+    sparse_recovery,
+    two_clouds,
+)
+from steadfit.theory.figures.canvas import BLUE, GREEN, GREY, RED, legend, level_line, panels
 
 _BETWEEN = np.linspace(1, 10, 300)[:, None]
 

@@ -5,14 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ...arrays import Array
-from ..descent import coordinate_descent, gradient_descent
-from ..distribution import Distribution
-from ..experiments import BOOSTERS, Experiments, two_clouds
-from ..potentials import POTENTIALS
-from ..robustness import UNIT_BALL, critical_gamma
-from ..traps import convex_trap, unhinged_trap
-from .canvas import BLUE, GREEN, GREY, RED, legend, level_line, panels
+from steadfit.arrays import Array
+from steadfit.theory.descent import coordinate_descent, gradient_descent
+from steadfit.theory.distribution import Distribution
+from steadfit.theory.experiments import BOOSTERS, Experiments, two_clouds
+from steadfit.theory.figures.canvas import BLUE, GREEN, GREY, RED, legend, level_line, panels
+from steadfit.theory.potentials import POTENTIALS
+from steadfit.theory.robustness import UNIT_BALL, critical_gamma
+from steadfit.theory.traps import convex_trap, unhinged_trap
 
 
 def potentials(_: Experiments) -> Figure:
@@ -124,7 +124,7 @@ def _draw_trap(ax: Axes, trap: Distribution, v: Array, name: str) -> None:
         offset, side = ((9, -3), "left") if is_right else ((-12, -8), "right")
         ax.annotate(words, point, offset, textcoords="offset points", ha=side)
     top = trap.points[:, 1].max()
-    ax.set(xlim=(-0.9, 1.6), ylim=(-0.5 * top, 1.25 * top))
+    ax.set(xlim=(-0.75, 1.5), ylim=(-0.4 * top, 1.25 * top))
     level_line(ax, v, color=RED, label=name)
     level_line(ax, trap.best_separator(), color=GREEN, linestyle="--", label="a perfect boundary")
     legend(ax, loc="center right", bbox_to_anchor=(1, 0.68))
