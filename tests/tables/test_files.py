@@ -110,6 +110,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_file_reads_as_the_clean_one(read, form):
     clean, other = read(delimited()), read(FORMS[form])
@@ -160,6 +161,13 @@ def test_long_ids_are_kept_exactly_and_are_no_feature(read):
 def test_a_lone_column_needs_no_quotes_around_its_commas(opened):
     table = Table(opened("Export, March\n\ntext\nwell, yes\nno; never, ever\n"), ["text"])
     assert table.whole().to_dict(as_series=False) == {"text": ["well, yes", "no; never, ever"]}
+
+
+def test_a_footnote_is_left_out_and_a_short_row_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="Line 42 .* not a row"):
+        assert read(delimited() + "Source: the archive\n").n_rows == 40
+    with pytest.warns(UserWarning, match="Line 42 .* stops short"):
+        assert read(delimited() + "00999,12\n").n_rows == 41
 
 
 def test_a_row_of_totals_is_not_data(read):

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,7 +12,7 @@ import polars as pl
 from clevercsv.dialect import SimpleDialect
 
 from steadfit.errors import InputError
-from steadfit.tables.files.header import LINE, ROWS_SEARCHED, column_names, find_header, matches
+from steadfit.tables.files.header import LINE, ROWS_SEARCHED, UNNAMED, column_names, find_header, matches
 from steadfit.tables.files.source import Source
 from steadfit.tables.limits import MAX_CELL_CHARACTERS
 
@@ -99,7 +100,7 @@ def _records(
 
 def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
     """`width` columns, then one for whatever stands beyond them, then the line numbers."""
-    rows = [[*cells[:width], *[""] * (width - len(cells)), "".join(cells[width:])] for _, cells in records]
+    rows = [[*cells[:width], *[None] * (width - len(cells)), "".join(cells[width:])] for _, cells in records]
     frame = pl.DataFrame(rows, {str(place): pl.String for place in range(width + 1)}, orient="row")
     return frame.with_columns(pl.Series(LINE, [line for line, _ in records], pl.Int64))
 
@@ -121,7 +122,26 @@ def _named(cells: pl.DataFrame, names: list[str], source: Source, dialect: Diale
         large = column.estimated_size() > MAX_CELL_CHARACTERS
         if large and len(long := lines.filter(column.str.len_chars() > MAX_CELL_CHARACTERS)):
             raise _oversized(source, long[0])
-    return pl.DataFrame(dict(zip([*names, LINE], [*columns, lines], strict=True)))
+    frame = pl.DataFrame(dict(zip([*names, LINE], [*columns, lines], strict=True)))
+    return _without_notes(frame, source) if columns[-1].has_nulls() else frame
+
+
+def _without_notes(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """A line with no separator is a note. Any other short line is a row whose last cells are missing."""
+    written = frame.to_series(0).str.strip_chars().fill_null("") != ""
+    notes = frame.to_series(1).is_null() & (frame.width > 3)
+    last_named = next((column for column in frame[:, -2::-1] if not column.name.startswith(UNNAMED)), written)
+    for lines, verdict in [
+        (frame[LINE].filter(written & notes), "is not a row of the table, and is left out"),
+        (
+            frame[LINE].filter(written & ~notes & last_named.is_null()),
+            "stops short: its last cells count as missing",
+        ),
+    ]:
+        if len(lines):
+            others = f", like {len(lines) - 1:,} more," if len(lines) > 1 else ""
+            warnings.warn(f"Line {lines[0]} of {source.name}{others} {verdict}.", stacklevel=2)
+    return frame.filter(~notes)
 
 
 def _oversized(source: Source, line: int) -> InputError:

@@ -10,6 +10,7 @@ from steadfit.tables.names import folded, require_usable
 # The column, added to each batch, that says where in the file a row stands.
 LINE = "\0line"
 ROWS_SEARCHED = 100
+UNNAMED = "Unnamed: "
 
 Row = Sequence[str | None]
 
@@ -33,7 +34,7 @@ def column_names(header: Row, wanted: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     uses: Counter[str] = Counter()
     for place, cell in enumerate(header):
-        name = stem = unicodedata.normalize("NFC", cell or "").strip("\ufeff").strip() or f"Unnamed: {place}"
+        name = stem = unicodedata.normalize("NFC", cell or "").strip("\ufeff").strip() or f"{UNNAMED}{place}"
         if name in names and name in wanted:
             raise InputError(f"Two columns are named {name!r}. Rename one.")
         while name in names:
