@@ -44,6 +44,17 @@ def test_the_form_and_units_of_the_columns_do_not_matter(recast):
     assert np.abs(actual - expected).mean() < 2e-3
 
 
+def test_a_row_of_sentinels_does_not_hide_the_columns():
+    X, y = blobs(2, 400)
+    model = MixtureClassifier().fit(np.vstack([X, [999_999, 999_999]]), np.append(y, 0))
+    assert model.score(X, y) > 0.99
+
+
+def test_constant_columns_give_the_class_shares():
+    X, y = np.ones((400, 2)), np.arange(400) < 100
+    assert MixtureClassifier().fit(X, y).predict_proba(X[:1])[0] == pytest.approx([0.75, 0.25], abs=0.01)
+
+
 def test_wide_sparse_rows_are_learned():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1500)

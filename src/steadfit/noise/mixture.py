@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment, minimize
 
 from steadfit.arrays import Array
 from steadfit.boost import CrossEntropy
-from steadfit.noise.whitening import Whitened
+from steadfit.noise.whitening import Whitened, stray_rows
 from steadfit.progress import announce
 from steadfit.threads import serial_blas
 
@@ -50,10 +50,12 @@ def fit_mixture(
     """Fit a dense or sparse X, on any scales, to the labels `codes`. `weights` count rows.
 
     The strength of the L2 penalty is learned with the rest. A `start`, such as the fit to other rows of the
-    same table, replaces the search among local optima.
+    same table, replaces the search among local optima. Rows with an absurd cell, such as 999999 among
+    small numbers, are left out.
     """
     rng = rng or np.random.default_rng(0)
     weights = np.ones(len(codes)) if weights is None else weights
+    weights = weights * ~stray_rows(X)
     if start is None and len(codes) > 2 * _SEARCH_ROWS:
         rows = np.sort(rng.choice(len(codes), _SEARCH_ROWS, replace=False))
         start = fit_mixture(X[rows], codes[rows], n_classes, weights[rows], intercept=intercept, rng=rng)
@@ -145,7 +147,7 @@ class _Likelihood:
 
     def settle(self, point: _Point) -> _Point:
         """Climb and update γ in turn, until they agree."""
-        freedom = self.design.freedom(self.total)
+        freedom = max(1.0, self.design.freedom(self.total))
         for _ in range(4):
             freedom = self.freedom(point, freedom)
         for turn in range(8):

@@ -11,6 +11,19 @@ from steadfit.arrays import Array
 from steadfit.matrix import Design, as_matrix
 
 _MOST_ROTATED = 1000
+_STRAY_SPREADS = 1000
+
+
+def stray_rows(X: Any) -> Array | np.bool_:
+    """A mask of the few rows of a dense X that lie so far out that they alone would set a column's scale."""
+    if sp.issparse(X):
+        return np.False_
+    low, middle, high = np.quantile(
+        X[:: 1 + len(X) // 1000], [0.05, 0.5, 0.95], axis=0, method="nearest"
+    ).astype(float)
+    scale = 1 / np.where(high > low, high - low, np.inf)
+    stray = as_matrix(X).row_norms(middle, scale) > _STRAY_SPREADS**2
+    return stray if stray.mean() <= 0.05 else np.False_
 
 
 @dataclass(frozen=True)
