@@ -121,11 +121,9 @@ class LinearModel(Estimator):
 
     def _batch(self, X: Any, y: Any, weights: Any) -> Batch:
         """One partition, which may well lack a class, or any weight."""
-        n = len(y)
-        weights = (
-            np.ones(n) if weights is None else sample_weights(weights, n) if weights.any() else np.zeros(n)
-        )
-        return Batch(as_matrix(self._expanded(self._matrix(X))), self._targets(y), np.array(weights))
+        if weights is not None:
+            weights = sample_weights(weights, len(y)) if weights.any() else np.zeros(len(y))
+        return Batch.of(as_matrix(self._expanded(self._matrix(X))), self._targets(y), weights)
 
     def _loss(self) -> Loss:
         raise NotImplementedError

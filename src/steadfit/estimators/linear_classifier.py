@@ -11,7 +11,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserWarning
 from steadfit.estimators.inputs import class_codes
 from steadfit.estimators.linear import LinearModel, lazy_on_dask
-from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Unhinged, margin_loss
+from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
 from steadfit.solve import Problem, Solution
 from steadfit.solve.classes import class_problems, class_totals, relabelled, reweighted
 from steadfit.solve.rows import Rows
@@ -170,11 +170,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def _keep(self, problems: list[Problem], solutions: list[Solution]) -> None:
         super()._keep(problems, solutions)
-        loss, n_rows = problems[0].loss, problems[0].survey.n_rows
-        if problems[0].outputs > 1 or isinstance(loss, Logistic):
-            self.temperature_ = float(getattr(loss, "scale"))  # noqa: B009
+        loss, survey = problems[0].loss, problems[0].survey
+        if isinstance(loss, Logistic | Softmax):
+            self.temperature_ = float(loss.scale)
         else:
-            self.temperature_ = fit_temperature(self._batches, self.coef_, self.intercept_, n_rows)
+            self.temperature_ = fit_temperature(self._batches, self.coef_, self.intercept_, survey)
 
 
 def _among(batch: Any, present: Array) -> Any:

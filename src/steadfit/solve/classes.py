@@ -47,7 +47,7 @@ def _reweighted(batch: Batch, factors: Array) -> Batch:
     if batch.y.ndim == 1:
         return batch._replace(weights=weights)
     shares = batch.y * factors
-    return Batch(batch.matrix, shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300), weights)
+    return batch._replace(y=shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300), weights=weights)
 
 
 def _relabelled(batch: Batch, targets: Array) -> Batch:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,11 @@ class Request(NamedTuple):
     @property
     def penalised(self) -> Array:
         return self.weights[: len(self.weights) - self.problem.intercept * self.problem.outputs]
+
+    def per_weight(self, penalised: float | Array, intercept: float) -> Array:
+        vector = np.full(len(self.weights), intercept, float)
+        vector[: len(self.penalised)] = penalised
+        return vector
 
     def brake(self, diagonal: Array) -> Array:
         """What damping adds to the Hessian's diagonal."""
@@ -108,35 +114,39 @@ class Products(Curvature):
         if self.budget <= 0:
             return None
         problem, penalty, w = request.problem, request.problem.penalty, request.weights
-        d = len(request.penalised)
         diagonal = request.total(hessians.diagonal).repeat(problem.outputs)
         brake = request.brake(diagonal)
-        extra, slope = brake.copy(), request.slope.copy()
-
-        def times(direction: Array) -> Array:
-            self.budget -= 1
-            product = request.total(Shard.hessian_product, direction.reshape(-1, *problem.shape[1:])).ravel()
-            product += extra * direction
-            return product
-
         accuracy, most = float(np.clip(request.progress**0.25, 0.03, 0.3)), int(min(self.budget + 1, 500))
-        if not isinstance(penalty, Separable) or (penalty.lp and penalty.p != 2):
+        step = None
+        if isinstance(penalty, Separable) and (penalty.p == 2 or not penalty.lp):
+            ridge = request.per_weight(penalty.lp, 0)
+            slope, times = request.slope + ridge * w, partial(self._times, request, brake + ridge)
+            inverse = 1 / (diagonal + brake + ridge)
+            if penalty.quadratic:
+                step = conjugate_gradient(times, -slope, inverse, accuracy, most)
+            else:
+                limits = request.per_weight(penalty.lower, -np.inf), request.per_weight(penalty.upper, np.inf)
+                rank = len(w) * 2 if penalty.lp else problem.survey.n_rows * max(problem.outputs - 1, 1)
+                step = projected_cg(
+                    times, slope, w, (request.per_weight(penalty.l1, 0), *limits), inverse, accuracy, rank
+                )
+        if step is None:
             metric = (
                 diagonal + brake
                 if isinstance(penalty, Separable | Ball)
                 else float((diagonal + brake).mean())
             )
-            step = accelerated_prox(times, slope, w, _prox(penalty, d), metric, accuracy, most)
-            return Step(step, brake @ step**2)
-        extra[:d] += penalty.lp
-        slope[:d] += penalty.lp * w[:d]
-        if penalty.quadratic:
-            step = conjugate_gradient(times, -slope, 1 / (diagonal + extra), accuracy, most)
-        else:
-            l1, lower, upper = np.zeros(len(w)), np.full(len(w), -np.inf), np.full(len(w), np.inf)
-            l1[:d], lower[:d], upper[:d] = penalty.l1, penalty.lower, penalty.upper
-            step = projected_cg(times, slope, w, (l1, lower, upper), 1 / (diagonal + extra), accuracy)
+            times, prox = partial(self._times, request, brake), _prox(penalty, len(request.penalised))
+            step = accelerated_prox(times, request.slope, w, prox, metric, accuracy, most)
         return Step(step, brake @ step**2)
+
+    def _times(self, request: Request, extra: Array, direction: Array) -> Array:
+        self.budget -= 1
+        product = request.total(
+            Shard.hessian_product, direction.reshape(-1, *request.problem.shape[1:])
+        ).ravel()
+        product += extra * direction
+        return product
 
 
 def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:

@@ -1,12 +1,14 @@
 """The one loop that runs methods, keeps the duality gap and decides when to stop."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.errors import NoCertificateWarning
+from steadfit.errors import NoCertificateWarning, NoMinimiserError
+from steadfit.objective import Logistic
 from steadfit.solve.certificate import Evidence, lower_bound
 from steadfit.solve.existence import UNATTAINED, check_bounded, check_intercept, is_unattained
 from steadfit.solve.methods import choose
@@ -41,6 +43,10 @@ def solve(problem: Problem, tol: float = 1e-6, start: Solution | None = None) ->
 
 def attempt(problem: Problem, tol: float, start: Solution | None = None) -> Solution:
     """`solve`, leaving the warning in the solution's `caveat`."""
+    if not problem.convex and problem.task != "regression":
+        # From zero, or from a stronger penalty's fit, a bounded loss can settle for always naming one class.
+        with suppress(NoMinimiserError):
+            start = attempt(problem.with_loss(Logistic()), 1e-3, start)
     with serial_blas, np.errstate(under="ignore"):
         ledger = _Ledger.open(problem, tol, start)
         caveat = _run(problem, ledger)

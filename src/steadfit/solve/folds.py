@@ -14,24 +14,22 @@ _ENOUGH_HELD_OUT = 4000  # rows; past this, more folds cost more than they tell
 
 def folds(problem: Problem) -> list[tuple[Problem, Problem]]:
     """Pairs of a problem to train on and one to test on."""
-    survey = problem.survey
-    copies = None if survey.n_fractional_weights else survey.columns.weight
-    dealt = problem.rows.map(_deal, copies)
+    dealt = problem.rows.map(_deal)
     pairs = []
-    for fold in range(min(N_FOLDS, -(-N_FOLDS * _ENOUGH_HELD_OUT // survey.n_rows))):
+    for fold in range(min(N_FOLDS, -(-N_FOLDS * _ENOUGH_HELD_OUT // problem.survey.n_rows))):
         held = dealt.total(_held_share, fold)
         if 0 < held < 1 - 1e-12:
             pairs.append((problem.on(dealt.map(_train, fold, 1 - held)), problem.on(dealt.map(_test, fold))))
     return pairs or [(problem, problem)]
 
 
-def _deal(shard: Shard, copies: float | None) -> tuple[Shard, Array, Array]:
+def _deal(shard: Shard) -> tuple[Shard, Array, Array]:
     """Sort the rows by label, then by a hash of their values, and number their copies in that order."""
     matrix = shard.design.matrix
     probe = np.random.default_rng(0).standard_normal(matrix.shape[1]) * shard.design.scale
     label = shard.y if shard.y.ndim == 1 else shard.y.argmax(axis=1)
     order = np.lexsort((matrix.matvec(probe), label))
-    counts = (shard.weights > 0) * 1.0 if copies is None else np.rint(shard.weights * copies)
+    counts = shard.copies.astype(float)
     ends = np.empty_like(counts)
     ends[order] = counts[order].cumsum()
     return shard, ends - counts, ends

@@ -38,10 +38,12 @@ def projected_cg(
     penalty: tuple[Array, Array, Array],
     inverse_diagonal: Array,
     accuracy: float,
-) -> Array:
+    rank: int,
+) -> Array | None:
     """Minimise slope·Δ + ΔᵀHΔ/2 + l1·|w + Δ| within bounds; `penalty` is (l1, lower, upper).
 
     Each round solves for the weights that are free or want to be, and stops them at zero and the bounds.
+    That goes astray when they are nearly as many as H's `rank` allows, and the result is then None.
     """
     l1, lower, upper = penalty
     x, gradient, goal = w, slope, None
@@ -55,17 +57,19 @@ def projected_cg(
         goal = accuracy**2 * size if goal is None else goal
         if size <= goal:
             break
+        if np.count_nonzero(free) > 0.7 * rank:
+            return None
         move = conjugate_gradient(
             times, pull, free * inverse_diagonal, max(0.7 * np.sqrt(goal / size), 0.15), 100
         )
-        for length in 0.5 ** np.arange(20):
+        for length in 0.5 ** np.arange(6):
             trial = (x + length * move).clip(low, high)
             bent = times(trial - x)
             if (trial - x) @ (bent / 2 - pull) < 0:
                 x, gradient = trial, gradient + bent
                 break
         else:
-            break
+            return None if x is w else x - w
     return x - w
 
 

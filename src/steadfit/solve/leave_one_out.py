@@ -43,11 +43,9 @@ class LeaveOneOut:
 
     @classmethod
     def of(cls, problem: Problem) -> "LeaveOneOut":
-        survey = problem.survey
-        parts = problem.rows.total(_sample, _sample_size(problem) / survey.n_rows)
-        rows, y, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
-        left_out = weights if survey.n_fractional_weights else np.full(len(y), 1 / survey.columns.weight)
-        return cls(problem, rows, y, weights / weights.sum(), left_out)
+        parts = problem.rows.total(_sample, _sample_size(problem) / problem.survey.n_rows)
+        rows, y, weights, copies = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return cls(problem, rows, y, weights / weights.sum(), weights / copies)
 
     def risk(self, solution: Solution, penalty: Penalty) -> float:
         assert isinstance(penalty, Separable)
@@ -81,8 +79,8 @@ def _sample_size(problem: Problem) -> int:
     return min(problem.survey.n_rows, max(_ROWS, _ROWS_PER_COLUMN * problem.n_columns))
 
 
-def _sample(shard: Shard, share: float) -> list[tuple[Array, Array, Array]]:
+def _sample(shard: Shard, share: float) -> list[tuple[Array, ...]]:
     rows = np.flatnonzero(shard.weights)
     if share < 1:
         rows = np.sort(np.random.default_rng(0).choice(rows, int(np.ceil(share * len(rows))), replace=False))
-    return [(shard.design.dense_rows(rows), shard.y[rows], shard.weights[rows])]
+    return [(shard.design.dense_rows(rows), shard.y[rows], shard.weights[rows], shard.copies[rows])]

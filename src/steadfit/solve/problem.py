@@ -1,7 +1,7 @@
 """Minimise Σ s·loss / Σ s + penalty(w) over the weights w and a free intercept."""
 
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -27,6 +27,15 @@ class Batch(NamedTuple):
     matrix: Matrix
     y: Array
     weights: Array
+    copies: Array  # how many observations each row stands for; validation leaves one out at a time
+
+    @classmethod
+    def of(cls, matrix: Matrix, y: Array, weights: Array | None) -> "Batch":
+        """Whole-number weights count as repeated rows."""
+        ones = np.broadcast_to(1.0, len(y))
+        if weights is None:
+            return cls(matrix, y, ones, ones)
+        return cls(matrix, y, weights, weights if (weights == np.rint(weights)).all() else weights > 0)
 
 
 class Survey(NamedTuple):
@@ -36,7 +45,7 @@ class Survey(NamedTuple):
     size: int
     n_soft: int
     n_dense_rows: int
-    n_fractional_weights: int
+    n_observations: float
     columns: Moments
     targets: Moments
 
@@ -111,11 +120,6 @@ class Problem:
     @property
     def n_columns(self) -> int:
         return len(self.survey.columns.mean)
-
-    @property
-    def n_observations(self) -> float:
-        """Whole-number weights count as repeated rows."""
-        return self.survey.n_rows if self.survey.n_fractional_weights else self.survey.columns.weight
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -211,6 +215,9 @@ class Problem:
         vars(changed).update(fields)
         return changed
 
+    def with_loss(self, loss: AnyLoss) -> "Problem":
+        return replace(self, loss=loss, kept={})
+
     def _per_weight(self, bound: float | Array) -> Array:
         if np.ndim(bound) and len(np.ravel(bound)) == self.n_columns * self.outputs:
             return np.ravel(bound)
@@ -223,16 +230,18 @@ def local_batches(X: Any, y: Array, weights: Array | None, outputs: int = 1) -> 
     """Data in memory, cut into one `Batch` a thread."""
     matrix = as_matrix(X)
     n = matrix.shape[0]
-    weights = np.ones(n) if weights is None else np.array(weights, float)
-    if not len(y) == len(weights) == n > 0:
-        raise InputError(f"X has {n} rows, y has {len(y)} and the weights {len(weights)}; they must agree.")
+    if not len(y) == n > 0 or (weights is not None and len(weights) != n):
+        raise InputError(f"X has {n} rows; y and the weights need one entry for each.")
+    _, *columns = Batch.of(matrix, y, None if weights is None else np.asarray(weights, float))
     work = matrix.size * (1 + outputs // 3) + 30 * n * outputs
     parts = even_slices(n, min(thread_count(), work // _THREADED_CELLS))
-    return LocalRows([Batch(matrix.rows(part), y[part], weights[part]) for part in parts], matrix)
+    return LocalRows(
+        [Batch(matrix.rows(part), *(column[part] for column in columns)) for part in parts], matrix
+    )
 
 
 def _survey(batch: Batch) -> tuple[Any, ...]:
-    matrix, y, weights = batch
+    matrix, y, weights = batch.matrix, batch.y, np.array(batch.weights)
     n, total = len(y), float(weights.sum())
     targets, n_soft = Moments(total, np.zeros(()), np.zeros(())), 0
     with np.errstate(all="ignore"):
@@ -247,7 +256,7 @@ def _survey(batch: Batch) -> tuple[Any, ...]:
             matrix.size,
             n_soft,
             n * isinstance(matrix, Dense),
-            np.count_nonzero(weights != np.rint(weights)),
+            float(batch.copies.sum()),
         )
         return *counts, matrix.moments(weights), targets
 
@@ -256,7 +265,7 @@ def _shard(
     batch: Batch, layout: tuple[Any, ...], target_offset: float, total_weight: float, task: str
 ) -> Shard:
     y = batch.y - target_offset if target_offset else batch.y
-    return Shard(Design(batch.matrix, *layout), y, batch.weights / total_weight, task)
+    return Shard(Design(batch.matrix, *layout), y, batch.weights / total_weight, batch.copies, task)
 
 
 def _n_signed(shard: Shard) -> int:

@@ -82,10 +82,9 @@ class LimitedMemory(_Resampling):
     )
 
     def step(self, request: Request) -> Step | None:
-        penalty, d = request.problem.penalty, len(request.penalised)
+        penalty = request.problem.penalty
         assert isinstance(penalty, Separable)
-        ridge = np.zeros(len(request.weights))
-        ridge[:d] = penalty.lp
+        ridge = request.per_weight(penalty.lp, 0)
         last, due = self._advance(request)
         self.budget -= 1
         if self.budget < 0 or (due and not self._factorise(request, ridge)):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from steadfit.errors import NoMinimiserError
-from steadfit.objective import Hinge, Loss, Penalty
+from steadfit.objective import Hinge, Loss, Penalty, Unhinged
+from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.folds import folds
 from steadfit.solve.leave_one_out import LeaveOneOut, leave_one_out_is_sound
@@ -23,6 +24,12 @@ def choose_alpha(problems: Sequence[Problem], penalty: Penalty) -> float:
     It walks down from the strongest until the estimated risk has clearly turned or flattened.
     """
     top, bottom = strength_range(problems[0], penalty)
+    loss = problems[0].loss
+    if isinstance(loss, Unhinged):
+        return top / 10  # alpha only scales its weights
+    if isinstance(loss, Piecewise) and not loss.smooth and problems[0].task != "regression":
+        # A rounded hinge asks for about the same alpha, and is many times quicker to validate.
+        problems = [problem.with_loss(loss.widened(0.5)) for problem in problems]
     ratio = 2.0 if isinstance(penalty, Separable) and penalty.l1 else 4.0
     alphas = top / ratio ** np.arange(int(np.log(top / bottom) / np.log(ratio)) + 1)
     spreads = problems[0].spreads
@@ -45,7 +52,9 @@ def choose_alpha(problems: Sequence[Problem], penalty: Penalty) -> float:
 def _risk_curves(problem: Problem, penalty: Penalty, alphas: list[float]) -> list[Iterator[float]]:
     if leave_one_out_is_sound(problem, penalty):
         estimate = LeaveOneOut.of(problem)
-        tol = _TOL * min(1, 100 / problem.n_observations**0.75)  # the risk differs by about columns / rows
+        tol = _TOL * min(
+            1, 100 / problem.survey.n_observations**0.75
+        )  # the risk differs by about columns / rows
         solutions = path(problem, penalty, alphas, tol)
         return [
             (
@@ -74,8 +83,9 @@ def _settled(risks: list[float], all_in_play: bool) -> bool:
     worse = (risks[-1] - least) / (abs(least) or 1)
     if since >= 2 and worse > 0.1 and risks[-1] > risks[-2]:
         return True
-    flat = len(risks) > 3 and abs(risks[-1] - risks[-3]) <= 1e-4 * abs(least)
-    return all_in_play and (flat or since >= 3 or (since >= 1 and worse > 0.03))
+    learned = least < risks[0] - 0.01 * abs(risks[0])
+    flat = learned and len(risks) > 3 and abs(risks[-1] - risks[-3]) <= 1e-4 * abs(least)
+    return all_in_play and (flat or (since >= 3 and worse > 1e-4) or (since >= 1 and worse > 0.03))
 
 
 def _lowest_point(risks: np.ndarray) -> float:

@@ -40,6 +40,7 @@ class Shard:
     design: Design
     y: Array
     weights: Array  # they sum to 1 over all shards
+    copies: Array
     task: str
     _scores: dict[int, Array] = field(default_factory=dict, init=False)
     _curvature: tuple[object, Array] | None = field(default=None, init=False)

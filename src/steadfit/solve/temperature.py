@@ -5,21 +5,20 @@ from scipy.special import softmax
 
 from steadfit.arrays import Array
 from steadfit.objective.roots import bracket
-from steadfit.solve.problem import Batch
+from steadfit.solve.problem import Batch, Survey
 from steadfit.solve.rows import Rows
 
 _ROWS = 3000
 
 
-def fit_temperature(batches: Rows, coef: Array, intercept: Array, n_rows: int) -> float:
+def fit_temperature(batches: Rows, coef: Array, intercept: Array, survey: Survey) -> float:
     """The factor t under which softmax(t·scores) explains the labels best; `coef` has a row a class."""
-    parts = batches.total(_scored_sample, coef, intercept, -(-n_rows // _ROWS))
+    parts = batches.total(_scored_sample, coef, intercept, -(-survey.n_rows // _ROWS))
     scores, y, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     scores = np.asfortranarray(scores - scores.mean(axis=1, keepdims=True))
     given = weights @ (scores[np.arange(len(y)), y] if y.ndim == 1 else (scores * y).sum(axis=1))
     # As in Platt's method, the labels are softened by a row's worth, so separable classes stay finite.
-    count = weights.sum() if (weights == np.rint(weights)).all() else np.count_nonzero(weights)
-    given *= count / (count + 2)
+    given *= survey.n_observations / (survey.n_observations + 2)
     size = np.sqrt(weights @ (scores**2).sum(axis=1) / (weights.sum() or 1))
     if not given > 1e-9 * size * weights.sum():
         return 1e-6 / (size or 1)

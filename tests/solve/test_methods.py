@@ -1,0 +1,88 @@
+"""Each method alone reaches the certified optimum; in use, a slower one would hide its failure."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from steadfit import objective as o
+from steadfit.matrix import as_matrix
+from steadfit.solve import Problem, driver, solve
+from steadfit.solve.curvature import Exact, Products
+from steadfit.solve.dual_descent import dual_descent
+from steadfit.solve.newton import newton, smoothing
+from steadfit.solve.problem import Batch
+from steadfit.solve.quasi_newton import LimitedMemory, Sampled
+from steadfit.solve.rounding import Barrier, Envelope
+from steadfit.solve.rows import LocalRows
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+
+L2, L1 = 1e-2 * o.L2(), 1e-2 * o.L1()
+TALL, WIDE = (3000, 12), (150, 400)
+CASES = [
+    (TALL, o.Logistic(), L2, lambda: partial(newton, curvature=LimitedMemory(0.2, 1))),
+    (TALL, o.Softmax(), L2, lambda: partial(newton, curvature=LimitedMemory(0.2, 1))),
+    (TALL, o.Softmax(), L2, lambda: partial(newton, curvature=LimitedMemory(0, 5))),
+    (TALL, o.Logistic(), L1, lambda: partial(newton, curvature=Sampled(0.2, 1))),
+    (TALL, o.Softmax(), o.Ball(2, 1), lambda: partial(newton, curvature=Sampled(0.3, 1))),
+    (TALL, o.Hinge(), L2, lambda: partial(smoothing, curvature=Exact(99, 0.2), rounding=Envelope, most=200)),
+    (
+        TALL,
+        o.Absolute(),
+        L2,
+        lambda: partial(smoothing, curvature=Products(9999), rounding=Barrier, most=200),
+    ),
+    *(
+        (WIDE, loss, penalty, lambda: partial(newton, curvature=Products(9999)))
+        for loss in (o.Squared(), o.Softmax())
+        for penalty in (L2, 3 * L1, L2 + o.Box(-0.05, 0.1), o.Ball(1, 2), 0.1 * o.Lp(1.5))
+    ),
+    *(
+        (WIDE, loss, L2, lambda: partial(dual_descent, budget=2000))
+        for loss in (o.Logistic(), o.Hinge(), o.SquaredHinge(), o.Squared(), o.Quantile(0.7))
+    ),
+]
+
+
+def _data(shape, loss):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=shape) + 0.5) * (rng.random(shape) < 0.5)
+    signal = X[:, :5] @ [2, -1, 1, 1, -2] + rng.logistic(size=len(X))
+    regression = isinstance(loss, o.Squared | o.Absolute | o.Quantile)
+    y = signal if regression else np.digitize(signal, [-1, 1]) if loss == o.Softmax() else np.sign(signal)
+    return X, y, rng.uniform(0.5, 2, len(X))
+
+
+@pytest.mark.parametrize(("layout", "intercept"), [(np.array, False), (sparse.csr_array, True)])
+@pytest.mark.parametrize(("shape", "loss", "penalty", "method"), CASES)
+def test_a_method_certifies_the_optimum(shape, loss, penalty, method, layout, intercept, monkeypatch):
+    X, y, weights = _data(shape, loss)
+    problem = Problem.of(layout(X), y, loss, penalty, weights, intercept)
+    reference = solve(problem, 1e-8)
+    monkeypatch.setattr(driver, "choose", lambda _: [method()])
+    fit = solve(problem, 1e-5)
+    assert -reference.gap <= fit.objective - reference.objective <= fit.gap <= 1e-5 * fit.objective
+
+
+@pytest.mark.parametrize("loss", [o.Logistic(), o.Hinge()])
+def test_cutting_the_rows_changes_nothing(loss):
+    X, y, weights = _data(TALL, loss)
+    parts = [
+        Batch.of(as_matrix(X[rows]), y[rows], weights[rows])
+        for rows in (slice(7), slice(7, 900), slice(900, None))
+    ]
+    cut = solve(Problem.over(LocalRows(parts), loss, 1, intercept=True, regression=False).penalised(L1))
+    assert cut.objective == pytest.approx(solve(Problem.of(X, y, loss, L1, weights)).objective, rel=1e-6)
+
+
+def test_a_fit_that_stops_short_warns_with_a_gap_that_still_holds(monkeypatch):
+    X, y, _ = _data(TALL, o.Logistic())
+    problem = Problem.of(X, y, o.Logistic(), L2)
+    optimum = solve(problem).objective
+    monkeypatch.setattr(driver, "choose", lambda _: [partial(newton, curvature=Products(1))])
+    with pytest.warns(ConvergenceWarning, match="gap of"):
+        fit = solve(problem)
+    assert 1e-6 < fit.objective - optimum <= fit.gap
