@@ -13,7 +13,6 @@ from steadfit.matrix.moments import Moments
 from steadfit.threads import even_slices
 
 _CACHE_BYTES = 3 << 20  # a block of this size is still in the cache when it is read again
-_GRAM_CELLS = 1 << 19
 
 
 class Matrix(ABC):
@@ -69,9 +68,10 @@ class Matrix(ABC):
         rows = np.flatnonzero(weights)
         centre, scale = np.zeros(d) if centre is None else centre, np.ones(d) if scale is None else scale
         total = np.zeros((width, width))
-        for part in even_slices(
-            len(rows), len(rows) // max(_GRAM_CELLS // width // (1 + 3 * (width < 64)), 4 * width) + 1
-        ):
+        length = min(
+            max(32_768 // width, 16 * width), max(2048, 2 * width)
+        )  # in cache, yet long enough for BLAS
+        for part in even_slices(len(rows), len(rows) // length + 1):
             factors = np.sqrt(weights[rows[part]])
             block = np.empty((len(factors), width), dtype)
             self.gather(rows[part], factors, centre, scale, block)

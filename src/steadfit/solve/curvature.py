@@ -16,6 +16,7 @@ from steadfit.solve import hessians
 from steadfit.solve.iterative import accelerated_prox, conjugate_gradient, projected_cg
 from steadfit.solve.problem import Problem
 from steadfit.solve.quadratic import Quadratic
+from steadfit.solve.rounding import Rounded
 from steadfit.solve.shard import AnyLoss, Point, Shard
 
 _GRAM_DIGITS = 1e-13  # damping below this drowns in the rounding of a Gram matrix
@@ -33,6 +34,7 @@ class Request(NamedTuple):
     spreads: Array
     damping: float
     progress: float  # the last step's decrease, as a share of the objective
+    length: float  # how much of that step the line search took
 
     @property
     def penalised(self) -> Array:
@@ -163,7 +165,10 @@ def damped_step(request: Request, hessian: Array) -> Step:
     diagonal = hessian.ravel()[:: len(hessian) + 1]
     brake = request.brake(diagonal)
     diagonal += brake
-    step = Quadratic(hessian).newton_step(request.slope, request.penalised, request.problem.penalty)
+    rough = request.columns is not None and request.progress > 0.01 and not isinstance(request.loss, Rounded)
+    step = Quadratic(hessian, rough=rough).newton_step(
+        request.slope, request.penalised, request.problem.penalty
+    )
     return Step(step, brake @ step**2)
 
 

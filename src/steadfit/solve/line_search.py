@@ -46,49 +46,62 @@ class Line(NamedTuple):
         return float(np.vdot(gradient, self.step) + self.rise + self.bend * t)
 
 
-def search(problem: Problem, loss: AnyLoss, line: Line, trusting: bool) -> tuple[float, Position]:
-    """The length and the position near the line's lowest point. `trusting` tries the whole step first."""
+def search(problem: Problem, loss: AnyLoss, line: Line, trust: float) -> tuple[float, Position]:
+    """The length and the position near the line's lowest point.
+
+    With some `trust` the whole step is tried first, and kept if it leaves at most that share of the slope.
+    """
     start, descent = line.start, line.slope(line.start.gradient, 0)
     if not problem.convex:
         return _backtrack(problem, loss, line, descent)
-    step, t = Point(line.step), 1.0
-    if trusting:
+    step, slope = Point(line.step), None
+    if trust:
         trial = Position.at(problem, loss, Point(line.target))
         slope = line.slope(trial.gradient, 1)
         fell = trial.loss - start.loss + line.rise + line.bend / 2 <= 1e-15 * abs(start.loss)
-        if (slope <= 0 and (slope >= 0.4 * descent or line.longest == 1)) or (
-            fell and abs(slope) <= -0.4 * descent
+        if (slope <= 0 and (slope >= trust * descent or line.longest == 1)) or (
+            fell and abs(slope) <= -trust * descent
         ):
             return 1.0, trial
         step = Point(line.step, ((trial.point.token, 1.0), (start.point.token, -1.0)))
-    t = _flat_spot(problem, loss, line, step, descent)
+    t = _flat_spot(problem, loss, line, step, descent, slope)
     return t, Position.at(problem, loss, _advance(problem, line, step, t))
 
 
 def follow(problem: Problem, loss: AnyLoss, line: Line) -> Position:
     """`search`, along a line that was laid for another loss."""
     step = Point(line.step)
-    descent = problem.rows.total(Shard.along, loss, line.start.point, step, 0.0)[0] + line.rise
+    descent = problem.rows.total(Shard.along, loss, line.start.point, step, 0.0) + line.rise
     t = _flat_spot(problem, loss, line, step, descent) if descent < 0 else 0.0
     return Position.at(problem, loss, _advance(problem, line, step, t))
 
 
-def _flat_spot(problem: Problem, loss: AnyLoss, line: Line, step: Point, descent: float) -> float:
-    """Newton's method on the slope along the line, kept inside a shrinking bracket."""
+def _flat_spot(
+    problem: Problem, loss: AnyLoss, line: Line, step: Point, descent: float, at_one: float | None = None
+) -> float:
+    """Secant steps on the slope along the line, kept inside a shrinking bracket."""
     low, high, t = 0.0, np.inf, 1.0
-    for _ in range(60):
-        slope, curvature = problem.rows.total(Shard.along, loss, line.start.point, step, t)
-        slope, curvature = slope + line.rise + line.bend * t, curvature + line.bend
-        if abs(slope) <= -0.05 * descent or (slope < 0 and t == line.longest):
+    before, slope_before = 0.0, descent
+    for attempt in range(80):
+        if attempt or at_one is None:
+            slope = (
+                problem.rows.total(Shard.along, loss, line.start.point, step, t) + line.rise + line.bend * t
+            )
+        else:
+            slope = at_one
+        if abs(slope) <= -0.1 * descent or (slope < 0 and t == line.longest):
             return t
         low, high = (t, high) if slope < 0 else (low, t)
         if high - low <= 1e-9 * low:
             break
-        t = t - slope / curvature if curvature > 0 else np.inf
+        guess = t - slope * (t - before) / (slope - slope_before) if slope != slope_before else np.inf
+        before, slope_before = t, slope
         if high == np.inf:
-            t = min(max(t, 1.5 * low), 10 * low, line.longest)
-        elif not low + 0.02 * (high - low) < t < high - 0.02 * (high - low):
-            t = high / 10 if low == 0 else np.sqrt(low * high)
+            t = min(max(guess, 1.3 * low), 10 * low, line.longest)
+        elif low < guess < high and attempt % 4 != 3:
+            t = guess
+        else:
+            t = np.sqrt(low * high) if low else high / 10
     return low
 
 

@@ -34,7 +34,7 @@ def choose(problem: Problem) -> Iterator[Method]:
             yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
-    if interior and _is_large(problem) and n > 30 * d * problem.outputs:
+    if interior and n > max(30 * d, 2000):
         yield partial(
             smoothing,
             curvature=Exact(LARGEST_HESSIAN, max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n),
@@ -52,20 +52,34 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     if not _is_large(problem) or (has_constant_curvature(problem.loss) and _hessian_passes(problem, 1) < 3):
         return []
     if is_selective(problem):
-        return [Exact(int(max(300, (30 * _pass_cost(problem)) ** (1 / 3)))), Products(2000)]
-    share = min(1.0, max((15 if K == 1 else 4) * d, min(n / 8, 200 * d) / K) / n)
+        return [Exact(1200 if problem.survey.n_dense_rows and n < 20_000 else 400), Products(2000)]
+    quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
+    whole_share = _share(n, 15 * d * K, 200 * d)
+    whole_passes = _hessian_passes(problem, whole_share, K)
+    if not quadratic:
+        return [
+            Sampled(whole_share, whole_passes)
+            if whole_passes < 10 * K
+            else Products(min(30 * whole_passes, 20_000))
+        ]
+    if K > 1 and whole_passes < K / 2 + 2:
+        return [Sampled(whole_share, whole_passes)]
+    share = whole_share if K == 1 else _share(n, 4 * d, 200 * d / K)
     passes = _hessian_passes(problem, share)
-    if not (isinstance(penalty, Separable) and penalty.quadratic and problem.convex):
-        passes *= K * K
-        return [Sampled(share, passes)] if passes < 10 * K else [Products(min(30 * passes, 20_000))]
     ways: list[Curvature] = []
     if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data
         ways.append(Products(min(10 * passes * K, 2000)))
-    elif passes > 4:
-        ways.append(LimitedMemory(0, 5, budget=min(2 * passes * K, 300)))
+    elif passes > 12:
+        ways.append(LimitedMemory(0, 5, budget=min(passes * K**0.5, 300)))
     if d * d * K <= max(problem.survey.size / 4, 1e7):
         ways.append(LimitedMemory(share, passes * K))
     return ways
+
+
+def _share(n: int, least: float, plenty: float) -> float:
+    """The share of n rows to sample for a Hessian."""
+    share = max(least, min(n / 8, plenty)) / n
+    return share if share < 0.3 else 1.0
 
 
 def _is_large(problem: Problem) -> bool:
@@ -80,8 +94,12 @@ def _pass_cost(problem: Problem) -> float:
     return survey.size * per_value + 30 * survey.n_rows * K + 1e5
 
 
-def _hessian_passes(problem: Problem, share: float) -> float:
-    """What one class's block of the Hessian costs, built from that share of the rows and factorised."""
-    survey, d = problem.survey, problem.n_columns + 1
-    build = min(survey.n_rows * d * d / _FLOPS_PER_READ, survey.size**2 / survey.n_rows * 2) + 2 * survey.size
-    return (share * build + d**3 / _FLOPS_PER_READ + 10 * d * d) / _pass_cost(problem)
+def _hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
+    """What the Hessian of that many classes costs, built from that share of the rows and factorised."""
+    survey, p = problem.survey, (problem.n_columns + 1) * classes
+    build = survey.n_rows * p * p / _FLOPS_PER_READ
+    if classes == 1:
+        build = min(build, 2 * survey.size**2 / survey.n_rows)
+    return (share * (build + 2 * classes * survey.size) + p**3 / _FLOPS_PER_READ + 10 * p * p) / _pass_cost(
+        problem
+    )

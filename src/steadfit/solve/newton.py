@@ -37,6 +37,7 @@ class Stepper:
     curvature: Curvature
     damping: float = _DAMPING
     progress: float = 1.0
+    length: float = 1.0
     _columns: Array | None = field(default=None, init=False)
     braked: bool = field(default=False, init=False)
 
@@ -58,6 +59,7 @@ class Stepper:
                 *vectors,
                 self.damping,
                 self.progress,
+                self.length,
             )
         )
         if found is None:
@@ -68,8 +70,9 @@ class Stepper:
         self.braked = self.damping > _LEAST_DAMPING and found.braking > -0.02 * line.slope(gradient, 0)
         return line
 
-    def take(self, loss: AnyLoss, line: Line, trusting: bool) -> Position:
-        t, position = search(self.problem, loss, line, trusting)
+    def take(self, loss: AnyLoss, line: Line, trust: float) -> Position:
+        t, position = search(self.problem, loss, line, trust)
+        self.length = t
         size = abs(position.loss + self.problem.penalty_at(position.point.weights))
         self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
         if self.braked and t >= 0.7:
@@ -105,7 +108,7 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
             if idle > (25 if curvature.exact else 3):
                 return
         if decrease > 0:
-            position = stepper.take(loss, line, trusting=True)
+            position = stepper.take(loss, line, trust=0.4 if curvature.exact else 0.7)
 
 
 def smoothing(
@@ -135,7 +138,7 @@ def smoothing(
             if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:
                 return
             if decrease > 0:
-                position, steps = stepper.take(loss, line, trusting=False), steps + 1
+                position, steps = stepper.take(loss, line, trust=0), steps + 1
             continue
         shrink = min(shrink * 3, 100) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
         width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
@@ -150,7 +153,11 @@ def _excess(stepper: Stepper, position: Position, decrease: float, objective: fl
     """A guess at the gap at the far end of the step, which is nearer the optimum by the method's rate."""
     problem, penalty, share = stepper.problem, stepper.problem.penalty, abs(decrease / (objective or 1))
     if stepper.curvature.exact:
-        return 0.0 if has_constant_curvature(problem.loss) else decrease * min(np.sqrt(share), 1)
+        return (
+            0.0
+            if has_constant_curvature(problem.loss) and not is_selective(problem)
+            else decrease * min(np.sqrt(share), 1)
+        )
     rate = float(np.clip(share / (stepper.progress or 1), 1e-3, 1))
     if not problem.convex or not isinstance(penalty, Separable) or not (penalty.quadratic and penalty.lp):
         # Under L1 the gap is of first order in the error, and the decrease of second.

@@ -18,7 +18,7 @@ from steadfit.solve.shard import AnyLoss, Point, Shard
 from steadfit.threads import even_slices, thread_count
 
 LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
-_THREADED_CELLS = 300_000  # below this, waking a thread costs more than it saves
+_THREADED_CELLS = 500_000  # below this, waking a thread costs more than it saves
 
 
 class Batch(NamedTuple):

@@ -20,6 +20,7 @@ class Quadratic:
 
     hessian: Array
     root: Array | None = None
+    rough: bool = False  # a few sweeps will do, since the working set is still growing
 
     def times(self, step: Array) -> Array:
         return self.hessian @ step if self.root is None else (self.root @ step) @ self.root
@@ -55,7 +56,7 @@ class Quadratic:
         update = self.hessian[:d, d:] @ coupling
         root = None if self.root is None else triangle(np.roll(self.root, -d, axis=1))[-d:, -d:]
         hessian = self.hessian[:d, :d] - update[:, :d] if root is None else root.T @ root
-        step = Quadratic(hessian, root).minimise(slope[:d] - update[:, d], w, penalty)
+        step = Quadratic(hessian, root, self.rough).minimise(slope[:d] - update[:, d], w, penalty)
         return np.concatenate([step, -coupling @ np.append(step, 1)])
 
     def minimise(self, slope: Array, w: Array, penalty: Penalty) -> Array:
@@ -121,6 +122,8 @@ class Quadratic:
             gradient = slope + self.times(step) + extra * step
             if not coordinate_sweeps(self.hessian, extra, gradient, l1, limits, trial, 30) and faces:
                 break
+            if self.rough:
+                return trial
             step, side = trial, np.sign(trial - kink) if l1 else np.ones(len(w))
             free = np.flatnonzero((side != 0) & (lower < step) & (step < upper))
             if len(free):

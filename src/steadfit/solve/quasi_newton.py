@@ -30,10 +30,14 @@ class _Resampling(Curvature):
         last, self._last = self._last, request
         if last is None or request.loss is not last.loss or request.columns is not last.columns:
             last = None
+        if last and request.length < 0.5 and not self._age and self.share:
+            self.share = min(2 * self.share, 1)  # a fresh Hessian overshot, so it had missed rows that matter
         self._drift, self._age = self._drift + request.progress, self._age + 1
         moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
         due = last is None or (
-            not has_constant_curvature(request.loss) and (moved or self._age > 6 + 2 * self.passes)
+            self.share > 0
+            and not has_constant_curvature(request.loss)
+            and (moved or self._age > 6 + 2 * self.passes)
         )
         if due:
             self._drift = self._age = 0

@@ -11,11 +11,13 @@ from steadfit.arrays import Array
 from steadfit.matrix import Design
 from steadfit.objective import Loss, Softmax
 from steadfit.solve.terms import Terms, bind
+from steadfit.threads import even_slices
 
 AnyLoss = Loss | Softmax
 
 _tokens = count(int.from_bytes(os.urandom(16)))  # unique across the processes of a cluster
 _REMEMBERED = 3
+_CACHED_SCORES = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +96,12 @@ class Shard:
         gradient = self.sweep(point, respond)
         return float(total), gradient
 
-    def along(self, loss: AnyLoss, point: Point, step: Point, t: float) -> Array:
-        """The first and second derivative of the loss at point + t·step, along the step."""
-        terms, start, move = self.terms(loss), self.scores(point), self.scores(step)
-        z, weighted = start + t * move, self.weigh(move)
-        return np.array(
-            [_dot(weighted, terms.slope(z)), _dot(weighted, terms.bend(terms.curvature(z), move))]
+    def along(self, loss: AnyLoss, point: Point, step: Point, t: float) -> float:
+        """The slope of the loss at point + t·step, along the step."""
+        start, move = self.scores(point), self.scores(step)
+        return sum(
+            _dot(self.weigh(move[rows], rows), self.terms(loss, rows).slope(start[rows] + t * move[rows]))
+            for rows in even_slices(len(start), start.size // _CACHED_SCORES + 1)
         )
 
     def hessian_product(self, loss: AnyLoss, point: Point, columns: Array | None, direction: Array) -> Array:
