@@ -29,7 +29,6 @@ from benchmarks.label_noise import (
 from benchmarks.measure import print_table
 from steadfit.noise import flip_labels, pair_noise
 
-TABLES = ("banana", "german", "hypothyroid", "kr_vs_kp", "magic", "satimage", "segment", "spambase", "splice", "vehicle", "wdbc")  # fmt: skip
 NOISES = ("none", "uniform", "pair")
 PEERS = {
     "logistic": lambda seed: LogisticRegression(max_iter=1000),
@@ -93,9 +92,10 @@ def run_all(split: Split, noise: str, seed: int, peers: bool) -> dict[str, dict[
 def main() -> None:
     chosen = options(__doc__)
     fit_robust(load_table(chosen.data, "vehicle", "none", 0), 0)  # compiling is not timed
+    tables = sorted({path.stem for path in (chosen.data / "tabular").glob("*.parquet")} - {"letter"})
     results = defaultdict(lambda: defaultdict(list))
     for seed in chosen.seeds:
-        for table in TABLES:
+        for table in tables:
             for noise in NOISES:
                 split = load_table(chosen.data, table, noise, seed)
                 for method, found in run_all(split, noise, seed, not chosen.no_peers).items():

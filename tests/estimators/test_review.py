@@ -5,9 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from steadfit import RobustClassifier
+from steadfit import RobustClassifier, find_label_errors
 from steadfit.errors import InputError
-from steadfit.estimators.label_errors import find_label_errors
 from steadfit.noise import flip_labels, pair_noise
 
 
@@ -69,6 +68,15 @@ def test_only_rows_that_could_be_random_count_as_an_audit(first, table):
     assert refit(table, suspects).summary().is_floor
     assert refit(table, corrections).summary().is_floor
     assert refit(table, range(100), audited=range(40)).summary().audited == 40
+
+
+def test_answers_about_suspects_alone_do_not_condemn_the_other_rows(first, table):
+    X, given, truth = table
+    suspects = [row for row in first.review(top=40, audit=0)["row"] if given[row] != truth[row]]
+    assert len(suspects) >= 20
+    second = refit(table, suspects)
+    assert np.mean(second.error_proba_ > 0.5) < 0.25
+    assert second.score(X, truth) > first.score(X, truth) - 0.01
 
 
 def test_with_every_row_verified_the_rate_is_exact(table):

@@ -157,6 +157,17 @@ def test_rows_beyond_the_training_sample_are_judged_too(monkeypatch):
     assert model.summary().plain_accuracy.value > 0.93
 
 
+def test_a_class_without_weight_is_never_predicted():
+    X, truth = blobs(300, [1 / 3] * 3)
+    assert set(fit(X, truth, sample_weight=truth < 2).predict(X)) == {0, 1}
+
+
+def test_all_verified_rows_may_be_of_one_group():
+    X, truth = blobs(200)
+    model = fit(X, truth, groups=np.arange(200) // 40, verified=dict(enumerate(truth[:30])))
+    assert model.score(X, truth) > 0.95
+
+
 def test_blank_labels_are_left_out():
     X, truth = blobs(300)
     model = fit(X, [None] * 50 + truth[50:].tolist())

@@ -37,7 +37,8 @@ def find_label_errors(
         )
     labels = labels.trusting_rare()
     stack, scores = stack_probabilities(given, labels)
-    return Findings.of(classes, labels, Beliefs.of(stack, scores, labels), read_audit(audited, labels))
+    beliefs = Beliefs.of(stack, scores, labels).taught(stack, scores, labels)
+    return Findings.of(classes, labels, beliefs, read_audit(audited, labels))
 
 
 def _checked(probabilities: Any) -> Array:

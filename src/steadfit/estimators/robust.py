@@ -15,7 +15,7 @@ from steadfit.estimators.base import Estimator
 from steadfit.estimators.inputs import BLANK, codes_among
 from steadfit.estimators.knowledge import read_audit, read_groups, read_labels
 from steadfit.estimators.members.committee import convene
-from steadfit.estimators.members.ensemble import Reader
+from steadfit.estimators.members.ensemble import Reader, by_blocks
 from steadfit.estimators.members.importance import important_features
 from steadfit.estimators.members.sample import OUTSIDE, Sample
 from steadfit.estimators.members.training import Training
@@ -30,7 +30,7 @@ from steadfit.noise import (
 )
 from steadfit.noise.accuracy import evaluate
 from steadfit.noise.beliefs import Beliefs
-from steadfit.noise.labels import UNVERIFIED, Labels
+from steadfit.noise.labels import Labels
 from steadfit.progress import announce
 from steadfit.tables import Features
 
@@ -45,7 +45,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
     ----------
     members : scikit-learn classifiers to stack with the built-in ones.
     noise_matrix : P(given | true) as [true, given], with classes in sorted order, if it is known.
-    clean_classes : labels that are right wherever they are given, such as the positives among unlabelled rows.
+    clean_classes : labels that are always right, such as the positives among unlabelled rows.
     random_state : makes the fit repeatable.
 
     Attributes
@@ -81,7 +81,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
         Rows with the same value in `groups` do not vouch for each other. `verified` maps row positions to
         labels that a person has confirmed or corrected. `audited` lists those of them that were drawn at
-        random. By default they are the audit rows of `review`, or else all, if they look like a random sample.
+        random: by default the audit rows of `review`, or else all, if they look like a random sample.
         """
         features = self._fit_features(X, find_ids=True)
         classes, labels = read_labels(
@@ -107,7 +107,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         return self.classes_[best]
 
     def error_proba(self, X: Any, y: Any) -> Array:
-        """For rows that the model was not fitted on, the chance that their label is wrong; 0 if it is blank."""
+        """For rows that the model was not fitted on, the chance that their label is wrong; 0 if blank."""
         probabilities, given = self._labelled(X, y)
         return error_chance(posterior(probabilities, given, self.noise_matrix_), given) * (given != BLANK)
 
@@ -164,17 +164,19 @@ class RobustClassifier(ClassifierMixin, Estimator):
         }
 
     def _of_all_rows(self, beliefs: Beliefs, features: Features, labels: Labels, sample: Sample) -> Beliefs:
-        """Rows outside the sample are new to the model, so its predictions for them are held out as they are."""
+        """Rows outside the sample are new to the model, so its predictions for them are held out."""
         every = beliefs[sample.places]
         if len(outside := np.flatnonzero(sample.places == OUTSIDE)):
             known, given = sample.labels, labels.given[outside]
             matrix = matrix_of_counts(
                 confusion_counts(known.settled(beliefs.posterior), known.given, known.weights)
             )
-            every.probabilities[outside] = self.ensemble_.probabilities(features[outside])
+            every.probabilities[outside] = by_blocks(
+                lambda rows: self.ensemble_.probabilities(features[outside[rows]]), len(outside)
+            )
             every.posterior[outside] = posterior(every.probabilities[outside], given, matrix)
             every.suspicion[outside] = error_chance(every.posterior[outside], given)
-            every.plain[outside] = UNVERIFIED
+            every = replace(every, plain=np.where(sample.places == OUTSIDE, -1, np.asarray(every.plain)))
         return every
 
     def _labelled(self, X: Any, y: Any) -> tuple[Array, Array]:

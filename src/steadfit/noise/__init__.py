@@ -1,12 +1,12 @@
 """Functions of labels and scores: inject noise, estimate it, rank the errors, and audit."""
 
-from .accuracy import Evaluation, evaluate
-from .bayes import confusion_counts, error_chance, matrix_of_counts, posterior
-from .estimate import Estimate, audited_share
-from .findings import Findings
-from .inject import flip_labels, instance_noise, pair_noise
-from .review import choose_rows
-from .summary import CalibrationBin, ClassNoise, Summary
+from steadfit.noise.accuracy import Evaluation, evaluate
+from steadfit.noise.bayes import confusion_counts, error_chance, matrix_of_counts, posterior
+from steadfit.noise.estimate import Estimate, audited_share
+from steadfit.noise.findings import Findings
+from steadfit.noise.inject import flip_labels, instance_noise, pair_noise
+from steadfit.noise.review import choose_rows
+from steadfit.noise.summary import CalibrationBin, ClassNoise, Summary
 
 __all__ = [
     "CalibrationBin",

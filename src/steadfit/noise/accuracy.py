@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from .bayes import error_chance, posterior
-from .estimate import Estimate, random_noise_variances
-from .labels import Labels, chance_of
-from .stack import fit_stack
+from steadfit.arrays import Array
+from steadfit.noise.bayes import error_chance, posterior
+from steadfit.noise.estimate import Estimate, random_noise_variances
+from steadfit.noise.labels import Labels, chance_of
+from steadfit.noise.stack import fit_stack
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def evaluate(probabilities: Array, given: Array) -> Evaluation:
 
 
 def true_accuracy(chances_right: Array, weights: Array, noise_variance: float) -> Estimate:
-    """Each point of noise that was missed is about a point of accuracy, so the noise's variance carries over."""
+    """A point of noise that was missed is about a point of accuracy, so its variance carries over."""
     shares = weights / weights.sum()
     accuracy, inverse_count = shares @ chances_right, shares @ shares
     return Estimate.around(

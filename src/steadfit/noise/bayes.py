@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse as sp
 
-from ..arrays import Array
+from steadfit.arrays import Array
 
 _TINY = 1e-30
 

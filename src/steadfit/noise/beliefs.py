@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..arrays import Array
-from .bayes import error_chance, posterior
-from .estimate import random_noise_variances
-from .labels import Labels
-from .pattern import learn_pattern, learn_truth
-from .stack import Stack
+from steadfit.arrays import Array
+from steadfit.noise.bayes import error_chance, posterior
+from steadfit.noise.estimate import random_noise_variances
+from steadfit.noise.labels import Labels
+from steadfit.noise.pattern import learn_pattern
+from steadfit.noise.stack import Stack, imitate
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,16 @@ class Beliefs:
         probabilities = stack.probabilities(scores)
         belief = posterior(probabilities, labels.given, stack.noise_matrix)
         variances = random_noise_variances(probabilities, labels, stack.noise_matrix)
-        beliefs = cls(probabilities, belief, error_chance(belief, labels.given), variances)
-        return beliefs.taught(stack, scores, labels) if labels.verified.any() else beliefs
+        return cls(probabilities, belief, error_chance(belief, labels.given), variances)
 
     def taught(self, stack: Stack, scores: Sequence[Array], labels: Labels) -> Self:
-        """After learning from the verified rows. `scores` are those of the stack's members, then any more."""
+        """After learning from any verified rows. `scores` are the stack's members', and then any more."""
+        if not labels.verified.any():
+            return self
         stacked = stack.scores(scores[: len(stack.weights)])
-        return replace(
-            self,
-            probabilities=learn_truth(stacked, scores, labels),
-            posterior=learn_pattern(stacked, stack.noise_matrix, scores, labels),
-        )
+        belief = learn_pattern(self.posterior, stacked, stack.noise_matrix, scores, labels)
+        blind = Stack(*imitate(scores, belief, labels.weights), stack.noise_matrix)
+        return replace(self, probabilities=blind.probabilities(scores), posterior=belief)
 
     def __getitem__(self, rows: Array) -> Self:
         plain = None if self.plain is None else self.plain[rows]

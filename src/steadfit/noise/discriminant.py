@@ -6,10 +6,10 @@ With one scale for all of them, a stack could explain two overlapping classes on
 
 import numpy as np
 
-from ..arrays import Array
-from .bayes import posterior
-from .labels import Labels, one_hot
-from .stack import Stack, fit_stack
+from steadfit.arrays import Array
+from steadfit.noise.bayes import posterior
+from steadfit.noise.labels import Labels, one_hot
+from steadfit.noise.stack import Stack, fit_stack
 
 _FOLDS = 5
 _SHRINKAGE = 0.2
@@ -23,7 +23,7 @@ def discriminant(scores: Array, belief: Array, weights: Array) -> tuple[Array, A
     centre = scores.mean(axis=0)
     folds = [slice(fold, None, _FOLDS) for fold in range(_FOLDS)]
     moments = [_moments(scores[rows] - centre, belief[rows], weights[rows]) for rows in folds]
-    totals = [sum(parts) for parts in zip(*moments, strict=True)]
+    totals = [np.sum(parts, axis=0) for parts in zip(*moments, strict=True)]
     whole = _mixing(*totals)
     mixed = np.empty(scores.shape, np.float32)
     for rows, own in zip(folds, moments, strict=True):
@@ -33,17 +33,17 @@ def discriminant(scores: Array, belief: Array, weights: Array) -> tuple[Array, A
 
 
 def first_belief(scores: Array, labels: Labels) -> Array:
-    """Mostly the class that each row's scores favour: the labels alone would pass their noise off as overlap."""
+    """Mostly the class that the scores favour: the labels alone would pass their noise off as overlap."""
     favoured = (scores - scores.mean(axis=0)).argmax(axis=1)
     return 0.9 * one_hot(favoured, labels.n_classes) + 0.1 * one_hot(labels.given, labels.n_classes)
 
 
 def stack_probabilities(probabilities: Array, labels: Labels) -> tuple[Stack, list[Array]]:
     """A stack over one model's held-out `probabilities`, and the scores that it weighs."""
-    scores = [np.log(probabilities + 1e-3 / labels.n_classes), probabilities]
+    logs, weights = np.log(probabilities + 1e-3 / labels.n_classes), labels.weights / labels.weights.mean()
     belief = first_belief(probabilities, labels)
     for _ in range(3 if labels.n_classes > 2 else 1):
-        scores[1] = discriminant(probabilities, belief, labels.weights / labels.weights.mean())[1]
+        scores = [discriminant(rough, belief, weights)[1] for rough in (logs, probabilities)]
         stack = fit_stack(scores, labels)
         belief = posterior(stack.probabilities(scores), labels.given, stack.noise_matrix)
     return stack, scores
@@ -56,6 +56,8 @@ def _moments(scores: Array, belief: Array, weights: Array) -> tuple[Array, Array
 
 def _mixing(sizes: Array, sums: Array, squares: Array) -> Array:
     means = sums / (sizes[:, None] + 1)
+    if sums.trace() <= 0:  # scores that point away from their class are an artefact of the folds
+        return np.eye(len(sums))
     within = (squares - sums.T @ means) / (sizes.sum() + 1)
     ridge = _SHRINKAGE * within.trace() / len(within) + 1e-9
     return np.linalg.solve(within + ridge * np.eye(len(within)), means.T)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from .bayes import error_chance, posterior
-from .labels import Labels, chance_of, one_hot
+from steadfit.arrays import Array
+from steadfit.noise.bayes import error_chance, posterior
+from steadfit.noise.labels import Labels, chance_of, one_hot
 
 Z = 1.645
 _MOST_CELLS = 5_000_000

@@ -5,11 +5,11 @@ from typing import Protocol
 import numpy as np
 from scipy.special import softmax
 
-from ..arrays import Array
+from steadfit.arrays import Array
 
 _FIRST_NOISE = 0.1
 # The priors are a few imaginary rows. They matter only where the data cannot tell noise from overlap.
-_RIGHT_ROWS, _WRONG_ROWS, _CENTRE_ROWS = 4.0, 1.0, 6.0
+_RIGHT_ROWS, _WRONG_ROWS, _CENTRE_ROWS = 5.0, 1.0, 6.0
 
 
 class Family(Protocol):

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
-from .accuracy import true_accuracy
-from .bayes import confusion_counts, error_chance, matrix_of_counts
-from .beliefs import Beliefs
-from .estimate import Estimate, Z, audited_share
-from .labels import FEWEST_TO_JUDGE, Labels, chance_of
-from .review import choose_rows, random_among_verified
-from .summary import CalibrationBin, ClassNoise, Summary
+from steadfit.arrays import Array
+from steadfit.noise.accuracy import true_accuracy
+from steadfit.noise.bayes import confusion_counts, error_chance, matrix_of_counts
+from steadfit.noise.beliefs import Beliefs
+from steadfit.noise.estimate import Estimate, Z, audited_share
+from steadfit.noise.labels import Labels, chance_of
+from steadfit.noise.review import choose_rows, random_among_verified
+from steadfit.noise.summary import CalibrationBin, ClassNoise, Summary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -97,8 +97,10 @@ class _Tally:
         self.counted, self.error_proba = labels.weights > 0, error_proba
         self.audited = audited & self.counted
         self.is_floor = self.audited.sum() < min(_SMALLEST_AUDIT, self.counted.sum())
+        self.too_few = labels.rare[labels.given]
         self.flagged = self.counted & (error_proba > 0.5)
-        self.chances = error_chance(beliefs.posterior, labels.given)
+        # What suspect rows teach about the others is a guess, and has no place in a floor.
+        self.chances = beliefs.suspicion if self.is_floor else error_chance(beliefs.posterior, labels.given)
         self.wrong = np.where(labels.verified, labels.truth != labels.given, np.nan)
 
     def summary(self, posterior: Array) -> Summary:
@@ -124,12 +126,15 @@ class _Tally:
         share = audited_share(self.chances[rows], self.wrong[rows], weights, audited)
         if not self.is_floor:
             return share
-        floor = Estimate.around(share.value, variance)
-        return Estimate(share.value, max(floor.low, share.low), min(floor.high, share.high))
+        floor, unjudged = (
+            Estimate.around(share.value, variance),
+            np.average(self.too_few[rows], weights=weights),
+        )
+        return Estimate(share.value, max(floor.low, share.low), min(floor.high + float(unjudged), share.high))
 
     def _class_noise(self, code: int, truths: Array) -> ClassNoise:
         rows = np.flatnonzero(self.counted & (self.labels.given == code))
-        too_few = len(rows) < FEWEST_TO_JUDGE
+        too_few = bool(self.labels.rare[code])
         value = (
             float(np.average(self.error_proba[rows], weights=self.labels.weights[rows])) if len(rows) else 0.0
         )

@@ -1,14 +1,15 @@
 """What is known about each row's label before any model has seen it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
+from steadfit.arrays import Array
 
 UNVERIFIED = -1
-FEWEST_TO_JUDGE = 5
+_FEWEST_TO_JUDGE = 5
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,14 @@ class Labels:
         """[true, given]: whether that can happen."""
         return np.eye(self.n_classes, dtype=bool) | ~self.trusted
 
+    @cached_property
+    def rare(self) -> Array:
+        """For each class, whether it has too few rows to judge."""
+        return np.bincount(self.given[self.weights > 0], minlength=self.n_classes) < _FEWEST_TO_JUDGE
+
     def trusting_rare(self) -> Self:
         """Held-out scores never support a class of a few rows, so its labels are left as they are."""
-        counts = np.bincount(self.given[self.weights > 0], minlength=self.n_classes)
-        return replace(self, trusted=self.trusted | (counts < FEWEST_TO_JUDGE))
+        return replace(self, trusted=self.trusted | self.rare)
 
     def settled(self, posterior: Array) -> Array:
         """`posterior` with each verified row's answer in place of the model's belief."""

@@ -5,16 +5,16 @@ from numbers import Integral
 import numpy as np
 from scipy.stats import chi2, rankdata
 
-from ..arrays import Array
-from ..errors import InputError
-from .labels import Labels
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.noise.labels import Labels
 
 _ORDER_SEED = 0x5EAD
 _UNLIKELY = 1e-4
 
 
 def audit_order(n_rows: int) -> Array:
-    """The order in which rows are drawn for audits. It is always the same, so a later fit can recognise it."""
+    """The order in which rows are drawn for audits: always the same, so that a later fit can know it."""
     return np.random.default_rng(_ORDER_SEED).permutation(n_rows)
 
 

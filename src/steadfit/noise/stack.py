@@ -12,19 +12,18 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit, softmax
 
-from ..arrays import Array
-from ..boost import CrossEntropy
-from ..threads import serial_blas
-from .families import Even, Family, Free, Known
-from .labels import Labels
-
-P: dict = {}
+from steadfit.arrays import Array
+from steadfit.boost import CrossEntropy
+from steadfit.noise.families import Even, Family, Free, Known
+from steadfit.noise.labels import Labels
+from steadfit.threads import serial_blas
 
 _MOST_CELLS = 2_000_000
 _MOST_ROWS = 50_000
-_WEIGHT_PRECISION = 0.5
+_USUAL_SIZE, _FIRMNESS = 2.0, 1.5
+_LEAST_WEIGHT = 0.01  # of the first member: it breaks the tie when rows are too few to hold any out
 _BIAS_PRECISION = 0.1
-_RATE_SPREAD = 0.1
+_RATE_SPREAD = 0.1  # how far the classes' rates of noise usually differ
 _PRICE_OF_AN_ENTRY = 0.7  # in log-likelihood; an entry that fits only chance gains 0.5 on average
 
 
@@ -56,7 +55,7 @@ def fit_stack(scores: Sequence[Array], labels: Labels) -> Stack:
         free_point, free_matrix, free_fit = _climb(
             sample, given, Free(labels.possible, matrix, counts), point
         )
-        used = max(1, np.count_nonzero(free_matrix * counts[:, None] > 1) - labels.n_classes)
+        used = max(1, int(np.sum(free_matrix * counts[:, None] > 1)) - labels.n_classes)
         share = expit(free_fit - fit - _PRICE_OF_AN_ENTRY * used)
         point, matrix = point + share * (free_point - point), matrix + share * (free_matrix - matrix)
     return Stack(*sample.outward(point), matrix)
@@ -69,7 +68,7 @@ def imitate(scores: Sequence[Array], probabilities: Array, weights: Array) -> tu
 
     def objective(point: Array) -> tuple[float, Array]:
         truth = sample.probabilities(point)
-        penalty, gradient = sample.pull_back(point, truth * sample.weights - targets)
+        penalty, gradient = sample.pull_back(point, truth * sample.weights - targets, caution=0.05)
         return penalty - np.vdot(targets, np.log(truth + 1e-300)), gradient
 
     return sample.outward(sample.descend(objective, sample.start(targets.sum(axis=1))))
@@ -100,7 +99,6 @@ class _Scores:
         self.scores /= self.spreads[:, None]
         # A bias moves only its own class's rows, so it takes longer steps.
         self.stretch = np.repeat([1, np.sqrt(self.n_classes)], [len(scores), self.n_classes])
-        self.precision = np.repeat([_WEIGHT_PRECISION, _BIAS_PRECISION], [len(scores), self.n_classes])
 
     def start(self, counts: Array) -> Array:
         logs, members = np.log(counts + 1), len(self.scores)
@@ -115,11 +113,18 @@ class _Scores:
         a, b = self._split(point)
         return CrossEntropy.probabilities((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
 
-    def pull_back(self, point: Array, by_scores: Array) -> tuple[float, Array]:
-        """The penalty on a and b, and its gradient added to the one that `by_scores` implies."""
-        own = point[: self.size] * self.stretch
-        gradient = np.append(self.scores @ by_scores.ravel(), by_scores.sum(axis=1)) + self.precision * own
-        return self.precision @ own**2 / 2, gradient * self.stretch
+    def pull_back(self, point: Array, by_scores: Array, caution: float = 1.0) -> tuple[float, Array]:
+        """The penalty on a and b, and its gradient added to the one that `by_scores` implies.
+
+        The prior on a has heavy tails: it holds back weak evidence, and lets separable classes be sharp.
+        """
+        a, b = self._split(point)
+        size = 1 + a @ a / _USUAL_SIZE
+        by_a = self.scores @ by_scores.ravel() + caution * 2 * _FIRMNESS / _USUAL_SIZE * a / size
+        by_b = by_scores.sum(axis=1) + _BIAS_PRECISION * b
+        return caution * _FIRMNESS * np.log(size) + _BIAS_PRECISION * b @ b / 2, np.append(
+            by_a, by_b
+        ) * self.stretch
 
     def descend(self, objective: Callable[[Array], tuple[float, Array]], start: Array) -> Array:
         def per_row(point: Array) -> tuple[float, Array]:
@@ -127,6 +132,7 @@ class _Scores:
             return value / len(self.rows), gradient / len(self.rows)
 
         lowest = np.where(np.arange(len(start)) < len(self.scores), 0, -np.inf)
+        lowest[0] = _LEAST_WEIGHT
         options = {"maxiter": 100, "ftol": max(3e-4 / len(self.rows), 1e-9 * self.n_classes), "gtol": 0}
         with serial_blas:
             return minimize(
@@ -148,7 +154,7 @@ def _climb(sample: _Scores, given: Array, family: Family, start: Array) -> tuple
         belief *= sample.weights / chance
         penalty, gradient = sample.pull_back(point, truth * sample.weights - belief)
         log_prior, counts = _log_prior(family, matrix)
-        counts += np.bincount(cells, belief.ravel()).reshape(matrix.shape)
+        counts += np.bincount(cells, belief.ravel(), matrix.size).reshape(matrix.shape)
         value = penalty - sample.weights @ np.log(chance) - log_prior
         return value, np.append(
             gradient, family.pull_back(counts.sum(axis=1, keepdims=True) * matrix - counts)

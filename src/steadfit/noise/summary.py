@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from .estimate import Estimate, Z
+from steadfit.arrays import Array
+from steadfit.noise.estimate import Estimate, Z
 
 _SUGGESTED_AUDIT = 200
 _TOO_WIDE = 0.15
@@ -84,7 +84,7 @@ class Summary:
         reach = Z * np.sqrt(0.25 / max(count, 1) * (1 - count / self.rows))
         return (
             f"{found} Errors that follow a pattern look right to a model, so there may be more. "
-            f"Check {count} random rows to count them all, to within {max(1, round(100 * reach))}% of the rows."
+            f"Check {count} random rows to count them all, give or take {max(reach, 0.01):.0%} of the rows."
         )
 
     def to_dict(self) -> dict[str, Any]:

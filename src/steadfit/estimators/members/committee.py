@@ -55,10 +55,11 @@ def convene(training: Training, labels: Labels, estimators: Sequence[Any]) -> tu
     bench = _Bench(training, labels, estimators)
     committee = bench.learn_given()
     stack, scores = committee.stack, _held_out(committee.fits)
-    beliefs = replace(Beliefs.of(stack, scores, labels), plain=bench.plain_predictions)
+    beliefs = replace(Beliefs.of(stack, scores, labels), plain=per_class(bench.plain - 0.5).argmax(axis=1))
     if labels.verified.sum() >= _FEWEST_WITNESSES:
         beliefs = beliefs.taught(stack, [*scores, *_witnesses(training, labels, beliefs.posterior)], labels)
         return bench.relearn(list(bench.members), beliefs, stack), beliefs
+    beliefs = beliefs.taught(stack, scores, labels)
     if len(training) <= _MOST_RELEARNED:
         return bench.relearn(bench.smooth, beliefs, stack), beliefs
     return committee, beliefs
@@ -83,10 +84,11 @@ class _Bench:
         for name, prepare in self.makers.items():
             self.members[name] = prepare(self.training)
             self._fit(name, self.members[name], given)
-        self.plain_predictions = per_class(self.fits["linear"].held_out - 0.5).argmax(axis=1)
+        self.plain = self.fits["linear"].held_out
         if mixture := smooth.mixture(self.training, n_classes):
             self._fit("mixture", mixture, given)
-        committee = self._stacked(first_belief(np.mean(_held_out(self._ridges), axis=0), self.labels))
+        mean = np.mean([scores / spread(scores) for scores in _held_out(self.fits)], axis=0)
+        committee = self._stacked(first_belief(mean, self.labels))
         if n_classes > 2:
             committee = self._stacked(committee.posterior(self.labels))
         if trees_suit(self.training, given, committee.probabilities):
@@ -108,10 +110,6 @@ class _Bench:
         weights, bias = imitate(_held_out(fits), beliefs.probabilities, self.labels.weights)
         return Committee(fits, Stack(weights, bias, stack.noise_matrix))
 
-    @property
-    def _ridges(self) -> dict[str, Fitted]:
-        return {name: fit for name, fit in self.fits.items() if name in self.smooth and name != "naive Bayes"}
-
     def _fit(self, name: str, member: Member, targets: Array) -> None:
         announce(f"Fitting the {name} model", 1 - self.left)
         self.left *= 0.8
@@ -123,6 +121,7 @@ class _Bench:
         return Committee(fits, fit_stack(_held_out(fits), self.labels))
 
     def _sharpened(self, belief: Array) -> dict[str, Fitted]:
+        """The fits, with the smooth ones turned into log-odds. For two classes the stack does that."""
         fits = dict(self.fits)
         for name in self.smooth if self.labels.n_classes > 2 else ():
             part, held_out = fits[name]
@@ -134,14 +133,12 @@ class _Bench:
 
 
 def _witnesses(training: Training, labels: Labels, belief: Array) -> list[Array]:
-    """Scores from models of the verified rows alone, which no wrong label has touched."""
+    """Scores from models of the verified rows alone: of their truth, and of where `belief` misses it."""
     rows = np.flatnonzero(labels.verified)
     truth, witnesses = one_hot(labels.truth[rows], labels.n_classes), []
     for prepare in smooth.suited_to(training, labels.n_classes).values():
         member = prepare(training[rows])
-        for targets in [truth, truth - belief[rows]]:
-            if targets.min() < 0 and prepare is smooth.naive_bayes:
-                continue
+        for targets in [truth] if prepare is smooth.naive_bayes else [truth, truth - belief[rows]]:
             part, held_out = member(targets)
             scores = scores_of(part, training.views)
             scores[rows] = held_out

@@ -165,5 +165,5 @@ def _robustly_scaled(design: Design, numbers: Array) -> Design:
     gaps = np.diff(ordered, axis=1)
     steps, widest = np.count_nonzero(gaps > 0, axis=1), np.fmax.reduce(gaps, axis=1, initial=0)
     varies = (high > low)[:, 0]
-    scale = np.where(steps == 1, widest, np.where(varies, inner.scale, design.scale))
+    scale = np.where(steps == 1, widest, np.where(varies, np.asarray(inner.scale), np.asarray(design.scale)))
     return replace(design, mean=np.where(varies, inner.mean, design.mean), scale=scale)

@@ -12,7 +12,7 @@ _ROWS = 5000
 def important_features(
     ensemble: Ensemble, shares: list[float], views: Views, names: Array | None
 ) -> dict[str, float]:
-    """Each feature's share of the score: |coef| × spread in linear parts, and the gain of its splits in trees.
+    """Each feature's share of the score: |coef| × spread in linear parts, and its splits' gain in trees.
 
     Kernel parts have no such measure, and are taken to agree with the others. `names` are an array's columns.
     """

@@ -4,7 +4,7 @@ Squared loss is linear in the labels, so even noise only scales the fit, and all
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from steadfit.arrays import Array
 from steadfit.tables.features import DenseOrSparse
 from steadfit.threads import parallel_map
 
-_MOST_STEPS = 12
+_MOST_STEPS = 6
 _ROWS_TO_CHOOSE = 3000
 
 
@@ -25,22 +25,22 @@ class RidgeFit(NamedTuple):
 
 
 class GramRidge:
-    """Minimises Σ w (x·coef + intercept - target)² + alpha · coef' penalty coef, from each fold's Gram matrix."""
+    """Minimises Σ w (x·coef + intercept - target)² + alpha · coef' penalty coef, from Gram matrices."""
 
     def __init__(self, X: Array, weights: Array, folds: list[Array], penalty: Array | None = None) -> None:
         self.X, self.weights, self.folds, self.mean = X, weights, folds, X[:1000].mean(axis=0, dtype=float)
         self.grams = parallel_map(self._gram, folds)
-        self.total = sum(self.grams)
+        total = reduce(np.add, self.grams)
+        self.total = total + np.diag(1e-11 * total.diagonal() + 1e-9)  # against rounding
         self.penalty = np.pad(np.eye(X.shape[1]) if penalty is None else penalty, (0, 1))
         self.unit = self.total[:-1, :-1].trace() / self.penalty.trace() + 1e-9
-        self.total += np.diag(1e-11 * self.total.diagonal() + 1e-9)
 
     def fit(self, targets: Array, first: float) -> RidgeFit:
         """The search for alpha starts at `first`."""
         pulls = parallel_map(
             lambda rows: self._rows(rows).T @ (self.weights[rows, None] * targets[rows]), self.folds
         )
-        pull = sum(pulls)
+        pull = reduce(np.add, pulls)
 
         @cache
         def without(fold: int, alpha: float) -> Array:
@@ -77,7 +77,7 @@ class GramRidge:
 
 
 class WideRidge:
-    """The same for a sparse or very wide X, by conjugate gradients on the dual. The model is the folds' mean."""
+    """The same for sparse or very wide X, by conjugate gradients on the dual. It averages the folds."""
 
     def __init__(self, X: DenseOrSparse, weights: Array, folds: list[Array]) -> None:
         self.X, self.weights, self.folds = X, weights, folds
@@ -132,6 +132,6 @@ def _best_alpha(loss: Callable[[int, float], float], folds: list[Array], first: 
         return sum(parallel_map(lambda fold: loss(fold, first * 4.0**step), judges))
 
     step, way = 0, 1 if total(1) < total(0) else -1
-    while abs(step) < _MOST_STEPS // 2 and total(step + way) < total(step):
+    while abs(step) < _MOST_STEPS and total(step + way) < total(step):
         step += way
     return first * 4.0**step

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,20 @@ from steadfit.noise.mixture import fit_mixture
 from steadfit.threads import even_slices, parallel_map
 
 _WIDEST_GRAM = 2048
-_MOST_KERNEL_CELLS = 20_000_000
+_WIDEST_WHITENED = 100
+_KERNEL_CELLS = 40_000_000
 _MOST_MIXTURE_CELLS = 40_000
 _MOST_MIXTURE_WEIGHTS = 300
+
+
+class _Shape(NamedTuple):
+    """An RBF kernel that has fallen by exp(-sharpness) at the usual distance between rows.
+
+    If `whitened`, distance is measured so that correlated columns do not count twice.
+    """
+
+    whitened: bool
+    sharpness: float
 
 
 def suited_to(training: Training, n_classes: int) -> dict[str, Callable[[Training], Member]]:
@@ -31,10 +43,14 @@ def suited_to(training: Training, n_classes: int) -> dict[str, Callable[[Trainin
     makers: dict[str, Callable[[Training], Member]] = {"linear": linear}
     if not isinstance(training.views.matrix, np.ndarray):
         makers["naive Bayes"] = naive_bayes
-    if width := dense_columns(training.views.take(slice(1))).shape[1]:
-        makers["kernel"] = partial(kernel, n_classes=n_classes, whiten=False, width=2 if width < 200 else 1)
-    if 1 < width <= 100:
-        makers["whitened kernel"] = partial(kernel, n_classes=n_classes, whiten=True, width=0.5)
+    width = dense_columns(training.views.take(slice(1))).shape[1]
+    kernels = {"kernel": _Shape(False, 2 if width < 200 else 1)} if width else {}
+    if 1 < width <= _WIDEST_WHITENED:
+        kernels["whitened kernel"] = _Shape(True, 0.5)
+    for name, shape in kernels.items():
+        makers[name] = partial(
+            _sampled_kernel, n_classes=n_classes, shape=shape, cells=_KERNEL_CELLS // len(kernels)
+        )
     return makers
 
 
@@ -55,19 +71,17 @@ def linear(training: Training) -> Member:
     return fit
 
 
-def kernel(training: Training, n_classes: int, whiten: bool = False, width: float = 1.0) -> Member:
-    """Ridge on an RBF kernel. `whiten` measures distance so that correlated columns do not count twice."""
+def _sampled_kernel(training: Training, n_classes: int, shape: _Shape, cells: int) -> Member:
+    """More rows and classes earn more landmarks, until scoring every row would take too long."""
     count = int(min(4 * np.sqrt(len(training) * n_classes), 1500, 2e8 / len(training)))
-    return on_first_rows(
-        training, _MOST_KERNEL_CELLS // count, partial(_kernel, count=count, whiten=whiten, width=width)
-    )
+    return on_first_rows(training, cells // count, partial(_kernel, count=count, shape=shape))
 
 
-def _kernel(training: Training, count: int, whiten: bool, width: float) -> Member:
+def _kernel(training: Training, count: int, shape: _Shape) -> Member:
     points = kernel_points(training.views, None)
-    metric = _whitening(points[:20_000]) if whiten else None
+    metric = _whitening(points[:20_000]) if shape.whitened else None
     points = points if metric is None else points @ metric
-    gamma = width / (2 * points[:5000].var(axis=0, dtype=float).sum() + 1e-12)
+    gamma = shape.sharpness / (2 * points[:5000].var(axis=0, dtype=float).sum() + 1e-12)
     nystroem = Nystroem.fit(points, gamma=gamma, n_landmarks=count, rng=training.seed)
     nystroem = replace(nystroem, projection=np.empty(0))  # the penalty below does its job
     similarities = np.empty((len(points), len(nystroem.landmarks)), np.float32)
@@ -92,7 +106,7 @@ def _whitening(points: Array) -> Array:
 
 
 def naive_bayes(training: Training) -> Member:
-    """Log-ratios of each word's share in a class to its share overall. Columns with negatives are left out."""
+    """Log-ratios of each word's share in a class to its share overall. Signed columns are left out."""
     X, folds = training.views.matrix, training.folds(10)
     counts_words = np.bincount(X.indices[X.data < 0], minlength=X.shape[1]) == 0
     smoothing = 2 * float(np.abs(X.data).sum()) / max(X.nnz, 1) + 1e-9

@@ -61,7 +61,7 @@ def in_row_order(folds: list[Array], scores: list[Array]) -> Array:
 def whole_groups(groups: Array, most: int) -> int:
     """How many rows to take from the top: about `most`, but whole groups, and enough of them for folds."""
     ends = np.append(np.flatnonzero(groups[1:] != groups[:-1]) + 1, len(groups))
-    return int(ends[min(max(np.searchsorted(ends, most), _FEWEST_GROUPS - 1), len(ends) - 1)])
+    return int(ends[min(max(int(np.searchsorted(ends, most)), _FEWEST_GROUPS - 1), len(ends) - 1)])
 
 
 def on_first_rows(training: Training, most: int, prepare: Callable[[Training], Member]) -> Member:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.boost import Binned, Boosted, CrossEntropy, Forest, Risk, Trees, boost
+from steadfit.boost import Binned, CrossEntropy, Forest, Risk, Trees, boost
 from steadfit.estimators.members.ensemble import TreePart, per_class, per_output
 from steadfit.estimators.members.training import Fitted, Member, Training, in_row_order, on_first_rows
 from steadfit.progress import listening
@@ -37,10 +38,13 @@ def trees_suit(training: Training, targets: Array, rival: Array) -> bool:
     with listening(None):
         rows, trial = boosters.folds[0], boosters.without(0, targets, n_rounds=25, learning_rate=0.4)
     given = targets[rows].argmax(axis=1)
-    misses = [
-        np.sum(scores.argmax(axis=1) != given) for scores in (per_class(trial.held_out_scores), rival[rows])
-    ]
+    misses = [np.sum(scores.argmax(axis=1) != given) for scores in (per_class(trial.held_out), rival[rows])]
     return bool(misses[0] <= misses[1] + np.sqrt(misses[1]))
+
+
+class _Booster(NamedTuple):
+    forest: Forest
+    held_out: Array
 
 
 class _Boosters:
@@ -48,7 +52,7 @@ class _Boosters:
         rows, columns = training.views.table.shape
         noise = 0.1 if noise_matrix is None else 1 - noise_matrix.diagonal().mean()
         self.training, self.noise_matrix = training, noise_matrix
-        self.folds = training.folds(5 if rows < 10_000 else 3)
+        self.folds = training.folds(5 if rows < 20_000 else 3)
         self.binned = Binned.of(training.views.table, max_bins=64 if rows < 10_000 else 255)
         self.trees = Trees(
             max_depth=5 if rows < 5000 else 6 if rows < 50_000 else 8,
@@ -58,16 +62,17 @@ class _Boosters:
         )
 
     def __call__(self, targets: Array) -> Fitted:
-        fits = parallel_map(partial(self.without, targets=targets), range(len(self.folds)))
-        held_out = in_row_order(self.folds, [fit.held_out_scores for fit in fits])
-        return Fitted(TreePart(Forest.average([fit.model for fit in fits])), held_out)
+        n_rounds, learning_rate = (300, 0.2) if len(targets) < 50_000 else (150, 0.3)
+        fits = parallel_map(
+            lambda fold: self.without(fold, targets, n_rounds, learning_rate), range(len(self.folds))
+        )
+        held_out = in_row_order(self.folds, [fit.held_out for fit in fits])
+        return Fitted(TreePart(Forest.average([fit.forest for fit in fits])), held_out)
 
-    def without(
-        self, fold: int, targets: Array, n_rounds: int = 300, learning_rate: float = 0.2
-    ) -> Boosted[Forest]:
+    def without(self, fold: int, targets: Array, n_rounds: int, learning_rate: float) -> _Booster:
         held, rest = self.folds[fold], self.training.outside(self.folds[fold])
         logs = np.log(targets.sum(axis=0, dtype=float) + 1)
-        return boost(
+        fitted = boost(
             self.trees,
             self.binned.take(rest),
             self._risk(targets[rest], self.training.weights[rest]),
@@ -77,6 +82,7 @@ class _Boosters:
             held_out=(self.binned.take(held), self._risk(targets[held], self.training.weights[held])),
             rng=np.random.default_rng([self.training.seed, fold]),
         )
+        return _Booster(fitted.model, np.asarray(fitted.held_out_scores))
 
     def _risk(self, targets: Array, weights: Array) -> Risk:
         if self.noise_matrix is None:
