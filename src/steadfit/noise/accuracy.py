@@ -9,7 +9,7 @@ from steadfit.arrays import Array
 from steadfit.noise.bayes import error_chance, posterior
 from steadfit.noise.estimate import Estimate, random_noise_variances
 from steadfit.noise.labels import Labels, chance_of
-from steadfit.noise.stack import fit_stack
+from steadfit.noise.stack import LAX, fit_stack
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def evaluate(probabilities: Array, given: Array) -> Evaluation:
     """Score calibrated `probabilities` of the true label. The noise in `given` is learned afresh."""
     labels = Labels.of(given, probabilities.shape[1]).trusting_rare()
     scores = [np.log(probabilities + 1e-30)]
-    stack = fit_stack(scores, labels)
+    stack = fit_stack(scores, labels, firmness=LAX)  # sharp probabilities have earned it in training
     recalibrated, predicted = stack.probabilities(scores), probabilities.argmax(axis=1)
     belief = posterior(recalibrated, labels.given, stack.noise_matrix)
     variance = random_noise_variances(recalibrated, labels, stack.noise_matrix)[0]

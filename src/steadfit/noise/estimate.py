@@ -10,6 +10,7 @@ from steadfit.noise.bayes import error_chance, posterior
 from steadfit.noise.labels import Labels, chance_of, one_hot
 
 Z = 1.645
+_MISFIT = 0.04
 _MOST_CELLS = 5_000_000
 
 
@@ -55,6 +56,7 @@ def random_noise_variances(probabilities: Array, labels: Labels, noise_matrix: A
 
     It has two parts: which rows are wrong, and what the stack's parameters are. The second comes from their
     Fisher information, and is large when sharper scores with more noise explain the labels just as well.
+    No model is quite right, so a few per cent of the errors and one row are added.
     """
     stride = 1 + probabilities.size // _MOST_CELLS
     probabilities, labels = probabilities[::stride], labels[::stride]
@@ -69,6 +71,7 @@ def random_noise_variances(probabilities: Array, labels: Labels, noise_matrix: A
     slopes = members @ by_error
     variances = np.einsum("gp,pg->g", slopes, np.linalg.solve(information, slopes.T))
     variances += members**2 @ (wrong * (1 - wrong)) / stride
+    variances += (_MISFIT * members @ wrong) ** 2 + (members**2).sum(axis=1) ** 2 / stride**2
     return float(variances[0]), variances[1:]
 
 

@@ -20,9 +20,10 @@ from steadfit.threads import serial_blas
 
 _MOST_CELLS = 2_000_000
 _MOST_ROWS = 50_000
-_USUAL_SIZE, _FIRMNESS = 2.0, 1.5
+_USUAL_SIZE = 3.0  # of |a|², for standardised scores
+_FIRMNESS, LAX = 2.0, 0.05
 _LEAST_WEIGHT = 0.01  # of the first member: it breaks the tie when rows are too few to hold any out
-_BIAS_PRECISION = 0.1
+_BIAS_PRECISION = 0.02
 _RATE_SPREAD = 0.1  # how far the classes' rates of noise usually differ
 _PRICE_OF_AN_ENTRY = 0.7  # in log-likelihood; an entry that fits only chance gains 0.5 on average
 
@@ -40,13 +41,13 @@ class Stack:
         return softmax(self.scores(member_scores), axis=1)
 
 
-def fit_stack(scores: Sequence[Array], labels: Labels) -> Stack:
-    """Fit a >= 0, b and T to the given labels.
+def fit_stack(scores: Sequence[Array], labels: Labels, *, firmness: float = _FIRMNESS) -> Stack:
+    """Fit a >= 0, b and T to the given labels. A large a costs at most `firmness`, in log-likelihood.
 
     T is fitted twice, with one rate for all classes and with every entry free. Free entries can mimic a
     member's misfit, so the two fits are averaged by how well they explain the labels for their parameters.
     """
-    sample = _Scores(scores, labels.weights)
+    sample = _Scores(scores, labels.weights, firmness)
     given = labels.given[sample.rows]
     counts = np.bincount(given, sample.weights, labels.n_classes)
     family = Even(labels.possible) if labels.noise_matrix is None else Known(labels.noise_matrix)
@@ -63,12 +64,12 @@ def fit_stack(scores: Sequence[Array], labels: Labels) -> Stack:
 
 def imitate(scores: Sequence[Array], probabilities: Array, weights: Array) -> tuple[Array, Array]:
     """The a >= 0 and b for which softmax(Σ a_m · score_m + b) is nearest to `probabilities`."""
-    sample = _Scores(scores, weights)
+    sample = _Scores(scores, weights, LAX)
     targets = probabilities[sample.rows].T * sample.weights
 
     def objective(point: Array) -> tuple[float, Array]:
         truth = sample.probabilities(point)
-        penalty, gradient = sample.pull_back(point, truth * sample.weights - targets, caution=0.05)
+        penalty, gradient = sample.pull_back(point, truth * sample.weights - targets)
         return penalty - np.vdot(targets, np.log(truth + 1e-300)), gradient
 
     return sample.outward(sample.descend(objective, sample.start(targets.sum(axis=1))))
@@ -86,7 +87,8 @@ class _Scores:
     Arrays are shaped (classes, rows), which keeps NumPy's inner loops long.
     """
 
-    def __init__(self, scores: Sequence[Array], weights: Array) -> None:
+    def __init__(self, scores: Sequence[Array], weights: Array, firmness: float) -> None:
+        self.firmness = firmness
         count, self.n_classes = scores[0].shape
         self.rows = np.linspace(
             0, count - 1, min(count, _MOST_ROWS, _MOST_CELLS // self.n_classes), dtype=np.intp
@@ -113,16 +115,16 @@ class _Scores:
         a, b = self._split(point)
         return CrossEntropy.probabilities((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
 
-    def pull_back(self, point: Array, by_scores: Array, caution: float = 1.0) -> tuple[float, Array]:
+    def pull_back(self, point: Array, by_scores: Array) -> tuple[float, Array]:
         """The penalty on a and b, and its gradient added to the one that `by_scores` implies.
 
-        The prior on a has heavy tails: it holds back weak evidence, and lets separable classes be sharp.
+        The penalty on a levels off: it holds back weak evidence, and lets separable classes be sharp.
         """
         a, b = self._split(point)
         size = 1 + a @ a / _USUAL_SIZE
-        by_a = self.scores @ by_scores.ravel() + caution * 2 * _FIRMNESS / _USUAL_SIZE * a / size
+        by_a = self.scores @ by_scores.ravel() + 2 * self.firmness / _USUAL_SIZE * a / size**2
         by_b = by_scores.sum(axis=1) + _BIAS_PRECISION * b
-        return caution * _FIRMNESS * np.log(size) + _BIAS_PRECISION * b @ b / 2, np.append(
+        return self.firmness * (1 - 1 / size) + _BIAS_PRECISION * b @ b / 2, np.append(
             by_a, by_b
         ) * self.stretch
 
