@@ -36,7 +36,7 @@ class Findings:
     def of_table(cls, data: Dataset, *, continuous: bool) -> "Findings":
         """How the file was read."""
         readings = _readings(data)
-        blank = data.n_rows - len(data.y)
+        blank = data.n_blank
         leaks = giveaways(data.features, data.y, data.roles.label or "", continuous=continuous)
         encoding = data.table.source.unusual_encoding if data.table else None
         lines = [f"Read {data.n_rows:,} rows" + (f" as {encoding} text." if encoding else ".")]

@@ -10,9 +10,10 @@ from steadfit.errors import InputError
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     from steadfit.tables.files.review import holds_answers
+    from steadfit.tables.files.source import files_matching
 
     written = [path for path in outputs if path and (path.is_file() or path.is_dir() or not path.exists())]
-    read = [path for path in inputs if path]
+    read = [file for path in inputs if path for file in files_matching(path)]
     for first, second in combinations(written, 2):
         if first.resolve() == second.resolve():
             raise InputError(f"Two outputs would both be written to {first}. Give each its own name.")

@@ -1,6 +1,6 @@
 """The columns of a file that are not features."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
@@ -11,3 +11,7 @@ class Roles:
     id: str | None = None
     groups: str | None = None
     weights: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in astuple(self) if name]

@@ -21,6 +21,7 @@ from steadfit.tables.files.table import Table
 from steadfit.tables.files.write import unguarded
 from steadfit.tables.labels import class_places
 from steadfit.tables.names import folded, listed
+from steadfit.tables.roles import Roles
 
 _ID = "id"
 
@@ -40,7 +41,7 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
     origins: dict[int, str] = {}
     rounds: set[int] = set()
     for path in paths:
-        sheet = _read_sheet(path, data)
+        sheet = _read_sheet(path, data.roles)
         filled = sheet.filter(pl.col(ANSWER) != "")
         if filled.is_empty():
             warnings.warn(f"{path} holds no answers. They go in its column {ANSWER!r}.", stacklevel=2)
@@ -70,10 +71,25 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
     return answers
 
 
-def _read_sheet(path: Path, data: Dataset) -> pl.DataFrame:
+def rows_answered(paths: Sequence[Path], roles: Roles) -> tuple[list[int], list[str]]:
+    """The places and the id keys that the answers may refer to, for those who cannot hold every row."""
+    places, ids = [], []
+    for path in paths:
+        filled = _read_sheet(path, roles).filter(pl.col(ANSWER) != "")
+        places += [place for place in map(_place, filled.get_column(ROW, default=[])) if place is not None]
+        ids += cells.as_keys(filled[_ID]).to_list() if _ID in filled.columns else []
+    return places, ids
+
+
+def _place(number: str | None) -> int | None:
+    digits = (number or "").removesuffix(".0").replace(",", "")
+    return int(digits) - 1 if digits.isdecimal() and len(digits) < 16 else None
+
+
+def _read_sheet(path: Path, roles: Roles) -> pl.DataFrame:
     """The file's columns that matter, as text, under the names that this module uses."""
-    id_names = [header_for(data.roles.id), _ID] if data.roles.id else []
-    answer_names = [ANSWER, data.roles.label or "label"]
+    id_names = [header_for(roles.id), _ID] if roles.id else []
+    answer_names = [ANSWER, roles.label or "label"]
     with Source(path) as source:
         table = Table(source, [*id_names, *answer_names, ROW, GIVEN])
         sheet = pl.concat(table.batches(), how="diagonal_relaxed")
@@ -144,11 +160,10 @@ class _RowFinder:
         return rows[0]
 
     def _numbered(self, number: str | None) -> int | None:
-        digits = (number or "").removesuffix(".0").replace(",", "")
-        if not digits.isdecimal() or len(digits) > 15:
+        if (place := _place(number)) is None:
             return None
-        row = int(np.searchsorted(self._data.places, int(digits) - 1))
-        return row if self._data.places[row : row + 1].tolist() == [int(digits) - 1] else None
+        row = int(np.searchsorted(self._data.places, place))
+        return row if self._data.places[row : row + 1].tolist() == [place] else None
 
     @cached_property
     def _exact(self) -> dict[str, list[int]]:

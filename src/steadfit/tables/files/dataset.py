@@ -31,6 +31,7 @@ class Dataset:
     y: Array
     places: Array
     n_rows: int
+    n_blank: int
     merged_spellings: list[list[str]]
     roles: Roles = Roles()  # noqa: RUF009  (it is frozen)
     table: Table | None = None
@@ -59,23 +60,38 @@ def read_dataset(
             )
         labels, matrix = read_whole_libsvm(source)
         places, y, merged = _target(labels, spelling, continuous)
-        return Dataset(source.name, Features.of(matrix)[places], y, places, len(labels), merged)
-    table = Table(source, [name for name in astuple(roles) if name], spelling)
+        features = Features.of(matrix)[places]
+        return Dataset(source.name, features, y, places, len(labels), len(labels) - len(y), merged)
+    table, roles, kinds = open_labelled(source, roles, kinds or {}, spelling)
+    frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
+    return dataset_of(frame, table, roles, kinds, continuous=continuous)
+
+
+def open_labelled(
+    source: Source, roles: Roles, kinds: Mapping[str, Kind], spelling: Spelling
+) -> tuple[Table, Roles, dict[str, Kind]]:
+    """The table, and the columns that the user named, under its own spellings."""
+    table = Table(source, roles.columns, spelling)
     if not roles.label:
         raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
     roles = Roles(*(name and table.find(name) for name in astuple(roles)))
-    kinds = {table.find(name): kind for name, kind in (kinds or {}).items()}
-    set_aside = [name for name in astuple(roles) if name]
-    frame = table.whole(verbatim=[*set_aside, *(name for name in kinds if kinds[name] != "number")])
+    return table, roles, {table.find(name): kind for name, kind in kinds.items()}
+
+
+def dataset_of(
+    frame: pl.DataFrame, table: Table, roles: Roles, kinds: Mapping[str, Kind], *, continuous: bool
+) -> Dataset:
+    """From rows of `table`."""
     places, y, merged = _target(frame[str(roles.label)], table.spelling, continuous)
     n_rows, frame = len(frame), frame[places] if len(places) < len(frame) else frame
-    encoder = Encoder.fit(frame.drop(pl.selectors.by_name(set_aside)), kinds, table.spelling)
-    roles = replace(roles, id=roles.id or _naming_column(encoder, frame))
+    encoder = Encoder.fit(frame.drop(pl.selectors.by_name(roles.columns)), kinds, table.spelling)
+    roles = replace(roles, id=roles.id or naming_column(encoder.ids, frame))
+    features = encoder.transform(frame, table.spelling)
     return Dataset(
-        *(source.name, encoder.transform(frame, table.spelling), y, places, n_rows, merged, roles, table),
+        *(table.source.name, features, y, places, n_rows, n_rows - len(y), merged, roles, table),
         ids=cells.as_text(frame[roles.id]) if roles.id else None,
         groups=_group_numbers(frame[roles.groups]) if roles.groups else None,
-        weights=_weights(frame[roles.weights], table.spelling) if roles.weights else None,
+        weights=row_weights(frame[roles.weights], table.spelling) if roles.weights else None,
     )
 
 
@@ -89,9 +105,9 @@ def _target(column: pl.Series, spelling: Spelling, continuous: bool) -> tuple[Ar
     return (places, column[places].to_numpy(), []) if continuous else (places, *class_labels(column[places]))
 
 
-def _naming_column(encoder: Encoder, frame: pl.DataFrame) -> str | None:
+def naming_column(ids: list[str], frame: pl.DataFrame) -> str | None:
     """The first id column in which no two rows agree."""
-    return next((name for name in encoder.ids if frame[name].n_unique() == len(frame)), None)
+    return next((name for name in ids if frame[name].n_unique() == len(frame)), None)
 
 
 def _group_numbers(column: pl.Series) -> Array:
@@ -100,7 +116,7 @@ def _group_numbers(column: pl.Series) -> Array:
     return np.where(keys == "", -1 - np.arange(len(keys)), keys.rank("dense").cast(pl.Int64))
 
 
-def _weights(column: pl.Series, spelling: Spelling) -> Array:
+def row_weights(column: pl.Series, spelling: Spelling) -> Array:
     weights = cells.as_numbers(column, spelling).to_numpy()
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         cell = column[int(bad.argmax())]

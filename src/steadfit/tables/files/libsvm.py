@@ -17,6 +17,11 @@ from steadfit.tables.limits import MAX_SPARSE_COLUMNS
 
 def read_libsvm(source: Source, width: int | None = None) -> Iterator[tuple[pl.Series, sp.csr_array]]:
     """Batches of labels and rows. Given a `width`, indices past it are dropped."""
+    for part in source.parts():
+        yield from _batches(part, width)
+
+
+def _batches(source: Source, width: int | None) -> Iterator[tuple[pl.Series, sp.csr_array]]:
     done = 0
     for block in source.blocks():
         text = pl.col("text")

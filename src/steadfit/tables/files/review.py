@@ -32,9 +32,15 @@ _MOST_CHARACTERS = 5_000
 
 def review_sheet(listing: pl.DataFrame, data: Dataset, round_number: int) -> pl.DataFrame:
     """What `RobustClassifier.review` lists, under the user's ids and beside the user's cells."""
-    rows = listing["row"].to_numpy()
+    places = data.places[listing["row"].to_numpy()]
+    content = data.table.rows(places) if data.table and len(places) else pl.DataFrame()
+    return sheet_of(listing.with_columns(row=places), content, data, round_number)
+
+
+def sheet_of(listing: pl.DataFrame, content: pl.DataFrame, data: Dataset, round_number: int) -> pl.DataFrame:
+    """Here `row` counts all data rows from 0, and `content` has their cells, if they have any to show."""
     sheet = listing.select(
-        pl.Series(ROW, data.places[rows] + 1),
+        (pl.col("row") + 1).alias(ROW),
         pl.col("given").alias(GIVEN),
         pl.col("suggested").alias(SUGGESTED),
         pl.col("error_proba").round(5).alias(CHANCE),
@@ -42,14 +48,20 @@ def review_sheet(listing: pl.DataFrame, data: Dataset, round_number: int) -> pl.
         pl.when("audit").then(pl.lit(AT_RANDOM)).otherwise(pl.lit("as suspect")).alias(PICKED),
         pl.lit(round_number).alias(ROUND),
     )
-    if data.ids is not None:
-        sheet.insert_column(0, data.ids[rows].alias(header_for(data.ids.name)))
-    if data.table and data.features.encoder and len(rows):
-        texts = [text.name for text in data.features.encoder.texts]
-        shown = list(dict.fromkeys(texts + data.features.encoder.used))[:_MOST_COLUMNS]
-        content = data.table.rows(data.places[rows])
-        sheet = sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
-    return sheet
+    if content.is_empty():
+        return sheet
+    if data.roles.id:
+        sheet.insert_column(0, cells.as_text(content[data.roles.id]).alias(header_for(data.roles.id)))
+    return sheet.with_columns(
+        _for_reading(content[name]).alias(header_for(name)) for name in shown_columns(data)
+    )
+
+
+def shown_columns(data: Dataset) -> list[str]:
+    """The columns by which a person judges a row, text first."""
+    encoder = data.features.encoder
+    names = [*(text.name for text in encoder.texts), *encoder.used] if encoder else []
+    return [name for name in dict.fromkeys(names) if name != data.roles.id][:_MOST_COLUMNS]
 
 
 def suspects_in(sheet: pl.DataFrame, top: int) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """A file or standard input, as bytes or as text that can be read more than once."""
 
+import glob
 import gzip
 import io
 import os
@@ -31,12 +32,27 @@ _BLOCK = 2**23
 
 
 class Source:
-    """`path` is "-" for standard input. The format is told from the content, never from the name."""
+    """`path` is "-" for standard input, or a pattern for several files, the first of which stands for all.
+
+    The format is told from the content, never from the name.
+    """
 
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.name = "standard input" if str(path) == "-" else str(path)
         self._encoding = encoding
-        self._file = _rewindable(Path(path))
+        self._paths = files_matching(path)
+        self._parts_done = 0
+        self._file = _rewindable(self._paths[0])
+
+    def parts(self) -> Iterator["Source"]:
+        """Each of the files, open in its turn."""
+        if len(self._paths) == 1:
+            yield self
+            return
+        for place, path in enumerate(self._paths):
+            self._parts_done = place
+            with Source(path, self._encoding) as part:
+                yield part
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +80,8 @@ class Source:
                 yield (block + rest).replace("\0", "").removesuffix("\n").split("\n")
 
     def share_read(self) -> float:
+        if len(self._paths) > 1:
+            return self._parts_done / len(self._paths)
         return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / os.fstat(self._file.fileno()).st_size
 
     @property
@@ -112,6 +130,16 @@ class Source:
                 raise InputError(
                     f"{self.name} is not {encoding} text. If it is a table, give its --encoding."
                 ) from None
+
+
+def files_matching(path: str | os.PathLike[str]) -> list[Path]:
+    """The file itself or, for a pattern such as parts/*.parquet, the files that match and are not empty."""
+    if Path(path).exists() or not set("*?[") & set(str(path)):
+        return [Path(path)]
+    found = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207  (it takes absolute patterns)
+    if files := [file for file in found if file.is_file() and file.stat().st_size]:
+        return files
+    raise InputError(f"No file with any content matches {path}.")
 
 
 def _rewindable(path: Path) -> IO[bytes]:

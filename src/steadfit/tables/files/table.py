@@ -27,10 +27,12 @@ class Table:
     def __init__(self, source: Source, wanted: Sequence[str], spelling: Spelling = UNSETTLED) -> None:
         self.source = source
         self._wanted = wanted
-        self._dialect = Dialect.of(source, wanted) if source.format == "csv" else None
+        self._separator: str | None = None
+        self.columns: list[str] = []
         self._reading: Iterator[pl.DataFrame] | None = self._read()
-        self._first = next(self._reading)
-        self.columns = [name for name in self._first.columns if name != LINE]
+        self.first = next(self._reading)
+        while self.first.is_empty() and (following := next(self._reading, None)) is not None:
+            self.first = following
         self.spelling = spelling if spelling.decimal_comma is not None else self._with_decimal_mark(spelling)
 
     def find(self, name: str) -> str:
@@ -39,18 +41,16 @@ class Table:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The data rows, with their line numbers in the column `LINE`."""
-        batches = chain([self._first], self._reading) if self._reading else self._read()
+        batches = chain([self.first], self._reading) if self._reading else self._read()
         self._reading = None
-        for batch in batches:
-            absent = set(self.columns).difference(batch.columns)  # JSON leaves empty cells out
-            yield batch.with_columns(pl.lit(None).alias(name) for name in absent) if absent else batch
+        return batches
 
     def whole(self, verbatim: Collection[str] = ()) -> pl.DataFrame:
         """All rows. To save memory, numbers outside the `verbatim` columns are parsed as they come."""
         batches = self.batches()
         done = [next(batches)]
         amounts: list[str] = []
-        for batch in batches:
+        for batch in filter(len, batches):
             if len(done) == 1:
                 texts = done[0].select(pl.selectors.string())
                 amounts = [
@@ -77,24 +77,45 @@ class Table:
         return batch.with_columns(cells.as_numbers(batch[name], self.spelling) for name in amounts)
 
     def _read(self) -> Iterator[pl.DataFrame]:
-        if self._dialect:
-            return _data_rows(read_delimited(self.source, self._dialect, self._wanted))
-        match self.source.format:
+        for part in self.source.parts():
+            for batch in self._read_part(part):
+                self.columns = self.columns or [name for name in batch.columns if name != LINE]
+                yield with_columns(batch, self.columns, part)
+
+    def _read_part(self, part: Source) -> Iterator[pl.DataFrame]:
+        match part.format:
+            case "csv":
+                dialect = Dialect.of(part, self._wanted)
+                self._separator = dialect.separator
+                return _data_rows(read_delimited(part, dialect, self._wanted))
             case "excel":
-                return _data_rows(read_excel(self.source, self._wanted))
+                return _data_rows(read_excel(part, self._wanted))
             case "parquet":
-                return read_parquet(self.source)
+                return read_parquet(part)
             case "json":
-                return read_json(self.source)
-        raise InputError(f"{self.source.name} is LIBSVM text, but a table with named columns is needed here.")
+                return read_json(part)
+        raise InputError(f"{part.name} is LIBSVM text, but a table with named columns is needed here.")
 
     def _with_decimal_mark(self, spelling: Spelling) -> Spelling:
         """What the clear cases in the first rows say, for cells such as 1,234 that allow both marks."""
-        texts = self._first.select(pl.selectors.string()).head(1 + 20_000 // self._first.width)
+        texts = self.first.select(pl.selectors.string()).head(1 + 20_000 // self.first.width)
         marks = cells.decimal_marks(pl.concat(texts.get_columns())) if texts.width else set()
-        if not marks and self._dialect and self._dialect.separator == ",":
+        if not marks and self._separator == ",":
             marks = {"."}
         return replace(spelling, decimal_comma=marks == {","}) if len(marks) == 1 else spelling
+
+
+def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.DataFrame:
+    """The batch with the columns of the table's first rows, under the same spellings."""
+    if not (absent := set(names).difference(batch.columns)):
+        return batch
+    if part.format == "json" or batch.is_empty():  # JSON leaves empty cells out
+        return batch.with_columns(pl.lit(None).alias(name) for name in absent)
+    try:
+        places = find_columns(names, present := [name for name in batch.columns if name != LINE])
+    except InputError as error:
+        raise InputError(f"{part.name} differs from the first file. {error}") from None
+    return batch.rename({present[place]: name for place, name in zip(places, names, strict=True)})
 
 
 def _data_rows(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -4,7 +4,7 @@ import io
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from itertools import count
+from contextlib import contextmanager
 
 import fastexcel
 import polars as pl
@@ -20,15 +20,29 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_parquet(source: Source) -> Iterator[pl.DataFrame]:
+    # One scan of the whole file would read far ahead, and keep all that it had mapped.
+    return (read_parquet_rows(source, rows) for rows in parquet_batches(source))
+
+
+def parquet_batches(source: Source) -> list[range]:
+    """The rows of the file, cut into batches. A file with no rows has one empty batch."""
+    with _scan(source) as scan:
+        n_rows = scan.select(pl.len()).collect().item()
+        step = max(1_000, _CELLS_IN_A_BATCH // max(1, len(scan.collect_schema())))
+    return [range(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step)]
+
+
+def read_parquet_rows(source: Source, rows: range, only: Sequence[str] = ()) -> pl.DataFrame:
+    with _scan(source) as scan:
+        scan = scan.select(pl.selectors.by_name(only, require_all=False)) if only else scan
+        return scan.slice(rows.start, len(rows)).collect().with_row_index(LINE, rows.start + 1)
+
+
+@contextmanager
+def _scan(source: Source) -> Iterator[pl.LazyFrame]:
     with source.binary() as file:
         try:
-            step = max(1_000, _CELLS_IN_A_BATCH // len(pl.scan_parquet(file).collect_schema()))
-            # One scan of the whole file would read far ahead, and keep all that it had mapped.
-            for start in count(0, step):
-                batch = pl.scan_parquet(file).slice(start, step).collect()
-                yield batch.with_row_index(LINE, start + 1)
-                if len(batch) < step:
-                    return
+            yield pl.scan_parquet(file)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(f"{source.name} is a Parquet file that is cut short or damaged.") from error
 
