@@ -18,7 +18,6 @@ import steadfit
 from benchmarks.measure import print_table, timed
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "breast_cancer.csv"
-PART = 100_000
 # A child's peak memory starts at its parent's, so a small process stands between the command and this one.
 METER = """
 import resource, subprocess, sys
@@ -28,24 +27,21 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 
 
-def write_rows(path: Path, n_rows: int) -> None:
+def made_up_rows(n_rows: int, seed: int) -> pl.DataFrame:
     """48 number columns, 2 category columns, and a label of which 15% is flipped."""
-    rng = np.random.default_rng(0)
-    with path.open("wb") as file:
-        for start in range(0, n_rows, PART):
-            X, (kind, shop) = rng.normal(size=(PART, 48)).round(5), rng.integers(20, size=(2, PART))
-            truth = X[:, 0] * X[:, 1] + 0.7 * X[:, 2:12].sum(axis=1) + kind % 2 > 0
-            part = pl.DataFrame(X).with_columns(
-                kind="k" + pl.Series(kind).cast(str),
-                shop="s" + pl.Series(shop).cast(str),
-                label=truth ^ (rng.random(PART) < 0.15),
-            )
-            part.write_csv(file, include_header=not start)
+    rng = np.random.default_rng(seed)
+    X, (kind, shop) = rng.normal(size=(n_rows, 48)).round(5), rng.integers(20, size=(2, n_rows))
+    truth = X[:, 0] * X[:, 1] + 0.7 * X[:, 2:12].sum(axis=1) + kind % 2 > 0
+    return pl.DataFrame(X).with_columns(
+        kind="k" + pl.Series(kind).cast(str),
+        shop="s" + pl.Series(shop).cast(str),
+        label=truth ^ (rng.random(n_rows) < 0.15),
+    )
 
 
 def command_rows(folder: Path) -> Iterator[list[str]]:
-    write_rows(folder / "small.csv", PART)
-    write_rows(folder / "large.csv", 10 * PART)
+    made_up_rows(100_000, 0).write_csv(folder / "small.csv")
+    made_up_rows(1_000_000, 1).write_csv(folder / "large.csv")
     example = ["fit", str(EXAMPLE), "--label", "diagnosis"]
     jobs = {
         "--help": ["--help"],

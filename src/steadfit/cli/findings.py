@@ -33,7 +33,7 @@ class Findings:
     closing_lines: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_table(cls, data: Dataset, *, continuous: bool) -> "Findings":
+    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "Findings":
         """How the file was read."""
         readings = _readings(data)
         blank = data.n_blank
@@ -51,7 +51,13 @@ class Findings:
             f"Column {name!r} gives the label away. If new rows lack it, add --ignore {shlex.quote(name)}."
             for name in leaks[:10]
         ]
-        facts = {"rows": data.n_rows, "blank_labels": blank, "columns": readings}
+        lines += [rows_used] if rows_used else []
+        facts = {
+            "rows": data.n_rows,
+            "rows_in_memory": len(data.y),
+            "blank_labels": blank,
+            "columns": readings,
+        }
         facts |= {"merged_labels": data.merged_spellings, "giveaways": leaks}
         return cls({"table": facts}, lines)
 

@@ -8,15 +8,20 @@ from cyclopts import Group, Parameter, validators
 
 from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json, Seed
 from steadfit.cli.learners import DEFAULT_LEARNER, Learner
-from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Reading, labelled
+from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.progress import announce
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from steadfit.cli.findings import Findings
-    from steadfit.tables.files.dataset import Dataset
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="Work on the Dask cluster at this address. Tables larger than memory start one: local."),
+]
 
 
 @Parameter(name="*", group=Group("Review", sort_key=2))
@@ -46,6 +51,7 @@ def fit(
     /,
     *,
     output: Annotated[Path | None, Parameter(alias="-o", help="Write the model to this file.")] = None,
+    scheduler: Scheduler = None,
     columns: Columns = DEFAULT_COLUMNS,
     checking: Review = DEFAULT_REVIEW,
     learner: Learner = DEFAULT_LEARNER,
@@ -60,46 +66,39 @@ def fit(
     )
     outputs = [output, checking.review, checking.report]
     inputs = [data, learner.noise_matrix, *checking.verified]
-    continuous = learner.learner == "regression"
     with habits.at_work() as warnings:
-        check_outputs(outputs, inputs)
-        with labelled(data, columns, reading, continuous=continuous) as dataset:
-            from steadfit.cli.findings import Findings
-            from steadfit.tables.files.answers import read_answers
+        from steadfit.cli.findings import Findings
+        from steadfit.cli.jobs import job_for
+        from steadfit.tables.files.answers import read_answers
 
-            answers = read_answers(checking.verified, dataset)
-            findings = Findings.of_table(dataset, continuous=continuous)
+        check_outputs(outputs, inputs)
+        with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
+            answers = read_answers(checking.verified, job.data)
+            findings = Findings.of_table(job.data, job.rows_used, continuous=learner.continuous)
             announce("Fitting", 0)
-            model = learner.fit(dataset, answers, seed)
-            findings.add_model(model, dataset)
+            model, review_sheet = job.fit(answers, seed, checking.top, checking.audit)
+            findings.add_model(model, job.data)
             check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
             if output:
                 model.save(output)
-            _write_for_review(model, dataset, checking, answers.last_round + 1, findings)
+            if checking.review or checking.report:
+                announce("Listing the rows to check", 1)
+                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, findings)
     findings.add_files(model=output, review=checking.review, report=checking.report)
     habits.show(findings.words(), findings.facts | {"warnings": warnings}, json)
 
 
 def _write_for_review(
-    model: Any, dataset: "Dataset", checking: Review, round_: int, findings: "Findings"
+    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, findings: "Findings"
 ) -> None:
-    from steadfit.tables.files.review import review_sheet, suspects_in
+    from steadfit.tables.files.review import suspects_in
     from steadfit.tables.files.write import write_table
 
-    if not (checking.review or checking.report):
-        return
-    announce("Listing the rows to check", 1)
-    sheet = review_sheet(model.review(top=checking.top, audit=checking.audit), dataset, round_)
     if checking.review:
         write_table([sheet], checking.review, for_people=True)
         findings.add_review(sheet, [*checking.verified, checking.review])
     if checking.report:
         from steadfit.report import write_report
 
-        write_report(
-            checking.report,
-            model.summary(),
-            suspects_in(sheet, checking.top),
-            title=Path(dataset.name).name,
-            notes=findings.table_lines,
-        )
+        suspects = suspects_in(sheet, checking.top)
+        write_report(checking.report, model.summary(), suspects, title=title, notes=findings.table_lines)

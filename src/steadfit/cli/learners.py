@@ -68,10 +68,20 @@ class Learner:
             if value not in (None, ()) and self.learner not in (takers := _TAKEN_BY.get(name, _ESTIMATORS)):
                 raise InputError(f"--{name.replace('_', '-')} needs --learner {' or '.join(takers)}.")
 
-    def fit(self, data: "Dataset", answers: "Answers", seed: int) -> Any:
+    @property
+    def continuous(self) -> bool:
+        return self.learner == "regression"
+
+    @property
+    def is_linear(self) -> bool:
+        return self.learner in ("linear", "regression")
+
+    def estimator(self, data: "Dataset", seed: int) -> Any:
         model = getattr(steadfit, _ESTIMATORS[self.learner])(**self._parameters(data))
-        if "random_state" in model.get_params():
-            model.set_params(random_state=seed)
+        return model.set_params(random_state=seed)
+
+    def fit(self, data: "Dataset", answers: "Answers", seed: int) -> Any:
+        model = self.estimator(data, seed)
         if self.learner == "robust":
             known = {"groups": data.groups, "verified": answers.labels or None, "audited": answers.audited}
             model.fit(data.features, data.y, sample_weight=data.weights, **known)
@@ -79,8 +89,6 @@ class Learner:
             y = data.y.copy()
             y[list(answers.labels)] = list(answers.labels.values())
             model.fit(data.features, y, sample_weight=data.weights)
-        model.roles_ = data.roles
-        model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
         return model
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from steadfit.tables.files.dataset import Dataset
     from steadfit.tables.files.source import Source
     from steadfit.tables.kinds import Kind
+    from steadfit.tables.roles import Roles
 
 DataFile = Annotated[
     Path,
     Parameter(
-        help="CSV, TSV, Parquet, xlsx, JSON Lines or LIBSVM text, gzipped or not; - for standard input.",
+        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a quoted pattern for many; - for standard input.",
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
@@ -82,6 +83,12 @@ class Columns:
     """Read these columns as free text."""
 
     @property
+    def roles(self) -> "Roles":
+        from steadfit.tables.roles import Roles
+
+        return Roles(self.label, self.id, self.groups, self.weights)
+
+    @property
     def kinds(self) -> "dict[str, Kind]":
         asked: dict[Kind, tuple[str, ...]] = {
             "number": self.number,
@@ -106,8 +113,6 @@ def labelled(
 
     announce("Reading the table", 0)
     from steadfit.tables.files.dataset import read_dataset
-    from steadfit.tables.roles import Roles
 
-    roles = Roles(columns.label, columns.id, columns.groups, columns.weights)
     with reading.open(path) as source:
-        yield read_dataset(source, roles, columns.kinds, reading.spelling, continuous=continuous)
+        yield read_dataset(source, columns.roles, columns.kinds, reading.spelling, continuous=continuous)

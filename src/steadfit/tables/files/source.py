@@ -39,7 +39,7 @@ class Source:
 
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         self.name = "standard input" if str(path) == "-" else str(path)
-        self._encoding = encoding
+        self.given_encoding = encoding
         self._paths = files_matching(path)
         self._parts_done = 0
         self._file = _rewindable(self._paths[0])
@@ -51,7 +51,7 @@ class Source:
             return
         for place, path in enumerate(self._paths):
             self._parts_done = place
-            with Source(path, self._encoding) as part:
+            with Source(path, self.given_encoding) as part:
                 yield part
 
     def __enter__(self) -> Self:
@@ -107,8 +107,8 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         """Judged from the words with bytes beyond ASCII, which may first come late in a long file."""
-        if self._encoding:
-            return self._encoding
+        if self.given_encoding:
+            return self.given_encoding
         words = b""
         with self.binary() as file:
             while len(words) < 2**14 and (block := file.read(2**18) + file.readline(2**20)):

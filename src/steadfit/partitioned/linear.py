@@ -1,0 +1,83 @@
+"""A linear model on every row of a table: its pieces become the partitions of Dask arrays."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse as sp
+
+from steadfit.arrays import Array
+from steadfit.partitioned.pieces import Piece
+from steadfit.partitioned.survey import Survey, strata
+from steadfit.tables import Design, Encoder
+from steadfit.tables.features import DenseOrSparse
+from steadfit.tables.files.dataset import row_weights
+from steadfit.tables.labels import class_places, target_numbers
+
+
+def fit_linear(model: Any, survey: Survey, answers: dict[int, Any], *, continuous: bool) -> None:
+    """Fit on all rows, read as the sample suggests. `answers` are by position in the sample."""
+    data = survey.sample
+    assert data.features.encoder
+    design = Design.fit(data.features, weights=data.weights)
+    corrected = {int(data.places[row]): label for row, label in answers.items()}
+    reader = _Reader(data.features.encoder, design, None if continuous else data.classes, corrected)
+    X = _lazy(survey, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
+    weights = _lazy(survey, reader.weights, np.dtype(float)) if data.roles.weights else None
+    model.fit(X, _lazy(survey, reader.target, data.y.dtype), sample_weight=weights)
+    model.encoder_, model.design_ = reader.encoder, design
+    model.feature_names_in_ = np.array([column.name for column in reader.encoder.columns], dtype=object)
+    model.n_features_in_ = len(model.feature_names_in_)
+
+
+def _lazy(survey: Survey, read: Callable[[Piece, int], Any], dtype: np.dtype, *width: int) -> Any:
+    import dask
+    import dask.array as da
+
+    shared = dask.delayed([read], traverse=False)[0]
+    blocks = [
+        da.from_delayed(shared(dask.delayed(piece, traverse=False), start), (count.labelled, *width), dtype)
+        for piece, start, count in zip(survey.pieces, survey.starts, survey.counts, strict=False)
+        if count.labelled
+    ]
+    return da.concatenate(blocks)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Each method reads the labelled rows of a piece. A regression has no `classes`."""
+
+    encoder: Encoder
+    design: Design
+    classes: Array | None
+    corrected: dict[int, Any]
+
+    def matrix(self, piece: Piece, start: int) -> DenseOrSparse:
+        blocks = [
+            self.design.matrix(self.encoder.transform(batch, piece.layout.spelling))
+            for _, batch in self._labelled(piece, [])
+        ]
+        return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
+
+    def target(self, piece: Piece, start: int) -> Array:
+        label, parts = str(piece.layout.roles.label), []
+        for rows, batch in self._labelled(piece, [label]):
+            if self.classes is None:
+                parts.append(target_numbers(batch[label], piece.layout.spelling).to_numpy())
+                continue
+            parts.append(y := self.classes[class_places(self.classes, batch[label])])
+            for row in np.flatnonzero(np.isin(start + rows, list(self.corrected))):
+                y[row] = self.corrected[start + rows[row]]
+        return np.concatenate(parts)
+
+    def weights(self, piece: Piece, start: int) -> Array:
+        label, weights = str(piece.layout.roles.label), str(piece.layout.roles.weights)
+        batches = self._labelled(piece, [label, weights])
+        return np.concatenate([row_weights(batch[weights], piece.layout.spelling) for _, batch in batches])
+
+    def _labelled(self, piece: Piece, only: list[str]) -> Iterator[tuple[Array, pl.DataFrame]]:
+        for done, batch in piece.batches(only):
+            if (kept := strata(batch, piece.layout, self.classes is None) != "").any():
+                yield done + np.flatnonzero(kept), batch.filter(kept)
