@@ -38,8 +38,7 @@ class Findings:
     def of(cls, classes: Array, labels: Labels, beliefs: Beliefs, audited: Array | None = None) -> Findings:
         """`audited` marks the verified rows that were drawn at random; None means to work that out."""
         if audited is None:
-            audited = labels.verified
-            audited = random_among_verified(labels, beliefs.suspicion) if audited.any() else audited
+            audited = random_among_verified(labels, beliefs.suspicion)
         posterior = labels.settled(beliefs.posterior)
         error_proba = error_chance(posterior, labels.given) * (labels.weights > 0)
         others = np.where(labels.given[:, None] == np.arange(len(classes)), -1, posterior)
@@ -126,11 +125,9 @@ class _Tally:
         share = audited_share(self.chances[rows], self.wrong[rows], weights, audited)
         if not self.is_floor:
             return share
-        floor, unjudged = (
-            Estimate.around(share.value, variance),
-            np.average(self.too_few[rows], weights=weights),
-        )
-        return Estimate(share.value, max(floor.low, share.low), min(floor.high + float(unjudged), share.high))
+        floor = Estimate.around(share.value, variance)
+        unjudged = float(np.average(self.too_few[rows], weights=weights))
+        return Estimate(share.value, max(floor.low, share.low), min(floor.high + unjudged, share.high))
 
     def _class_noise(self, code: int, truths: Array) -> ClassNoise:
         rows = np.flatnonzero(self.counted & (self.labels.given == code))

@@ -38,7 +38,9 @@ def random_among_verified(labels: Labels, suspicion: Array) -> Array:
     They are the start of `audit_order`, if more of it is verified than chance would have it. Otherwise
     they are all verified rows, if those look like a random sample, and else there are none.
     """
-    verified, order = labels.verified, audit_order(len(labels))
+    if not (verified := labels.verified).any():
+        return verified
+    order = audit_order(len(labels))
     order = order[labels.weights[order] > 0]
     drawn = order[: np.argmin(np.append(verified[order], False))]
     if len(drawn) == len(order) or verified[order].mean() ** len(drawn) < _UNLIKELY**2:

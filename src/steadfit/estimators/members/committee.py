@@ -72,6 +72,7 @@ class _Bench:
         self.training, self.labels, self.left = training, labels, 1.0
         self.members: dict[str, Member] = {}
         self.fits: dict[str, Fitted] = {}
+        self.plain = np.empty(0)  # the held-out scores of the linear member's first fit
         self.makers = smooth.suited_to(training, labels.n_classes)
         self.smooth = list(self.makers)
         for place, estimator in enumerate(estimators, 1):
@@ -112,7 +113,7 @@ class _Bench:
 
     def _fit(self, name: str, member: Member, targets: Array) -> None:
         announce(f"Fitting the {name} model", 1 - self.left)
-        self.left *= 0.8
+        self.left *= 0.8  # which members will follow is not known yet
         with listening(None):
             self.fits[name] = member(targets)
 

@@ -15,6 +15,7 @@ from steadfit.tables.features import DenseOrSparse
 from steadfit.threads import even_slices, parallel_map
 
 FAR = 8.0
+_WIDEST_DENSIFIED = 300
 _SCALE_ROWS = 20_000
 _BLOCK_ROWS = 1024
 
@@ -41,7 +42,7 @@ class Reader:
     def fit(cls, features: Features) -> Self:
         """A narrow sparse matrix is an ordinary table, and is read as one."""
         block = features.sparse
-        densify = block is not None and not features.encoder and block.shape[1] <= 300
+        densify = block is not None and not features.encoder and block.shape[1] <= _WIDEST_DENSIFIED
         features = _densified(features) if densify else features
         design = Design.fit(features, standardise=True)
         return cls(_robustly_scaled(design, features.numbers[:_SCALE_ROWS]), densify)

@@ -33,6 +33,7 @@ class GramRidge:
         total = reduce(np.add, self.grams)
         self.total = total + np.diag(1e-11 * total.diagonal() + 1e-9)  # against rounding
         self.penalty = np.pad(np.eye(X.shape[1]) if penalty is None else penalty, (0, 1))
+        # The size of alpha at which the penalty and the data weigh the same.
         self.unit = self.total[:-1, :-1].trace() / self.penalty.trace() + 1e-9
 
     def fit(self, targets: Array, first: float) -> RidgeFit:

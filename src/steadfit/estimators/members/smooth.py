@@ -55,6 +55,7 @@ def suited_to(training: Training, n_classes: int) -> dict[str, Callable[[Trainin
 
 
 def linear(training: Training) -> Member:
+    """Ridge regression, solved in whichever space is smaller: that of the columns or of the rows."""
     X, weights = training.views.matrix, training.weights
     ridge: GramRidge | WideRidge
     if isinstance(X, np.ndarray) and X.shape[1] <= min(_WIDEST_GRAM, max(2 * len(X), 300)):
