@@ -156,7 +156,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
         committee, beliefs = convene(training, sample.labels, self.members or ())
-        self.ensemble_, shares = committee.ensemble(reader), committee.shares
+        self.ensemble_, shares = committee.ensemble(reader, sample.labels), committee.shares
         names = getattr(self, "feature_names_in_", None)
         return beliefs, {
             "features": important_features(self.ensemble_, list(shares.values()), training.views, names),

@@ -20,6 +20,7 @@ from steadfit.noise.labels import Labels, one_hot
 from steadfit.noise.stack import Stack, fit_stack, imitate, spread
 from steadfit.progress import announce, listening
 
+_NEVER = -1e4
 _FEWEST_WITNESSES = 20
 _MOST_RELEARNED = 50_000  # with more rows it gains nothing
 
@@ -44,8 +45,10 @@ class Committee:
     def posterior(self, labels: Labels) -> Array:
         return posterior(self.probabilities, labels.given, self.stack.noise_matrix)
 
-    def ensemble(self, reader: Reader) -> Ensemble:
-        weights, bias = self.stack.weights, self.stack.bias
+    def ensemble(self, reader: Reader, labels: Labels) -> Ensemble:
+        """The members that have weight. A class without rows is never predicted."""
+        seen = np.isin(np.arange(labels.n_classes), [labels.given, labels.truth])
+        weights, bias = self.stack.weights, np.where(seen, self.stack.bias, _NEVER)
         parts = tuple(fit.part for fit, weight in zip(self.fits.values(), weights, strict=True) if weight)
         return Ensemble(reader, parts, weights[weights > 0], bias[1:] - bias[0] if len(bias) == 2 else bias)
 
