@@ -60,19 +60,17 @@ def path_row(name: str, X: np.ndarray, y: np.ndarray) -> Row:
     return [name, f"{ours.seconds:.3f} s", f"{peer} {seconds:.3f} s", f"{seconds / ours.seconds:.1f}x"]
 
 
-def choice_row(name: str, X: object, y: np.ndarray, model: object, peers: dict, score: Callable) -> Row:
+def choice_row(name: str, X: object, y: np.ndarray, model: object, peer: object, score: Callable) -> Row:
     """Everyone runs at their defaults on three quarters of the rows, and is scored on the rest."""
     test = np.random.default_rng(0).random(len(y)) < 0.25
     train, held = (X[~test], y[~test]), (X[test], y[test])
     ours = timed(lambda: model.fit(*train), 2)
-    peer, theirs = min(
-        ((n, timed(partial(p.fit, *train))) for n, p in peers.items()), key=lambda run: run[1].seconds
-    )
+    theirs = timed(lambda: peer.fit(*train))
     losses = f"{score(ours.result, *held):.4f} / {score(theirs.result, *held):.4f}"
     return [
         name,
         f"{ours.seconds:.3f} s",
-        f"{peer} {theirs.seconds:.3f} s",
+        f"{type(peer).__name__} {theirs.seconds:.3f} s",
         f"{theirs.seconds / ours.seconds:.1f}x",
         losses,
     ]
@@ -84,17 +82,17 @@ def main(folder: Path, part_of_name: str = "") -> None:
     logistic = [entry for entry in classifications(folder) if part_of_name in entry[0]]
     columns = ["steadfit", "Fastest peer", "Ratio"]
     print_table(["Lasso path of 100 alphas", *columns], (path_row(*entry) for entry in lasso))
-    peers = {"LassoCV": LassoCV(), "celer LassoCV": celer.LassoCV()}
+    peer = LassoCV()  # celer's own does not run on current scikit-learn
     rows = (
         choice_row(
-            *entry, LinearRegressor(penalty="l1"), peers, lambda m, X, y: mean_squared_error(y, m.predict(X))
+            *entry, LinearRegressor(penalty="l1"), peer, lambda m, X, y: mean_squared_error(y, m.predict(X))
         )
         for entry in lasso
     )
     print_table(["Lasso, alpha chosen", *columns, "Test error, ours / peer"], rows)
-    peers = {"LogisticRegressionCV": LogisticRegressionCV(scoring="neg_log_loss")}
+    peer = LogisticRegressionCV(scoring="neg_log_loss")
     rows = (
-        choice_row(*entry, LinearClassifier(), peers, lambda m, X, y: log_loss(y, m.predict_proba(X)))
+        choice_row(*entry, LinearClassifier(), peer, lambda m, X, y: log_loss(y, m.predict_proba(X)))
         for entry in logistic
     )
     print_table(["Logistic L2, alpha chosen", *columns, "Test loss, ours / peer"], rows)

@@ -118,6 +118,9 @@ class Products(Curvature):
         problem, penalty, w = request.problem, request.problem.penalty, request.weights
         diagonal = request.total(hessians.diagonal).repeat(problem.outputs)
         brake = request.brake(diagonal)
+        # Far from the optimum, extra damping tames the nearly repeated columns of a working set.
+        taming = 0 if request.columns is None else np.sqrt(request.progress) / 2
+        brake += taming * diagonal
         accuracy, most = float(np.clip(request.progress**0.25, 0.03, 0.3)), int(min(self.budget + 1, 500))
         step = None
         if isinstance(penalty, Separable) and (penalty.p == 2 or not penalty.lp):
@@ -140,7 +143,7 @@ class Products(Curvature):
             )
             times, prox = partial(self._times, request, brake), _prox(penalty, len(request.penalised))
             step = accelerated_prox(times, request.slope, w, prox, metric, accuracy, most)
-        return Step(step, brake @ step**2)
+        return Step(step, (brake - taming * diagonal) @ step**2)
 
     def _times(self, request: Request, extra: Array, direction: Array) -> Array:
         self.budget -= 1

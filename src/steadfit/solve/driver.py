@@ -106,9 +106,8 @@ class _Ledger:
 
 
 def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
-    previous = ledger.weights
+    previous, iterate = ledger.weights, None
     for method in choose(problem):
-        iterate = None
         for iterate in method(problem, ledger.weights, ledger.tol):
             ledger.iterations += 1
             ledger.offer(iterate.weights, iterate.objective)
@@ -126,11 +125,11 @@ def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
             if ledger.closed:
                 return None
             previous = iterate.weights
-        if iterate is not None and problem.convex:
-            ledger.weigh(iterate.evidence())
-            if ledger.closed:
-                return None
-    return _stopped_short(ledger) if problem.convex else _UNCERTIFIED
+    if not problem.convex:
+        return _UNCERTIFIED
+    if iterate is not None:
+        ledger.weigh(iterate.evidence())
+    return None if ledger.closed else _stopped_short(ledger)
 
 
 def _stopped_short(ledger: _Ledger) -> Warning:

@@ -33,7 +33,7 @@ def leave_one_out_is_sound(problem: Problem, penalty: Penalty) -> bool:
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """The training loss comes from the fit; its optimism, from a sample of the rows."""
+    """How much lower the training loss is than that, estimated from a sample of the rows."""
 
     problem: Problem
     rows: Array  # centred and scaled, with the intercept's 1
@@ -47,7 +47,7 @@ class LeaveOneOut:
         rows, y, weights, copies = (np.concatenate(column) for column in zip(*parts, strict=True))
         return cls(problem, rows, y, weights / weights.sum(), weights / copies)
 
-    def risk(self, solution: Solution, penalty: Penalty) -> float:
+    def optimism(self, solution: Solution, penalty: Penalty) -> float:
         assert isinstance(penalty, Separable)
         problem, terms = self.problem, bind(self.problem.loss, self.y, self.problem.task)
         spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
@@ -58,8 +58,7 @@ class LeaveOneOut:
         ridge[problem.n_columns :] = 0
         reach = self.left_out * _inverse_form(self.rows[:, used], self.weights * curvature, ridge[used])
         moved = z + terms.slope(z) * reach / np.maximum(1 - curvature * reach, 1e-9)
-        optimism = self.weights @ (terms.value(moved) - terms.value(z))
-        return float(solution.objective - penalty.value(solution.coef) + optimism)
+        return float(self.weights @ (terms.value(moved) - terms.value(z)))
 
 
 def _inverse_form(rows: Array, weights: Array, ridge: Array) -> Array:

@@ -7,13 +7,13 @@ from steadfit.arrays import Array
 from steadfit.objective import Huber
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
-from steadfit.solve.curvature import Curvature, Exact, Products, has_constant_curvature
+from steadfit.solve.curvature import Curvature, Exact, Products
 from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
 from steadfit.solve.newton import Iterate, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
-from steadfit.solve.working_set import is_selective
+from steadfit.solve.working_set import is_selective, keeps_one_hessian
 
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
@@ -49,10 +49,13 @@ def choose(problem: Problem) -> Iterator[Method]:
 def _shortcuts(problem: Problem) -> list[Curvature]:
     """Ways to a step that cost less than an exact Hessian, where that is dear."""
     n, d, K, penalty = problem.survey.n_rows, problem.n_columns + 1, problem.outputs, problem.penalty
-    if not _is_large(problem) or (has_constant_curvature(problem.loss) and _hessian_passes(problem, 1) < 3):
+    if not _is_large(problem) or keeps_one_hessian(problem):
         return []
-    if is_selective(problem):
-        return [Exact(1200 if problem.survey.n_dense_rows and n < 20_000 else 400), Products(2000)]
+    if is_selective(
+        problem
+    ):  # as the working set grows, each way gets about the time that the next would take
+        small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
+        return [Exact(small), Products(400), Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
     whole_share = _share(n, 15 * d * K, 200 * d)
     whole_passes = _hessian_passes(problem, whole_share, K)

@@ -77,7 +77,7 @@ class Stepper:
         self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
         if self.braked and t >= 0.7:
             self.release()
-        elif self.braked and t < 0.1 and line.longest == 1:
+        elif t < 0.1 and line.longest == 1 and self.braked:
             self.damping = min(self.damping * 0.1 / max(t, 1e-12), 1e3)
         return position
 

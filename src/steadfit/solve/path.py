@@ -67,7 +67,7 @@ def _condensed(problem: Problem, tol: float) -> Problem | None:
     d, n = problem.n_columns, problem.survey.n_rows
     if (
         not isinstance(problem.loss, Squared | SquaredMargin)
-        or n < 3 * d
+        or n < 2 * d
         or d * d > problem.survey.size
         or d > 2000
     ):

@@ -8,12 +8,14 @@ from steadfit.errors import NoMinimiserError
 from steadfit.objective import Hinge, Loss, Penalty, Unhinged
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
-from steadfit.solve.folds import folds
+from steadfit.solve.folds import N_FOLDS, folds
 from steadfit.solve.leave_one_out import LeaveOneOut, leave_one_out_is_sound
 from steadfit.solve.path import path, strength_range
 from steadfit.solve.problem import Problem
 from steadfit.solve.shard import AnyLoss, Point, Shard
 from steadfit.threads import parallel_map
+
+Curve = Iterator[tuple[float, float]]  # for each alpha, the loss on unseen rows and on the fitted ones
 
 _TOL = 1e-4
 
@@ -39,36 +41,36 @@ def choose_alpha(problems: Sequence[Problem], penalty: Penalty) -> float:
     risks: list[float] = []
     for alpha in alphas:
         try:
-            risks.append(sum(parallel_map(next, curves)))
+            risk, fitted = np.sum(parallel_map(next, curves), axis=0)
         except NoMinimiserError:
             if len(risks) < 2:
                 raise
             break
-        if _settled(risks, alpha <= all_in_play):
+        risks.append(risk)
+        if _settled(risks, alpha <= all_in_play, overfits=0 <= fitted < risk / 2):
             break
     return float(top / ratio ** _lowest_point(np.array(risks)))
 
 
-def _risk_curves(problem: Problem, penalty: Penalty, alphas: list[float]) -> list[Iterator[float]]:
-    if leave_one_out_is_sound(problem, penalty):
-        estimate = LeaveOneOut.of(problem)
-        tol = _TOL * min(
-            1, 100 / problem.survey.n_observations**0.75
-        )  # the risk differs by about columns / rows
-        solutions = path(problem, penalty, alphas, tol)
-        return [
-            (
-                estimate.risk(solution, alpha * penalty)
-                for alpha, solution in zip(alphas, solutions, strict=True)
-            )
-        ]
-    return [_held_out_risks(train, test, penalty, alphas) for train, test in folds(problem)]
+def _risk_curves(problem: Problem, penalty: Penalty, alphas: list[float]) -> list[Curve]:
+    if not leave_one_out_is_sound(problem, penalty):
+        return [_held_out_risks(train, test, penalty, alphas) for train, test in folds(problem)]
+    return [_left_out_risks(problem, penalty, alphas)]
 
 
-def _held_out_risks(train: Problem, test: Problem, penalty: Penalty, alphas: list[float]) -> Iterator[float]:
+def _left_out_risks(problem: Problem, penalty: Penalty, alphas: list[float]) -> Curve:
+    estimate = LeaveOneOut.of(problem)
+    tol = _TOL * min(1, 100 / problem.survey.n_observations**0.75)  # risks differ by about columns / rows
+    for alpha, solution in zip(alphas, path(problem, penalty, alphas, tol), strict=True):
+        fitted = solution.objective - alpha * penalty.value(solution.coef)
+        yield fitted + estimate.optimism(solution, alpha * penalty), fitted
+
+
+def _held_out_risks(train: Problem, test: Problem, penalty: Penalty, alphas: list[float]) -> Curve:
     loss = _judging_loss(train)
-    for solution in path(train, penalty, alphas, _TOL if train.loss.smooth else 30 * _TOL):
-        yield test.rows.total(Shard.value, loss, Point(train.join(solution.coef, solution.intercept)))
+    for alpha, solution in zip(alphas, path(train, penalty, alphas, 20 * _TOL), strict=True):
+        risk = test.rows.total(Shard.value, loss, Point(train.join(solution.coef, solution.intercept)))
+        yield risk, (solution.objective - alpha * penalty.value(solution.coef.ravel())) / N_FOLDS
 
 
 def _judging_loss(problem: Problem) -> AnyLoss:
@@ -77,10 +79,12 @@ def _judging_loss(problem: Problem) -> AnyLoss:
     return Hinge() if endless else problem.loss
 
 
-def _settled(risks: list[float], all_in_play: bool) -> bool:
+def _settled(risks: list[float], all_in_play: bool, overfits: bool) -> bool:
     best = int(np.argmin(risks))
     least, since = risks[best], len(risks) - 1 - best
     worse = (risks[-1] - least) / (abs(least) or 1)
+    if overfits and len(risks) > 2 and risks[-1] > 0.98 * risks[-2]:
+        return True
     if since >= 2 and worse > 0.1 and risks[-1] > risks[-2]:
         return True
     learned = least < risks[0] - 0.01 * abs(risks[0])

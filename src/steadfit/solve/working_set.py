@@ -5,6 +5,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.objective import Ball
 from steadfit.objective.separable import Separable
+from steadfit.solve.curvature import has_constant_curvature
 from steadfit.solve.problem import Problem
 
 _FEW_COLUMNS = 100
@@ -17,7 +18,13 @@ def is_selective(problem: Problem) -> bool:
         sparsifies = penalty.l1 > 0 and not np.ndim(penalty.lower)
     else:
         sparsifies = isinstance(penalty, Ball) and penalty.p == 1
-    return sparsifies and problem.n_columns > _FEW_COLUMNS
+    return sparsifies and problem.n_columns > _FEW_COLUMNS and not keeps_one_hessian(problem)
+
+
+def keeps_one_hessian(problem: Problem) -> bool:
+    """Whether it is least squares with a Hessian so cheap that one, whole, should serve every step."""
+    n, d = problem.survey.n_rows, problem.n_columns
+    return has_constant_curvature(problem.loss) and n > d and (n * d * d < 1e9 or d <= 150)
 
 
 def working_columns(
