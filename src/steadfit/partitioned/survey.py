@@ -72,6 +72,7 @@ class Survey:
         # Row numbers are ids by being packed, which shows in the first rows and not in a sample.
         features = [name for name in table.columns if name not in (*roles.columns, *kinds)]
         ids = [name for name in features if kind_of(table.first[name]) == "id"]
+        kinds = {**dict.fromkeys(ids, "id"), **kinds}
         named = replace(roles, id=roles.id or naming_column(ids, table.first))
         pieces = pieces_of(
             Path(table.source.name), Layout(table.columns, named, table.spelling, table.source.given_encoding)
@@ -84,7 +85,7 @@ class Survey:
             frame.drop(LINE, _WEIGHT),
             table,
             named,
-            dict.fromkeys(ids, "id") | dict(kinds),
+            kinds,
             continuous=continuous,
         )
         n_rows, weights = sum(count.rows for count in counts), frame[_WEIGHT].to_numpy()
