@@ -1,7 +1,7 @@
 """The one way in which loops are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from numba import njit
 
@@ -14,7 +14,7 @@ def compiled(loop: Loop) -> Loop:
     Pass it arrays and numbers only, and keep the compiled loops that it calls in the same file:
     anything else defeats the cache or leaves it stale. Full fastmath would assume no infinities.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     try:
         return cast(Loop, njit(loop, cache=True, **options))
     except RuntimeError:  # neither the installation nor the home folder can be written to

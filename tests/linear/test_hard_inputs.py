@@ -15,6 +15,7 @@ RNG = np.random.default_rng(0)
 G = RNG.normal(size=(200, 6))
 SIGNAL = G @ RNG.normal(size=6) + RNG.normal(size=200)
 Y = SIGNAL > 0
+CELL = np.arange(G.size).reshape(G.shape) == 20  # row 3, column 2
 
 
 def _kinds():
@@ -149,8 +150,8 @@ def test_weights_over_eight_orders_of_magnitude(loss):
 @pytest.mark.parametrize(
     ("X", "y", "weights", "options", "words"),
     [
-        (np.where(G == G[3, 2], np.nan, G), Y, None, {}, "NaN in row 3, column 2"),
-        (np.where(G == G[3, 2], np.inf, G), Y, None, {}, "infinity in row 3, column 2"),
+        (np.where(CELL, np.nan, G), Y, None, {}, "NaN in row 3, column 2"),
+        (np.where(CELL, np.inf, G), Y, None, {}, "infinity in row 3, column 2"),
         (G * [1, 1e200, 1, 1, 1, 1], Y, None, {}, "Column 1 of X"),
         (G, Y, -np.ones(200), {}, "sample_weight is -1.0 in row 0"),
         (G, Y, Y * 1.0, {}, "Only one class"),

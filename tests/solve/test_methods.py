@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from steadfit import objective as o
 from steadfit.matrix import as_matrix
 from steadfit.solve import Problem, driver, solve
+from steadfit.solve.batches import Batch
 from steadfit.solve.curvature import Exact, Products
 from steadfit.solve.dual_descent import dual_descent
 from steadfit.solve.newton import newton, smoothing
-from steadfit.solve.problem import Batch
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
 from steadfit.solve.rows import LocalRows

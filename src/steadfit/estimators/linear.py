@@ -22,9 +22,9 @@ from steadfit.objective.names import norm_order
 from steadfit.objective.sets import Norm
 from steadfit.progress import announce
 from steadfit.solve import Problem, Solution, path
+from steadfit.solve.batches import Batch, local_batches
 from steadfit.solve.driver import attempt
 from steadfit.solve.path import strength_range
-from steadfit.solve.problem import Batch, local_batches
 from steadfit.solve.rows import Rows
 from steadfit.solve.selection import choose_alpha
 from steadfit.threads import parallel_map
@@ -42,7 +42,7 @@ class Path:
 
 
 class LinearModel(Estimator):
-    """A subclass poses the problems, one for each row of `coef_` or one for all, and keeps their solutions."""
+    """A subclass poses the problems: one for each row of `coef_`, or one for all."""
 
     penalty: str | Penalty | None
     alpha: float | str
@@ -102,7 +102,7 @@ class LinearModel(Estimator):
         n = X.shape[0]
         targets = self._learn_targets(y, n)
         batches = local_batches(
-            X, targets, sample_weights(sample_weight, n), len(getattr(self, "classes_", "y"))
+            X, targets, sample_weights(sample_weight, n), len(self.classes_) if is_classifier(self) else 1
         )
         try:
             return self._problems(batches, loss)
@@ -153,7 +153,7 @@ class LinearModel(Estimator):
         self.n_iter_ = sum(solution.iterations for solution in solutions)
 
     def _keep_strength(self, penalty: Penalty, alpha: float, solutions: list[Solution]) -> None:
-        """`alpha_` and `radius_` are the two forms that give this same model; one each for several problems."""
+        """`alpha_` and `radius_` both give this same model; with several problems, each has its own."""
         self.alpha_: Any = alpha
         if not (p := norm_order(penalty)):
             return

@@ -71,7 +71,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         try:
             return super().fit(X, y, sample_weight)
         finally:
-            vars(self).pop("_batches", None)  # a fitted model must not hold on to the data
+            self.__dict__.pop("_batches", None)  # a fitted model must not hold on to the data
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
@@ -157,7 +157,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             return coef, intercept, objective, gap
         midpoints = np.array([problem.survey.columns.mean for problem in problems])
         totals = class_totals(self._batches, len(self.classes_))
-        if len(totals) > 2 or not np.isclose(*totals, rtol=1e-12, atol=0):
+        if len(totals) > 2 or not np.isclose(totals[0], totals[1], rtol=1e-12, atol=0):
             gap = np.inf
             warnings.warn(
                 "There is no minimiser: under the unhinged loss a free intercept runs off towards the larger "

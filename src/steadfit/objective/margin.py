@@ -211,7 +211,7 @@ class NoiseCorrected(Loss):
             matrix = np.where(np.eye(n_classes), 1 - matrix, matrix / (n_classes - 1))
         if matrix.shape != (n_classes, n_classes) or matrix.min() < 0 or not np.allclose(matrix.sum(1), 1):
             raise InputError(
-                f"noise must be a share of the labels, or a {n_classes} x {n_classes} matrix whose rows sum to 1."
+                f"noise must be a share, or a {n_classes} x {n_classes} matrix whose rows sum to 1."
             )
         if np.linalg.eigvals(matrix).real.min() < 1e-9:
             raise InputError(

@@ -55,7 +55,9 @@ class Penalty:
 class ConvexSet(Penalty):
     """Subclass it with `project`. Its `conjugate`, if you define one, is the largest q·w in the set."""
 
-    is_set = True
+    @property
+    def is_set(self) -> bool:
+        return True
 
     def project(self, v: Array) -> Array:
         """The point of the set nearest to `v`."""

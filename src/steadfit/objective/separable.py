@@ -29,7 +29,7 @@ class Separable(Penalty):
         """Whether it is lp·‖w‖² / 2 and nothing else."""
         return not self.l1 and not self.bounded and (self.p == 2 or not self.lp)
 
-    @cached_property
+    @property
     def is_set(self) -> bool:
         return not self.l1 and not self.lp
 
@@ -100,7 +100,7 @@ class Separable(Penalty):
         _check_bounds(lower, upper)
         return Blend(self.l1 + other.l1, self.lp + other.lp, self.p if self.lp else other.p, lower, upper)
 
-    def _times(self, factor: float) -> Penalty:
+    def _times(self, factor: float) -> "Blend":
         return Blend(factor * self.l1, factor * self.lp, self.p, self.lower, self.upper)
 
     def _inside(self, w: Array) -> float:

@@ -4,7 +4,8 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.objective import Logistic, Loss, Softmax
-from steadfit.solve.problem import Batch, Problem
+from steadfit.solve.batches import Batch
+from steadfit.solve.problem import Problem
 from steadfit.solve.rows import Rows
 
 

@@ -157,7 +157,7 @@ class Products(Curvature):
 def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
     """The prox of the penalty on the first d coordinates."""
 
-    def prox(v: Array, length: Array | float) -> Array:
+    def prox(v: Array, length: Any) -> Array:
         v[:d] = penalty.prox(v[:d].copy(), length[:d] if isinstance(length, np.ndarray) else length)
         return v
 

@@ -22,7 +22,7 @@ _UNCERTIFIED = NoCertificateWarning(
 
 @dataclass(frozen=True)
 class Solution:
-    """`objective` − optimum <= `gap`. `coef` has one row a column of X, and for `Softmax` one column a class."""
+    """`objective` − optimum <= `gap`. `coef` has a row for each column of X, and one column a class."""
 
     coef: Array
     intercept: Array

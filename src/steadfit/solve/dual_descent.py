@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.objective import Logistic
+from steadfit.objective import Logistic, Loss
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve import dual_loops as loops
@@ -35,8 +35,8 @@ def suits_dual_descent(problem: Problem) -> bool:
 
 
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
-    """It gives up once its rate says that `budget` sweeps over all rows will not do."""
-    dual, rng = _Dual(problem, start), np.random.default_rng(0)
+    """It has no use for a `start`, and gives up once its rate says that `budget` sweeps over all rows will not do."""
+    dual, rng = _Dual(problem), np.random.default_rng(0)
     everyone = np.flatnonzero(dual.table[:, loops.WEIGHT])
     order, slack, work, woken, gaps = everyone, np.inf, 0.0, 0.0, []
     while work < budget:
@@ -66,11 +66,14 @@ def _shuffled(rows: Array, rng: np.random.Generator) -> Array:
 
 
 class _Dual:
-    def __init__(self, problem: Problem, start: Array) -> None:
-        assert isinstance(problem.rows, LocalRows) and isinstance(problem.penalty, Separable)
-        self.problem, self.shards, self.alpha = problem, problem.rows, problem.penalty.lp
-        self.matrix, loss = problem.rows.whole, problem.loss
-        self.rows = self.matrix.row_arrays()
+    """Each row's slope u, and the weights −Xᵀ(s·u) / alpha that go with them."""
+
+    def __init__(self, problem: Problem) -> None:
+        rows, penalty, loss = problem.rows, problem.penalty, problem.loss
+        assert isinstance(rows, LocalRows) and isinstance(penalty, Separable) and isinstance(loss, Loss)
+        arrays = rows.whole and rows.whole.row_arrays()
+        assert arrays
+        self.problem, self.loss, self.alpha, self.shards, self.rows = problem, loss, penalty.lp, rows, arrays
         self.shape = np.array([loss.width, *loss.slopes] if isinstance(loss, Piecewise) else [])
         y = np.concatenate([shard.y for shard in self.shards.parts])
         table = self.table = np.zeros((len(y), 8))
@@ -107,12 +110,12 @@ class _Dual:
         pairs = LocalRows(list(zip(self.shards.parts, np.split(signed, ends), strict=True)))
         value, correlation = pairs.total(_value_and_correlation, problem.loss, point)
         evidence = Evidence(
-            point.weights, value, self._conjugate(slopes), correlation, np.sqrt(weights @ slopes**2)
+            point.weights, value, self._conjugate(slopes), correlation, float(np.sqrt(weights @ slopes**2))
         )
         return Iterate(point.weights, value + problem.penalty_at(point.weights), 0.0, lambda: evidence)
 
     def _conjugate(self, slopes: Array) -> float:
-        loss, table = self.problem.loss, self.table
+        loss, table = self.loss, self.table
         shift = table[:, loops.CORNER] - getattr(loss, "corner", 0)
         return float(self.alpha * table[:, loops.WEIGHT] @ (loss.conjugate(slopes) + slopes * shift))
 

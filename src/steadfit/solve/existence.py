@@ -54,10 +54,10 @@ def is_unattained(problem: Problem, weights: Array, objective: float, earlier: A
         if moved < 1e-5:
             continue
         far = 40 / min(moved, 1) * direction
-        if _objective(problem, weights + far) <= objective * (1 + 1e-7):
-            # Rows that are escaping come back the other way; an outlier that is far out anyway does not.
-            if _objective(problem, weights - far) > objective * (1 + 1e-5):
-                return True
+        # Rows that are escaping come back the other way; an outlier that is far out anyway does not.
+        ahead, behind = (_objective(problem, weights + sign * far) for sign in (1, -1))
+        if ahead <= objective * (1 + 1e-7) and behind > objective * (1 + 1e-5):
+            return True
     return False
 
 

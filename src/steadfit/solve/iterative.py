@@ -12,7 +12,7 @@ Operator = Callable[[Array], Array]
 def conjugate_gradient(
     times: Operator, right: Array, inverse_diagonal: Array, accuracy: float, most: int
 ) -> Array:
-    """Solve H x = right until the residual has shrunk by `accuracy`. Where `inverse_diagonal` is 0, x stays 0."""
+    """Solve H x = right to that relative `accuracy`. Where `inverse_diagonal` is 0, x stays 0."""
     x, residual = np.zeros_like(right), right.copy()
     direction = inverse_diagonal * residual
     size = residual @ direction

@@ -26,9 +26,9 @@ def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
     loss, n, d = problem.loss, problem.survey.n_rows, problem.n_columns
     kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
-    if _is_large(problem) and (d > n or (kinked and d > 1000) or _hessian_passes(problem, 1) > 300):
-        if suits_dual_descent(problem):
-            yield partial(dual_descent, budget=1000 if kinked else 60)
+    wide = d > n or (kinked and d > 1000) or _hessian_passes(problem, 1) > 300
+    if wide and _is_large(problem) and suits_dual_descent(problem):
+        yield partial(dual_descent, budget=1000 if kinked else 60)
     if not kinked:
         for curvature in [*_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
             yield partial(newton, curvature=curvature)

@@ -44,7 +44,7 @@ def minimise(
         return best
     if len(start) > _LARGEST_ELLIPSOID:
         raise InputError(
-            f"The function has kinks or is too ill-conditioned, which is handled in up to {_LARGEST_ELLIPSOID} "
+            f"Kinks and ill-conditioning are handled in up to {_LARGEST_ELLIPSOID} "
             "dimensions. Write it as a loss and a penalty, and use `solve`."
         )
     radius = 10 * (np.linalg.norm(best.point) + np.linalg.norm(start)) or 1.0

@@ -140,8 +140,8 @@ def smoothing(
             if decrease > 0:
                 position, steps = stepper.take(loss, line, trust=0), steps + 1
             continue
-        shrink = min(shrink * 3, 100) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
-        width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
+        shrink = min(shrink * 3, 100.0) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
+        width, steps = loss.width / min(shrink, max(20 * float(bias / (wanted or 1)), 2.0)), 0
         ahead = loss.towards(width)
         if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
             return

@@ -3,51 +3,21 @@
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.matrix import Dense, Design, Matrix, Moments, as_matrix
+from steadfit.matrix import Design
 from steadfit.objective import Ball, Box, NoPenalty, Penalty, Softmax
 from steadfit.objective.names import RESIDUAL_LOSSES
 from steadfit.objective.separable import Blend, Separable
-from steadfit.solve.rows import LocalRows, Rows
+from steadfit.solve.batches import Batch, Survey, local_batches
+from steadfit.solve.rows import Rows
 from steadfit.solve.shard import AnyLoss, Point, Shard
-from steadfit.threads import even_slices, thread_count
 
 LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
-_THREADED_CELLS = 500_000  # below this, waking a thread costs more than it saves
-
-
-class Batch(NamedTuple):
-    """Some of the rows, as the caller gave them."""
-
-    matrix: Matrix
-    y: Array
-    weights: Array
-    copies: Array  # how many observations each row stands for; validation leaves one out at a time
-
-    @classmethod
-    def of(cls, matrix: Matrix, y: Array, weights: Array | None) -> "Batch":
-        """Whole-number weights count as repeated rows."""
-        ones = np.broadcast_to(1.0, len(y))
-        if weights is None:
-            return cls(matrix, y, ones, ones)
-        return cls(matrix, y, weights, weights if (weights == np.rint(weights)).all() else weights > 0)
-
-
-class Survey(NamedTuple):
-    """What one pass learns of the data."""
-
-    n_rows: int
-    size: int
-    n_soft: int
-    n_dense_rows: int
-    n_observations: float
-    columns: Moments
-    targets: Moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +64,7 @@ class Problem:
     @classmethod
     def over(cls, batches: Rows, loss: AnyLoss, outputs: int, intercept: bool, regression: bool) -> "Problem":
         """The unpenalised problem on `Batch` parts, wherever they are."""
-        survey = Survey(*batches.total(_survey))
+        survey = Survey.of(batches)
         if not survey.columns.weight > 0:
             raise InputError("Every sample weight is zero, so there is nothing to fit.")
         task = "regression" if regression else "soft" if survey.n_soft else "hard"
@@ -226,41 +196,6 @@ class Problem:
         return np.repeat(np.broadcast_to(bound, self.n_columns), self.outputs)
 
 
-def local_batches(X: Any, y: Array, weights: Array | None, outputs: int = 1) -> LocalRows:
-    """Data in memory, cut into one `Batch` a thread."""
-    matrix = as_matrix(X)
-    n = matrix.shape[0]
-    if not len(y) == n > 0 or (weights is not None and len(weights) != n):
-        raise InputError(f"X has {n} rows; y and the weights need one entry for each.")
-    _, *columns = Batch.of(matrix, y, None if weights is None else np.asarray(weights, float))
-    work = matrix.size * (1 + outputs // 3) + 30 * n * outputs
-    parts = even_slices(n, min(thread_count(), work // _THREADED_CELLS))
-    return LocalRows(
-        [Batch(matrix.rows(part), *(column[part] for column in columns)) for part in parts], matrix
-    )
-
-
-def _survey(batch: Batch) -> tuple[Any, ...]:
-    matrix, y, weights = batch.matrix, batch.y, np.array(batch.weights)
-    n, total = len(y), float(weights.sum())
-    targets, n_soft = Moments(total, np.zeros(()), np.zeros(())), 0
-    with np.errstate(all="ignore"):
-        if y.ndim == 1 and y.dtype.kind == "f" and total:
-            mean = weights @ y / total
-            targets, n_soft = (
-                Moments(total, mean, weights @ (y - mean) ** 2 / total),
-                np.count_nonzero(np.abs(y) != 1),
-            )
-        counts = (
-            n,
-            matrix.size,
-            n_soft,
-            n * isinstance(matrix, Dense),
-            float(batch.copies.sum()),
-        )
-        return *counts, matrix.moments(weights), targets
-
-
 def _shard(
     batch: Batch, layout: tuple[Any, ...], target_offset: float, total_weight: float, task: str
 ) -> Shard:
@@ -269,7 +204,7 @@ def _shard(
 
 
 def _n_signed(shard: Shard) -> int:
-    return np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1)
+    return int(np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1))
 
 
 def _check_range(sizes: Array) -> None:
@@ -278,5 +213,5 @@ def _check_range(sizes: Array) -> None:
         index = int(np.argmin(sizes < LARGEST_VALUE))
         where = "y" if index == len(sizes) - 1 else f"Column {index} of X"
         raise InputError(
-            f"{where} holds NaN, infinity or a value beyond {LARGEST_VALUE:g}. Fill, drop or rescale those values."
+            f"{where} holds NaN or a value beyond {LARGEST_VALUE:g}. Mend or rescale those values."
         )

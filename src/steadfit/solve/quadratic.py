@@ -1,12 +1,13 @@
 """Newton's step when the Hessian is in hand: minimise slope·Δ + ΔᵀHΔ/2 + penalty(w + Δ) exactly."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.linalg import LinAlgError, lapack
 
 from steadfit.arrays import Array
-from steadfit.objective import Ball, Lp, NoPenalty, Penalty
+from steadfit.objective import Ball, NoPenalty, Penalty
 from steadfit.objective.roots import bracket
 from steadfit.objective.separable import Blend, Separable
 from steadfit.solve.hessians import triangle
@@ -69,23 +70,23 @@ class Quadratic:
 
     def _in_ball(self, slope: Array, w: Array, ball: Ball) -> Array:
         """A ball is the penalty Lp at the strength that puts the weights on its surface."""
-        steps = {
-            0.0: self._separable(slope, w, NoPenalty(), np.zeros_like(w))
-            if not _on_surface(w, ball)
-            else None
-        }
-        if steps[0.0] is not None and ball.norm.value(w + steps[0.0]) <= ball.radius:
-            return steps[0.0]
-        latest = np.zeros_like(w)
+        steps = [np.zeros_like(w)]
+        if ball.norm.value(w) < ball.radius * (1 - 1e-9):
+            free = self._separable(slope, w, NoPenalty(), steps[0].copy())
+            if ball.norm.value(w + free) <= ball.radius:
+                return free
+
+        @cache
+        def step_at(strength: float) -> Array:
+            power = Blend(l1=strength) if ball.p == 1 else Blend(lp=strength, p=ball.p)
+            steps.append(self._separable(slope, w, power, steps[-1].copy()))
+            return steps[-1]
 
         def room(strength: float) -> float:
-            nonlocal latest
-            latest = steps[strength] = self._separable(slope, w, strength * Lp(ball.p), latest.copy())
-            return ball.radius / max(ball.norm.value(w + latest), 1e-3 * ball.radius) - 1
+            return ball.radius / max(ball.norm.value(w + step_at(strength)), 1e-3 * ball.radius) - 1
 
         guess = ball.norm.dual.value(slope) / ball.radius ** (ball.p - 1)
-        outer, inner = (steps[strength] for strength in bracket(room, guess or 1.0, rtol=1e-7))
-        assert outer is not None and inner is not None
+        outer, inner = map(step_at, bracket(room, guess or 1.0, rtol=1e-7))
         outside, inside = ball.norm.value(w + outer), ball.norm.value(w + inner)
         return inner + (outer - inner) * (
             (ball.radius - inside) / (outside - inside) if outside > inside else 0
@@ -138,7 +139,3 @@ class Quadratic:
                 break  # rounding leads in a circle
             faces.add(face)
         return step
-
-
-def _on_surface(w: Array, ball: Ball) -> bool:
-    return ball.norm.value(w) > ball.radius * (1 - 1e-9)

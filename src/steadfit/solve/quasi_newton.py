@@ -26,7 +26,7 @@ class _Resampling(Curvature):
     _age: int = field(default=0, init=False)
 
     def _advance(self, request: Request) -> tuple[Request | None, bool]:
-        """The last request if it was for the same function, and whether the Hessian is due to be drawn again."""
+        """The last request if it was for the same function, and whether a new Hessian is due."""
         last, self._last = self._last, request
         if last is None or request.loss is not last.loss or request.columns is not last.columns:
             last = None

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from steadfit.arrays import Array
 from steadfit.objective.roots import bracket
-from steadfit.solve.problem import Batch, Survey
+from steadfit.solve.batches import Batch, Survey
 from steadfit.solve.rows import Rows
 
 _ROWS = 3000

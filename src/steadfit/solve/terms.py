@@ -1,6 +1,7 @@
 """A loss bound to labels: the terms of the objective as functions of the rows' scores z."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,22 +86,21 @@ class SoftTerms(Terms):
     y: Array
 
     def value(self, z: Array) -> Array:
-        return sum(share * terms.value(z) for share, terms in self._sides)
+        return self._mixed(lambda terms: terms.value(z))
 
     def slope(self, z: Array) -> Array:
-        return sum(share * terms.slope(z) for share, terms in self._sides)
+        return self._mixed(lambda terms: terms.slope(z))
 
     def curvature(self, z: Array) -> Array:
-        return sum(np.abs(share) * terms.curvature(z) for share, terms in self._sides)
+        return np.abs(self._mixed(lambda terms: terms.curvature(z)))
 
     def dual(self, z: Array, move: Array | None) -> tuple[Array, Array]:
-        sides = [share * np.array(terms.dual(z, move)) for share, terms in self._sides]
-        slope, conjugate = sides[0] + sides[1]
+        slope, conjugate = self._mixed(lambda terms: np.array(terms.dual(z, move)))
         return slope, conjugate
 
-    @property
-    def _sides(self) -> list[tuple[Array, MarginTerms]]:
-        return [((1 + sign * self.y) / 2, MarginTerms(self.loss, sign)) for sign in (1.0, -1.0)]
+    def _mixed(self, formula: Callable[[MarginTerms], Array]) -> Array:
+        positive, negative = (formula(MarginTerms(self.loss, sign)) for sign in (1.0, -1.0))
+        return (1 + self.y) / 2 * positive + (1 - self.y) / 2 * negative
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,9 @@ def working_columns(
     if problem.outputs > 1:
         used, pull = used.any(axis=1), pull.max(axis=1)
     threshold = penalty.l1 if isinstance(penalty, Separable) else pull[used].min() if used.any() else 0.0
-    if previous is not None and not np.delete((pull > threshold) | used, previous).any():
-        if len(previous) <= 1.5 * used.sum() + _FEW_COLUMNS:
-            return previous
+    snug = previous is not None and len(previous) <= 1.5 * used.sum() + _FEW_COLUMNS
+    if previous is not None and snug and not np.delete((pull > threshold) | used, previous).any():
+        return previous
     # Columns just short of the threshold come too, so that the set can stay as it is next time.
     eager = np.flatnonzero((pull > 0.9 * threshold) & ~used)
     room = max(int(used.sum()), _FEW_COLUMNS)
