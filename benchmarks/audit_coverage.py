@@ -6,6 +6,9 @@ Each seed shuffles the table and runs the review loop: the 100 likeliest errors 
 answered, and the model is fitted again. Beside it stand 200 random rows with no top list.
 """
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 
 from benchmarks.label_noise import Split, options
@@ -18,7 +21,9 @@ MOST_ROWS = 3000
 
 def trial(split: Split, seed: int) -> list[float]:
     """For the review loop and then for random rows: whether the interval holds the rate, and its width."""
-    rows = np.random.default_rng(seed).permutation(len(split.given))[:MOST_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(split.given))
+    one_of_each = np.unique(split.given[rows], return_index=True)[1]  # an answer may name any class
+    rows = rows[np.union1d(np.arange(min(MOST_ROWS, len(rows))), one_of_each)]
     X, given, truth = split.X[rows], split.given[rows], split.truth[rows]
     model, found = RobustClassifier(random_state=seed), []
     for checked in (model.fit(X, given).review(top=100, audit=100)["row"], range(VERIFIED)):
@@ -27,14 +32,21 @@ def trial(split: Split, seed: int) -> list[float]:
     return found
 
 
-def main() -> None:
-    chosen, means = options(__doc__), {}
+def means(data: Path, seeds: range) -> Iterator[tuple[str, np.ndarray]]:
+    found = []
     for name in SETS:
-        split = load_set(chosen.data, name)
-        means[name] = np.mean([trial(split, seed) for seed in chosen.seeds], axis=0)
-    means["all"] = np.mean(list(means.values()), axis=0)
-    header = ["Data", "Review loop: covered", "width", "Random rows: covered", "width"]
-    print_table(header, ([name, *(f"{value:.1%}" for value in values)] for name, values in means.items()))
+        split = load_set(data, name)
+        found.append(np.mean([trial(split, seed) for seed in seeds], axis=0))
+        yield name, found[-1]
+    yield "all", np.mean(found, axis=0)
+
+
+def main() -> None:
+    chosen = options(__doc__)
+    rows = (
+        [name, *(f"{value:.1%}" for value in values)] for name, values in means(chosen.data, chosen.seeds)
+    )
+    print_table(["Data", "Review loop: covered", "width", "Random rows: covered", "width"], rows)
 
 
 if __name__ == "__main__":
