@@ -158,7 +158,7 @@ def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
     """The prox of the penalty on the first d coordinates."""
 
     def prox(v: Array, length: Any) -> Array:
-        v[:d] = penalty.prox(v[:d].copy(), length[:d] if isinstance(length, np.ndarray) else length)
+        v[:d] = penalty.prox(v[:d].copy(), length[:d] if np.ndim(length) else length)
         return v
 
     return prox

@@ -35,7 +35,7 @@ def suits_dual_descent(problem: Problem) -> bool:
 
 
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
-    """It has no use for a `start`, and gives up once its rate says that `budget` sweeps over all rows will not do."""
+    """It has no use for a `start`, and gives up once its rate says that `budget` sweeps will not do."""
     dual, rng = _Dual(problem), np.random.default_rng(0)
     everyone = np.flatnonzero(dual.table[:, loops.WEIGHT])
     order, slack, work, woken, gaps = everyone, np.inf, 0.0, 0.0, []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.objective import Loss
 from steadfit.objective.separable import Separable
 from steadfit.solve.certificate import Evidence, newton_evidence
 from steadfit.solve.curvature import Curvature, Request, has_constant_curvature
@@ -119,19 +120,20 @@ def smoothing(
     The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
     carries it from each width to the next, and the last widths cost a step each.
     """
-    rows, exact_loss, stepper = problem.rows, problem.loss, Stepper(problem, curvature)
-    loss = rounding(exact_loss, 2 / problem.stiffness)  # type: ignore[arg-type]
+    rows, stepper = problem.rows, Stepper(problem, curvature)
+    assert isinstance(problem.loss, Loss)
+    loss = rounding(problem.loss, 2 / problem.stiffness)
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 4.0
     for _ in range(most):
         if (line := stepper.propose(loss, position)) is None:
             return
         point, decrease = position.point, -line.slope(position.gradient, 0)
-        bias = rows.total(_bias, loss, point)
+        bias: float = rows.total(_bias, loss, point)
         objective = position.loss + problem.penalty_at(point.weights)
         yield Iterate(
             point.weights, objective, bias + abs(decrease), partial(newton_evidence, problem, loss, line)
         )
-        wanted = tol * abs(objective)
+        wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
         centred = decrease <= bias * (0.3 if steps < 5 else 1.1) and not stepper.braked
         if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
@@ -140,8 +142,8 @@ def smoothing(
             if decrease > 0:
                 position, steps = stepper.take(loss, line, trust=0), steps + 1
             continue
-        shrink = min(shrink * 3, 100.0) if steps == 0 else shrink if steps < 3 else max(shrink / 2, 3)
-        width, steps = loss.width / min(shrink, max(20 * float(bias / (wanted or 1)), 2.0)), 0
+        shrink = float(np.clip(shrink * (3 if steps == 0 else 1 if steps < 3 else 0.5), 3, 100))
+        width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
         ahead = loss.towards(width)
         if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
             return
@@ -153,19 +155,14 @@ def _excess(stepper: Stepper, position: Position, decrease: float, objective: fl
     """A guess at the gap at the far end of the step, which is nearer the optimum by the method's rate."""
     problem, penalty, share = stepper.problem, stepper.problem.penalty, abs(decrease / (objective or 1))
     if stepper.curvature.exact:
-        return (
-            0.0
-            if has_constant_curvature(problem.loss) and not is_selective(problem)
-            else decrease * min(np.sqrt(share), 1)
-        )
+        solved = has_constant_curvature(problem.loss) and not is_selective(problem)
+        return 0.0 if solved else decrease * min(np.sqrt(share), 1)
     rate = float(np.clip(share / (stepper.progress or 1), 1e-3, 1))
     if not problem.convex or not isinstance(penalty, Separable) or not (penalty.quadratic and penalty.lp):
         # Under L1 the gap is of first order in the error, and the decrease of second.
         first_order = problem.convex and not (isinstance(penalty, Separable) and penalty.lp)
         return 0.1 * np.sqrt(share * rate) * abs(objective) if first_order else decrease * rate
-    residual = problem.coefficients(position.gradient) + penalty.lp * problem.coefficients(
-        position.point.weights
-    )
+    residual = problem.coefficients(position.gradient + penalty.lp * position.point.weights)
     return max(decrease, residual @ residual / (2 * penalty.lp)) * rate
 
 

@@ -88,8 +88,8 @@ def _settled(risks: list[float], all_in_play: bool, overfits: bool) -> bool:
     if since >= 2 and worse > 0.1 and risks[-1] > risks[-2]:
         return True
     learned = least < risks[0] - 0.01 * abs(risks[0])
-    flat = learned and len(risks) > 3 and abs(risks[-1] - risks[-3]) <= 1e-4 * abs(least)
-    return all_in_play and (flat or (since >= 3 and worse > 1e-4) or (since >= 1 and worse > 0.03))
+    flat = len(risks) > 3 and abs(risks[-1] - risks[-3]) <= 1e-4 * abs(least)
+    return all_in_play and (worse > 0.03 or (learned and (flat or since >= 3)))
 
 
 def _lowest_point(risks: np.ndarray) -> float:
