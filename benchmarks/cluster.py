@@ -8,20 +8,15 @@ from functools import partial
 import dask.array as da
 import numpy as np
 from dask_glm.algorithms import admm, lbfgs, proximal_grad
-from distributed import Client, LocalCluster, wait
+from distributed import Client, wait
 
 from benchmarks.measure import print_table, timed
 from benchmarks.peers import Race, ours
 from benchmarks.workloads import correlated
 from steadfit import LinearClassifier
+from steadfit.partitioned.workers import local_cluster
 
 PARTITION = 250_000
-
-
-def local_cluster(memory_limit: str) -> LocalCluster:
-    return LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, memory_limit=memory_limit
-    )
 
 
 def race_row(client: Client, X: np.ndarray, y: np.ndarray, penalty: str) -> list[str]:
@@ -79,13 +74,13 @@ def scale_row(n_rows: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    with local_cluster("6GB") as cluster, Client(cluster) as client:
+    with local_cluster(2, "6GB") as cluster, Client(cluster) as client:
         data = correlated(2_000_000, 50)
         print_table(
             ["2,000,000 x 50", "steadfit", "dask-glm", "Ratio"],
             (race_row(client, *data, p) for p in ("l2", "l1")),
         )
-    with local_cluster("1GB") as cluster, Client(cluster):
+    with local_cluster(2, "1GB") as cluster, Client(cluster):
         scale_row(PARTITION * 2)  # the workers load their libraries
         print_table(
             ["Rows x 20, 1 GB a worker", "X", "Fit", "Relative gap"],

@@ -6,24 +6,20 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from scipy import sparse
 
 from steadfit import LinearClassifier, LinearRegressor
 from steadfit.cluster import ClusterRows
 from steadfit.errors import InputError
+from steadfit.partitioned.workers import local_cluster
 
 CUTS = (700, 0, 37, 1263)  # uneven, with an empty partition
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with local_cluster(2, "auto") as cluster, Client(cluster) as client:
         yield client
 
 

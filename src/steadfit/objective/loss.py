@@ -55,7 +55,8 @@ class Loss:
     def slopes(self) -> tuple[float, float]:
         """The slopes at −∞ and +∞, between which the conjugate is finite."""
         with np.errstate(all="ignore"):
-            left, right = self.slope(np.array([-_FAR, _FAR]))
+            ends = self.slope(np.array([-_FAR, _FAR]))
+            left, right = np.where(np.abs(ends) < 1e-30, 0.0, ends)
         return float(left) if left > -1e30 else -np.inf, float(right) if right < 1e30 else np.inf
 
     @cached_property
