@@ -1,11 +1,9 @@
 """What the linear classifier and regressor share: options in, problems solved, fitted state out."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import wraps
-from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -16,6 +14,8 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.inputs import require_finite, sample_weights
+from steadfit.estimators.on_dask import cluster, is_dask
+from steadfit.estimators.scored import generator
 from steadfit.matrix import Nystroem, Polynomial, as_matrix
 from steadfit.objective import Ball, Loss, Penalty, named_penalty
 from steadfit.objective.names import norm_order
@@ -111,7 +111,7 @@ class LinearModel(Estimator):
             raise
 
     def _cluster_batches(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        data = _cluster().Partitioned.of(X, y, sample_weight)
+        data = cluster().Partitioned.of(X, y, sample_weight)
         as_given = not hasattr(X, "columns") and self.kernel in (None, "linear")
         self._training_matrix(data.head() if as_given else data.sample(), None)
         if is_classifier(self):
@@ -183,12 +183,14 @@ class LinearModel(Estimator):
         X = self._fit_matrix(X, sample_weight, check_finite=expands)
         self.expansion_ = None
         if self.kernel not in (None, "linear"):
-            from sklearn.utils import check_random_state
-
-            seed = check_random_state(self.random_state).randint(2**31)
             used = X if sample_weight is None or np.all(sample_weight) else X[np.flatnonzero(sample_weight)]
             self.expansion_ = Nystroem.fit(
-                used, str(self.kernel), self.gamma, self.degree or 3, self.n_landmarks, seed
+                used,
+                str(self.kernel),
+                self.gamma,
+                self.degree or 3,
+                self.n_landmarks,
+                generator(self.random_state),
             )
         elif expands:
             self.expansion_ = Polynomial(int(self.degree or 1))
@@ -199,32 +201,6 @@ class LinearModel(Estimator):
 
     def _scores(self, X: Any) -> Array:
         return self._expanded(self._matrix(X)) @ self.coef_.T + self.intercept_
-
-
-def lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:
-    """Given a Dask array or frame, the method returns a lazy Dask array."""
-
-    @wraps(method)
-    def dispatch(self: LinearModel, X: Any) -> Any:
-        if not is_dask(X):
-            return method(self, X)
-        example = method(
-            self, X.head(1, npartitions=-1) if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
-        )
-        return _cluster().by_partition(getattr(self, method.__name__), X, example)
-
-    return dispatch
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
-
-
-def _cluster() -> Any:
-    try:
-        return import_module("steadfit.cluster")
-    except ModuleNotFoundError as error:
-        raise InputError(f"Dask data needs {error.name}, which steadfit's `dask` extra installs.") from None
 
 
 def _one_or_all(values: list[float]) -> Any:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserWarning
 from steadfit.estimators.inputs import class_codes
-from steadfit.estimators.linear import LinearModel, lazy_on_dask
+from steadfit.estimators.linear import LinearModel
+from steadfit.estimators.scored import ScoredClassifier
 from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
 from steadfit.solve import Problem, Solution
 from steadfit.solve.classes import class_problems, class_totals, relabelled, reweighted
@@ -18,7 +18,7 @@ from steadfit.solve.rows import Rows
 from steadfit.solve.temperature import fit_temperature
 
 
-class LinearClassifier(ClassifierMixin, LinearModel):
+class LinearClassifier(LinearModel, ScoredClassifier):
     """Minimises Σ s·loss / Σ s + alpha·penalty(w) on the columns as given, and proves how close it came.
 
     Parameters
@@ -73,32 +73,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         finally:
             self.__dict__.pop("_batches", None)  # a fitted model must not hold on to the data
 
-    @lazy_on_dask
-    def decision_function(self, X: Any) -> Array:
-        """One score a class, or with two classes the score of the second."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    @lazy_on_dask
-    def predict(self, X: Any) -> Array:
-        scores = self._scores(X)
-        return self.classes_[
-            (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
-        ]
-
-    @lazy_on_dask
-    def predict_proba(self, X: Any) -> Array:
-        """softmax(`temperature_`·scores), whose largest entry is always the predicted class."""
-        return np.exp(self.predict_log_proba(X))
-
-    @lazy_on_dask
-    def predict_log_proba(self, X: Any) -> Array:
-        scores = self._scores(X).T * self.temperature_
-        scores = (
-            np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else np.ascontiguousarray(scores)
-        )
-        scores -= scores.max(axis=0)
-        return (scores - np.log(np.exp(scores).sum(axis=0))).T
+    def _probabilities(self, scores: Array) -> Array:
+        return super()._probabilities(self.temperature_ * scores)
 
     def _loss(self) -> Loss:
         return margin_loss(self.loss)

@@ -7,7 +7,8 @@ from sklearn.base import RegressorMixin
 
 from steadfit.arrays import Array
 from steadfit.estimators.inputs import regression_target
-from steadfit.estimators.linear import LinearModel, lazy_on_dask
+from steadfit.estimators.linear import LinearModel
+from steadfit.estimators.on_dask import lazy_on_dask
 from steadfit.objective import Loss, Penalty, residual_loss
 from steadfit.solve import Problem, Solution
 from steadfit.solve.rows import Rows

@@ -1,4 +1,4 @@
-"""What the boosted and mixture classifiers share: from labelled rows in, to labels and probabilities out."""
+"""What the linear, boosted and mixture classifiers share: from labelled rows in, to labels and probabilities out."""
 
 from numbers import Integral
 from typing import Any
@@ -12,6 +12,7 @@ from steadfit.boost import CrossEntropy
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.inputs import class_codes, sample_weights
+from steadfit.estimators.on_dask import lazy_on_dask
 
 
 class ScoredClassifier(ClassifierMixin, Estimator):
@@ -19,15 +20,22 @@ class ScoredClassifier(ClassifierMixin, Estimator):
 
     classes_: Array
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The score of each class or, for two classes, of the second alone."""
         return self._decisions(self._scores(X))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return self._labels(self._scores(X))
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         return self._probabilities(self._scores(X))
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def _scores(self, X: Any) -> Array:
         raise NotImplementedError

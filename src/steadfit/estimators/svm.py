@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from steadfit.errors import InputError
-from steadfit.estimators.linear import is_dask
 from steadfit.estimators.linear_classifier import LinearClassifier
+from steadfit.estimators.on_dask import is_dask
 from steadfit.objective import Penalty
 from steadfit.solve import Problem, Solution
 from steadfit.solve.hard_margin import widest_margin
