@@ -122,8 +122,8 @@ def smoothing(
     """
     rows, stepper = problem.rows, Stepper(problem, curvature)
     assert isinstance(problem.loss, Loss)
-    loss = rounding(problem.loss, 2 / problem.stiffness)
-    position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 4.0
+    loss = rounding(problem.loss, 1.2 / problem.stiffness)
+    position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 5.0
     for _ in range(most):
         if (line := stepper.propose(loss, position)) is None:
             return
@@ -135,7 +135,7 @@ def smoothing(
         )
         wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
-        centred = decrease <= bias * (0.3 if steps < 5 else 1.1) and not stepper.braked
+        centred = decrease <= bias * loss.slack(steps) and not stepper.braked
         if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
             if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:
                 return

@@ -37,6 +37,10 @@ class Rounded(Loss):
             return slope
         return slope + (1 - self.heading / self.width) * self.curvature(m) * self._offset(m, slope)
 
+    def slack(self, steps: int) -> float:
+        """What Newton's method may leave undone at this width, as a share of the gap that the width causes."""
+        return 0.05
+
     def towards(self, width: float) -> Self:
         return replace(self, heading=width)
 
@@ -87,6 +91,10 @@ class Barrier(Rounded):
     """
 
     loss: Piecewise
+
+    def slack(self, steps: int) -> float:
+        # Rows that nothing holds back drift outwards for ever, and must not keep the width from narrowing.
+        return 0.3 if steps < 5 else 1.1
 
     def curvature(self, m: Array) -> Array:
         lowest, highest = self.slopes
