@@ -22,12 +22,8 @@ def widest_margin(problem: Problem, tol: float) -> Solution:
         )
     # Any separator bounds the multipliers: they sum to ‖w‖² at the optimum.
     alpha = min(problem.rows.total(_least_weight)) * margin**2 / (2 * separator.coef @ separator.coef or 1)
-    for _ in range(20):
-        soft = attempt(problem.penalised(alpha * L2()), tol / 10)
-        margin = _least_margin(problem, soft)
-        if soft.caveat is None or margin > 1 - tol / 10:
-            break
-        alpha *= 10
+    soft = attempt(problem.penalised(alpha * L2()), tol / 10)
+    margin = _least_margin(problem, soft)
     coef, intercept = soft.coef / margin, soft.intercept / margin
     objective = float(coef @ coef / 2)
     return replace(

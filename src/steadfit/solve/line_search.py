@@ -107,7 +107,7 @@ def _flat_spot(
 
 def _backtrack(problem: Problem, loss: AnyLoss, line: Line, descent: float) -> tuple[float, Position]:
     step, start = Point(line.step), line.start
-    problem.rows.total(Shard.reach, step)
+    problem.rows.total(Shard.value, loss, step)  # the shards now know its scores, which every trial uses
     for t in 0.5 ** np.arange(50):
         point = _advance(problem, line, step, t)
         value = problem.rows.total(Shard.value, loss, point)

@@ -18,14 +18,14 @@ def path(
     problem: Problem, penalty: Penalty, alphas: Iterable[float], tol: float = 1e-6
 ) -> Iterator[Solution]:
     """The solution under alpha·penalty for each alpha in turn; give the largest first."""
-    small = _condensed(problem, tol)
+    small, mean = _condensed(problem, tol) or (None, 0.0)
     solution = None
     for alpha in alphas:
         solution = attempt((small or problem).penalised(alpha * penalty), tol, solution)
         if small is None:
             yield solution
         else:  # the condensed problem's intercept is at its optimum already, and left out
-            weights = np.append(solution.coef, problem.kept["mean"]) if problem.intercept else solution.coef
+            weights = np.append(solution.coef, mean) if problem.intercept else solution.coef
             yield replace(solution, intercept=problem.split(weights)[1])
 
 
@@ -62,8 +62,11 @@ def _zeroing_strength(problem: Problem) -> float:
     return float(np.abs(problem.coefficients(gradient)).max())
 
 
-def _condensed(problem: Problem, tol: float) -> Problem | None:
-    """Least squares on d + 1 rows with the same objective, when the Gram matrix has the digits for that."""
+def _condensed(problem: Problem, tol: float) -> tuple[Problem, float] | None:
+    """Least squares on d + 1 rows with the same objective, and the intercept of the centred columns.
+
+    None unless rows are plentiful and the Gram matrix has the digits for that.
+    """
     d, n = problem.n_columns, problem.survey.n_rows
     if (
         not isinstance(problem.loss, Squared | SquaredMargin)
@@ -75,7 +78,7 @@ def _condensed(problem: Problem, tol: float) -> Problem | None:
     origin = Point(np.zeros(problem.shape))
     value, gradient = problem.rows.total(Shard.value_and_gradient, problem.loss, origin)
     gram = problem.rows.total(hessians.hessian, problem.loss, origin, None, None)[:d, :d]
-    mean = problem.kept["mean"] = -gradient[d:].sum()
+    mean = -gradient[d:].sum()
     try:
         root = cholesky(gram + 1e-14 * np.eye(d), check_finite=False)
     except LinAlgError:
@@ -87,4 +90,4 @@ def _condensed(problem: Problem, tol: float) -> Problem | None:
         return None
     scale = np.sqrt(d + 1)
     X, y = np.vstack([root * problem.spreads, np.zeros(d)]), np.append(fitted, np.sqrt(left))
-    return Problem.of(scale * X, scale * y, Squared(), intercept=False)
+    return Problem.of(scale * X, scale * y, Squared(), intercept=False), mean

@@ -112,11 +112,6 @@ class Shard:
             lambda rows, move: self.weigh(terms.bend(curvature[rows], move), rows),
         )
 
-    def reach(self, step: Point) -> float:
-        """The mean square of the scores."""
-        move = self.scores(step)
-        return _dot(self.weigh(move), move)
-
     def _scores_to_fill(self, point: Point) -> tuple[Array, Array | None]:
         """The scores and None if they are known; else room for them and the weights that give them."""
         if point.token in self._scores:
