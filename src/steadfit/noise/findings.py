@@ -124,7 +124,9 @@ class _Tally:
         weights, audited = self.labels.weights[rows], self.audited[rows] & (not self.is_floor)
         share = audited_share(self.chances[rows], self.wrong[rows], weights, audited)
         if not self.is_floor:
-            return share
+            # The chances were learned from the audit itself; the earlier ones keep the interval honest.
+            safe = audited_share(self.beliefs.suspicion[rows], self.wrong[rows], weights, audited)
+            return Estimate(share.value, min(share.low, safe.low), max(share.high, safe.high))
         floor = Estimate.around(share.value, variance)
         unjudged = float(np.average(self.too_few[rows], weights=weights))
         return Estimate(share.value, max(floor.low, share.low), min(floor.high + unjudged, share.high))
