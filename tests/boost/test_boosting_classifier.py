@@ -2,12 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse as sp
-from sklearn.datasets import load_digits, load_iris, make_classification
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_classification
 from sklearn.utils.estimator_checks import check_estimator
 
 from steadfit import BoostingClassifier, load
 from steadfit.errors import InputError
-from steadfit.objective import Logistic, Loss, margin_loss
+from steadfit.objective import Hinge, Logistic, Loss, margin_loss
 
 LOSSES = ["logistic", "exponential", "madaboost", "hinge", "squared", "unhinged", "sigmoid"]
 
@@ -147,3 +147,10 @@ def test_a_raw_frame_is_fitted_and_saved(base, tmp_path):
 def test_a_bad_option_is_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         BoostingClassifier(**option).fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("loss", ["hinge", Hinge() + 2 * Hinge().compose(1, 1)])
+@pytest.mark.parametrize("depth", [1, 3])
+def test_a_kink_does_not_stall_the_descent(loss, depth):
+    X, y = load_breast_cancer(return_X_y=True)
+    assert BoostingClassifier(loss, n_rounds=30, max_depth=depth).fit(X, y).score(X, y) > 0.97

@@ -26,6 +26,8 @@ from steadfit.errors import InputError
 from steadfit.estimators.inputs import codes_among
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.objective import Logistic, Loss, margin_loss
+from steadfit.objective.laws import require_laws
+from steadfit.solve.rounding import Envelope
 
 _MOST_ROUNDS = 1000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
@@ -36,6 +38,7 @@ _ROWS_A_TREE = 50_000
 _MOST_SPARSE_COLUMNS = 1000
 _CALIBRATION_ROWS = 5000
 _EVERY_THRESHOLD = 4096
+_KINK_WIDTH = 0.5
 
 
 class BoostingClassifier(ScoredClassifier):
@@ -85,6 +88,9 @@ class BoostingClassifier(ScoredClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_parameters()
         loss, rng = margin_loss(self.loss), generator(self.random_state)
+        require_laws(loss)
+        if loss.convex and not loss.smooth:  # coordinate descent stalls where rows pile up on a kink
+            loss = Envelope(loss, _KINK_WIDTH)
         X = (
             self._fit_matrix(X, sample_weight)
             if self.base == "features"

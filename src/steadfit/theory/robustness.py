@@ -73,11 +73,13 @@ def _first_defeat(
         clean = trap(gamma)
         weights = clean.corrupted(noise).minimiser(loss, over)
         margins = clean.margins(weights)
-        if (
-            margins[:2].min() > 0 and margins[2] < -1e-4 * margins[1]
-        ):  # wrong by more than the solver's rounding
+        # The heavy point must be wrong by more than the solver's rounding.
+        if margins[:2].min() > 0 and margins[2] < -1e-4 * margins[1]:
             return Defeat(clean, gamma, weights, over)
-    raise InputError(f"No γ down to {_GAMMAS[-1]:.0e} defeats this loss. Test its formulas with check_loss.")
+    raise InputError(
+        f"No γ down to {_GAMMAS[-1]:.0e} defeats this loss. The construction needs a slope that is "
+        "continuous at 0; `check_potential` names any condition that fails."
+    )
 
 
 @dataclass(frozen=True, eq=False)
