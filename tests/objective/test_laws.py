@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from steadfit import LinearRegressor
 from steadfit import objective as o
 from steadfit.errors import InputError
 from steadfit.objective import laws
@@ -74,6 +75,19 @@ def test_the_checks_name_the_law_that_is_broken():
         laws.check_loss(WrongSlope())
     with pytest.raises(laws.LawError, match="prox minimises"):
         laws.check_penalty(WrongProjection())
+    X = np.eye(3)
+    for model in LinearRegressor(2 * WrongSlope()), LinearRegressor(penalty=o.L2() + WrongProjection()):
+        with pytest.raises(laws.LawError):
+            model.fit(X, X[0])
+
+
+def test_a_loss_that_overflows_is_refused():
+    class Naive(LogCosh):
+        def value(self, m):
+            return np.log(np.cosh(m))
+
+    with pytest.raises(InputError, match="overflows"):
+        LinearRegressor(Naive(), alpha=1).fit(np.eye(3), [0, 0, 5000])
 
 
 def test_a_counterexample_really_breaks_convexity():
@@ -93,6 +107,7 @@ def test_subgradients_at_a_kink():
 def test_traits_of_built_losses_are_found():
     assert LogCosh().smooth
     assert not (o.Hinge() + o.Logistic()).smooth
+    assert not o.Hinge().compose(1, 5000).smooth
     assert o.NoiseCorrected(o.SquaredMargin(), 0.3).convex
     assert not o.NoiseCorrected(o.Exponential(), 0.3).convex
 

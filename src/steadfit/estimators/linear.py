@@ -18,6 +18,7 @@ from steadfit.estimators.on_dask import cluster, is_dask
 from steadfit.estimators.scored import generator
 from steadfit.matrix import Nystroem, Polynomial, as_matrix
 from steadfit.objective import Ball, Loss, Penalty, named_penalty
+from steadfit.objective.laws import require_laws
 from steadfit.objective.names import norm_order
 from steadfit.objective.sets import Norm
 from steadfit.progress import announce
@@ -64,6 +65,7 @@ class LinearModel(Estimator):
         """Minimise Σ s·loss / Σ s + alpha·penalty(w) until `gap_` <= tol·|`objective_`|."""
         penalty = self._checked_penalty()
         problems = self._pose(X, y, sample_weight)
+        require_laws(penalty, problems[0].n_columns * problems[0].outputs)
         alpha = 0.0 if penalty.is_set else self.alpha
         if isinstance(alpha, str):
             announce("Choosing alpha", 0.1)
@@ -84,6 +86,7 @@ class LinearModel(Estimator):
                 "A path varies alpha, which a constraint does not have. Use a penalty and no radius."
             )
         problems = model._pose(X, y, sample_weight)
+        require_laws(penalty, problems[0].n_columns * problems[0].outputs)
         if isinstance(alphas, Integral):
             top = max(strength_range(problem, penalty)[0] for problem in problems)
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
@@ -96,6 +99,7 @@ class LinearModel(Estimator):
 
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
         loss = self._loss()
+        require_laws(loss)
         if is_dask(X):
             return self._problems(self._cluster_batches(X, y, sample_weight), loss)
         X = self._training_matrix(X, sample_weight)

@@ -1,20 +1,22 @@
 """Numerical checks of the laws that losses, penalties and sets must obey."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.errors import InputError
 from steadfit.objective.loss import Loss
 from steadfit.objective.penalty import Penalty
+from steadfit.objective.sets import Epigraph
 
 Function = Callable[[Array], float]
 
 _SLACK = 1e-7
 
 
-class LawError(AssertionError):
+class LawError(InputError):
     """An object breaks a law. The message names the law and a point where it fails."""
 
 
@@ -50,7 +52,9 @@ def is_subgradient(
     f, x, v = _as_function(function), np.atleast_1d(x).astype(float), np.atleast_1d(v)
     at_x = f(x)
     moves = _points(np.random.default_rng(seed), trials, len(x))
-    moves[::2] *= np.eye(len(x))[np.arange(len(moves[::2])) % len(x)]  # kinks lie along the axes
+    moves[::2] *= np.arange(len(moves[::2]))[:, None] % len(x) == np.arange(
+        len(x)
+    )  # kinks lie along the axes
     return all(f(x + move) - at_x >= np.sum(v * move) - _SLACK * (1 + abs(at_x)) for move in moves)
 
 
@@ -76,12 +80,12 @@ def check_loss(loss: Loss, seed: int = 0) -> None:
     _require("prox minimises value(p) + (p - m)^2 / (2 step)", between, m)
 
 
-def check_penalty(penalty: Penalty, dimension: int = 4, seed: int = 0) -> None:
+def check_penalty(penalty: Penalty, dimension: int = 4, trials: int = 40, seed: int = 0) -> None:
     """Raise `LawError` unless the formulas of `penalty`, which may be a set, agree with each other."""
     rng = np.random.default_rng(seed)
-    if breach := convexity_counterexample(penalty, dimension, 200, seed):
+    if breach := convexity_counterexample(penalty, dimension, 5 * trials, seed):
         raise LawError(f"Broken law: value is convex. It fails between {breach.x} and {breach.y}.")
-    points, steps = _points(rng, 40, dimension), 10 ** rng.uniform(-1, 1, 40)
+    points, steps = _points(rng, trials, dimension), 10 ** rng.uniform(-1, 1, trials)
     nearest = np.array([penalty.prox(v, step) for v, step in zip(points, steps, strict=True)])
     values = np.array([penalty.value(w) for w in nearest])
     _require("prox lands where value is finite", np.isfinite(values), points)
@@ -94,6 +98,17 @@ def check_penalty(penalty: Penalty, dimension: int = 4, seed: int = 0) -> None:
         conjugate = penalty.conjugate(q * (1 - 1e-11))
         if conjugate is not None:
             _require("Fenchel-Young is tight at a subgradient", _close(conjugate, q @ w - value), v[None])
+
+
+def require_laws(function: object, dimension: int = 1) -> None:
+    """Check the user's own parts of a loss or penalty: a certificate is only as true as their formulas."""
+    if not isinstance(function, Loss | Penalty):
+        return
+    if not type(function).__module__.startswith("steadfit."):
+        check_loss(function) if isinstance(function, Loss) else check_penalty(function, dimension, trials=4)
+    elif is_dataclass(function) and not isinstance(function, Epigraph):
+        for field in fields(function):
+            require_laws(getattr(function, field.name), dimension)
 
 
 def _require(law: str, holds: Array | np.bool_ | bool, points: Array) -> None:

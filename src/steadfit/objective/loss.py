@@ -12,7 +12,7 @@ from steadfit.objective.penalty import Penalty
 from steadfit.objective.roots import bisect
 
 _FAR = 1e100
-_GRID = np.sinh(np.linspace(-4, 4, 1602))  # dense near 0, out to ±27
+_GRID = np.sinh(np.linspace(-28, 28, 2802))  # dense near 0, out to ±1e12
 
 
 class Loss:
@@ -62,22 +62,20 @@ class Loss:
     @cached_property
     def convex(self) -> bool:
         """Whether the slope never falls."""
-        slope = self.slope(_GRID)
-        return bool(np.all(np.diff(slope) >= -1e-12 * (1 + np.abs(slope[1:]))))
+        with np.errstate(all="ignore"):
+            slope = self.slope(_GRID)
+            return not np.any(np.diff(slope) < -1e-12 * (1 + np.abs(slope[1:])))
 
     @cached_property
     def smooth(self) -> bool:
         """Whether the slope never jumps."""
         low, high = _GRID[:-1], _GRID[1:]
-        for _ in range(36):
-            middle = (low + high) / 2
-            left = np.abs(self.slope(middle) - self.slope(low)) > np.abs(
-                self.slope(high) - self.slope(middle)
-            )
-            low, high = np.where(left, low, middle), np.where(left, middle, high)
-        return bool(
-            np.all(np.abs(self.slope(high) - self.slope(low)) <= 1e-6 * (1 + np.abs(self.slope(low))))
-        )
+        with np.errstate(all="ignore"):
+            for _ in range(36):  # each interval closes in on its steepest rise
+                middle = (low + high) / 2
+                first, second = np.abs(np.diff([self.slope(m) for m in (low, middle, high)], axis=0))
+                low, high = np.where(first > second, low, middle), np.where(first > second, middle, high)
+            return not np.any(first + second > 1e-6 * (1 + np.abs(self.slope(low))))
 
     @cached_property
     def odd_slope(self) -> float | None:
@@ -85,7 +83,8 @@ class Loss:
 
         Such a loss stays convex under the unbiased noise correction, which only tilts it.
         """
-        odd = (self.value(_GRID) - self.value(-_GRID)) / _GRID
+        m = _GRID[np.abs(_GRID) < 30]
+        odd = (self.value(m) - self.value(-m)) / m
         return float(odd[-1]) if np.allclose(odd, odd[-1], rtol=1e-9, atol=1e-12) else None
 
     def compose(self, scale: float, shift: float = 0.0) -> "Loss":

@@ -137,5 +137,5 @@ def _stopped_short(ledger: _Ledger) -> Warning:
 
     return ConvergenceWarning(
         f"The fit stopped with a gap of {ledger.gap:.3g} on an objective of {ledger.objective:.6g}, short of "
-        f"tol={ledger.tol:g}. A stronger penalty or a larger tol makes the problem easier."
+        f"tol={ledger.tol:g}. A stronger penalty, columns on like scales or a larger tol make it easier."
     )

@@ -112,7 +112,13 @@ class Problem:
     @cached_property
     def null_loss(self) -> float:
         """The size of the mean loss at zero weights, which sets the scale of the objective; never 0."""
-        return abs(self.rows.total(Shard.value, self.loss, Point(np.zeros(self.shape)))) or 1e-300
+        with np.errstate(all="ignore"):
+            value = self.rows.total(Shard.value, self.loss, Point(np.zeros(self.shape)))
+        if not np.isfinite(value):
+            raise InputError(
+                "The loss overflows on these targets. Write it in a form that does not, or rescale y."
+            )
+        return abs(value) or 1e-300
 
     @cached_property
     def stiffness(self) -> float:
