@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
@@ -32,7 +33,7 @@ def refit(table, rows, **options):
 def test_without_an_audit_the_rate_is_a_floor(first):
     summary = first.summary()
     assert summary.is_floor and summary.noise.high < 0.1
-    assert summary.verdict.startswith("At least") and "200 random rows" in summary.verdict
+    assert summary.verdict.startswith("At least") and "100 random rows" in summary.verdict
     assert json.loads(json.dumps(summary.to_dict()))["noise"]["value"] == first.noise_rate_
 
 
@@ -75,6 +76,9 @@ def test_answers_about_suspects_alone_do_not_condemn_the_other_rows(first, table
     suspects = [row for row in first.review(top=40, audit=0)["row"] if given[row] != truth[row]]
     assert len(suspects) >= 20
     second = refit(table, suspects)
+    summary = second.summary()
+    by_class = sum(group.rows * group.noise.value for group in summary.classes)
+    assert by_class == pytest.approx(summary.rows * summary.noise.value)
     assert np.mean(second.error_proba_ > 0.5) < 0.25
     assert second.score(X, truth) > first.score(X, truth) - 0.01
 
@@ -98,6 +102,13 @@ def test_any_models_probabilities_give_findings():
     listed = found.review(top=300, audit=0)
     assert np.mean(listed["suggested"].to_numpy() == names[truth[listed["row"]]]) > 0.95
     assert [group.mistaken_for for group in found.summary().classes] == ["cow", "ant", "bee"]
+
+
+def test_named_columns_of_probabilities_may_come_in_any_order():
+    y = flip_labels(np.repeat(["cat", "dog"], 100), 0.1, rng=0)
+    cat = np.linspace(0.99, 0.01, 200)
+    named = find_label_errors(y, pd.DataFrame({"dog": 1 - cat, "cat": cat}))
+    np.testing.assert_allclose(named.error_proba_, find_label_errors(y, np.c_[cat, 1 - cat]).error_proba_)
 
 
 def test_the_audit_interval_covers_errors_that_the_model_cannot_see(table):

@@ -60,6 +60,15 @@ def test_it_recovers_the_noise_matrix_and_calibrated_probabilities():
         assert model.evaluate(X_new, labels).accuracy.value == pytest.approx(accuracy, abs=0.02)
 
 
+def test_evaluate_does_not_blame_clean_labels_for_the_models_mistakes():
+    model, (X, truth) = fit(*blobs(1000, distance=5)), blobs(1000, distance=5, seed=1)
+    X[:80, :2] = X[:80, 1::-1].copy()  # rows of a kind that training never showed
+    accuracy, found = model.score(X, truth), model.evaluate(X, truth)
+    assert found.accuracy.low < accuracy < 0.93
+    assert found.accuracy.value == pytest.approx(accuracy, abs=0.02)
+    assert model.evaluate(X, truth, clean=True).accuracy.value == pytest.approx(accuracy)
+
+
 def test_overlap_is_not_noise():
     model = fit(*blobs(10_000, distance=1.19))  # a Bayes error of 20%
     assert model.noise_rate_ < 0.02
@@ -172,6 +181,7 @@ def test_blank_labels_are_left_out():
     X, truth = blobs(300)
     model = fit(X, [None] * 50 + truth[50:].tolist())
     assert model.summary().rows == 250
+    assert model.score(X, [None] * 50 + truth[50:].tolist()) == model.score(X[50:], truth[50:])
     assert model.review(top=300, audit=300)["row"].min() == 50
     np.testing.assert_allclose(model.predict_proba(X), fit(X[50:], truth[50:]).predict_proba(X))
 

@@ -26,6 +26,7 @@ def find_label_errors(
 
     `probabilities` has a row for each label and a column for each class, in sorted order, as from
     `cross_val_predict(model, X, y, method="predict_proba")`. They need not be calibrated.
+    The columns of a data frame are matched by name, if they are named after the classes.
     The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `review` and `summary`.
     """
     given = _checked(probabilities)
@@ -35,10 +36,20 @@ def find_label_errors(
             f"probabilities has {given.shape[1]} columns, but y has {len(classes)} classes. "
             "Give one column for each class, in sorted order."
         )
-    labels = labels.trusting_rare()
+    given, labels = given[:, _column_order(probabilities, classes)], labels.trusting_rare()
     stack, scores = stack_probabilities(given, labels)
     beliefs = Beliefs.of(stack, scores, labels).taught(stack, scores, labels)
     return Findings.of(classes, labels, beliefs, read_audit(audited, labels))
+
+
+def _column_order(probabilities: Any, classes: Array) -> list[int]:
+    """A frame whose columns are named after the classes, as "cat" or "p_cat", may have them in any order."""
+    names = [str(name) for name in getattr(probabilities, "columns", ())]
+    for prefix in ("", "p_"):
+        wanted = [f"{prefix}{label}" for label in classes.tolist()]
+        if sorted(wanted) == sorted(names):
+            return [names.index(name) for name in wanted]
+    return list(range(len(classes)))
 
 
 def _checked(probabilities: Any) -> Array:

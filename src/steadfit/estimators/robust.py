@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
-from steadfit.estimators.inputs import BLANK, codes_among
+from steadfit.estimators.inputs import BLANK, codes_among, sample_weights
 from steadfit.estimators.knowledge import read_audit, read_groups, read_labels
 from steadfit.estimators.members.committee import convene
 from steadfit.estimators.members.ensemble import Reader, by_blocks
@@ -111,12 +111,26 @@ class RobustClassifier(ClassifierMixin, Estimator):
         probabilities, given = self._labelled(X, y)
         return error_chance(posterior(probabilities, given, self.noise_matrix_), given) * (given != BLANK)
 
-    def evaluate(self, X: Any, y: Any) -> Evaluation:
-        """The true accuracy on new rows, whose labels may be as noisy as the training labels, or clean."""
+    def evaluate(self, X: Any, y: Any, *, clean: bool = False) -> Evaluation:
+        """The true accuracy on new rows, whose labels may be as noisy as the training labels.
+
+        Pass `clean=True` if they are known to be right.
+        """
         probabilities, given = self._labelled(X, y)
-        if not (labelled := given != BLANK).any():
+        if (given == BLANK).all():
             raise InputError("No row has a label, so there is nothing to evaluate.")
-        return evaluate(probabilities[labelled], given[labelled])
+        labelled, most_noise = given != BLANK, 0.0 if clean else 1.5 * self.noise_interval_[1] + 0.005
+        return evaluate(probabilities[labelled], given[labelled], most_noise)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of labels that the predictions agree with. Blank labels are left out."""
+        predicted = self.predict(X)
+        labels = np.asarray(y, dtype=object).ravel()
+        labelled = np.array([label is not None and str(label == label) == "True" for label in labels])
+        weights = sample_weights(sample_weight, len(predicted))
+        _require_one_each(len(predicted), labels)
+        right = predicted[labelled].astype(object) == labels[labelled]
+        return float(np.average(right, weights=None if weights is None else weights[labelled]))
 
     def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
         """The `top` likeliest errors, then `audit` rows drawn at random, by their position in `row`."""
@@ -182,8 +196,10 @@ class RobustClassifier(ClassifierMixin, Estimator):
     def _labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
         probabilities = self.predict_proba(X)
         given = codes_among(self.classes_, y)
-        if len(given) != len(probabilities):
-            raise InputError(
-                f"X has {len(probabilities)} rows but y has {len(given)}. Give one label for each row."
-            )
+        _require_one_each(len(probabilities), given)
         return probabilities, given
+
+
+def _require_one_each(n_rows: int, labels: Array) -> None:
+    if len(labels) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(labels)}. Give one label for each row.")

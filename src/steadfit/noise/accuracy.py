@@ -25,28 +25,42 @@ class Evaluation:
         return asdict(self)
 
     def __str__(self) -> str:
+        agrees = f"The model agrees with {self.agreement:.1%} of the {self.rows:,} labels."
+        if not self.noise.high:
+            return f"{agrees}\nThey are taken to be right, so its true accuracy is {self.accuracy}."
         return (
-            f"The model agrees with {self.agreement:.1%} of the {self.rows:,} labels.\n"
-            f"At least {self.noise} of those labels are wrong.\n"
-            f"True accuracy, if their errors are random: {self.accuracy}"
+            f"{agrees} If they are all right, that is its accuracy.\n"
+            f"About {self.noise.value:.1%} of them look wrong, as would the model's own confident mistakes.\n"
+            f"True accuracy, if those are random errors in the labels: {self.accuracy}"
         )
 
     __repr__ = __str__
 
 
-def evaluate(probabilities: Array, given: Array) -> Evaluation:
-    """Score calibrated `probabilities` of the true label. The noise in `given` is learned afresh."""
-    labels = Labels.of(given, probabilities.shape[1]).trusting_rare()
+def evaluate(probabilities: Array, given: Array, most_noise: float = 1.0) -> Evaluation:
+    """Score calibrated `probabilities` of the true label. The noise in `given` is learned afresh.
+
+    A wrong label and a confident mistake look the same, so the intervals reach down to no noise at all, and
+    the values believe at most `most_noise` of it. With 0, the labels are known to be right.
+    """
+    labels, predicted = Labels.of(given, probabilities.shape[1]).trusting_rare(), probabilities.argmax(axis=1)
+    plain = true_accuracy(predicted == given, labels.weights, 0.0)
+    if not most_noise:
+        return Evaluation(len(labels), plain.value, plain, Estimate(0.0, 0.0, 0.0))
     scores = [np.log(probabilities + 1e-30)]
     stack = fit_stack(scores, labels, firmness=LAX)  # sharp probabilities have earned it in training
-    recalibrated, predicted = stack.probabilities(scores), probabilities.argmax(axis=1)
-    belief = posterior(recalibrated, labels.given, stack.noise_matrix)
+    recalibrated = stack.probabilities(scores)
+    belief = posterior(recalibrated, given, stack.noise_matrix)
     variance = random_noise_variances(recalibrated, labels, stack.noise_matrix)[0]
+    noise = Estimate.around(error_chance(belief, given).mean(), variance)
+    mended = true_accuracy(chance_of(belief, predicted), labels.weights, variance)
+    believed = most_noise / max(noise.value, most_noise)
+    accuracy = plain.value + believed * (mended.value - plain.value)
     return Evaluation(
         rows=len(labels),
-        agreement=float(np.mean(predicted == labels.given)),
-        accuracy=true_accuracy(chance_of(belief, predicted), labels.weights, variance),
-        noise=Estimate.around(error_chance(belief, labels.given).mean(), variance),
+        agreement=plain.value,
+        accuracy=Estimate(accuracy, min(plain.low, mended.low), max(plain.high, mended.high)),
+        noise=Estimate(believed * noise.value, 0.0, noise.high),
     )
 
 

@@ -141,12 +141,14 @@ class _Tally:
             noise = Estimate(value, 0.0, 1.0)
         elif self.labels.trusted[code]:
             noise = Estimate(value, value, value)
+        elif self.is_floor:
+            noise = self._noise(rows, self.beliefs.variances[1][code])
         else:
             # A class has few audited rows, so they set its interval but the model gives its value.
             span = self._noise(rows, self.beliefs.variances[1][code])
             noise = Estimate(value, min(value, span.low), max(value, span.high))
         others = np.where(np.arange(len(truths)) == code, 0, truths)
-        really = self.names[others.argmax()] if value * len(rows) >= 1 else None
+        really = self.names[others.argmax()] if noise.value * len(rows) >= 1 else None
         flagged = int((self.flagged[rows] & ~self.labels.verified[rows]).sum())
         return ClassNoise(self.names[code], len(rows), flagged, noise, really, too_few)
 

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.noise.estimate import Estimate, Z
 
-_SUGGESTED_AUDIT = 200
+_SUGGESTED_AUDIT = 100
 _TOO_WIDE = 0.15
 _MOST_LISTED = 10
 
@@ -28,7 +28,7 @@ class ClassNoise:
         if self.too_few:
             return f"{self.label}: {_rows(self.rows)}, too few to judge"
         really = "" if self.mistaken_for is None else f", most often really {self.mistaken_for}"
-        span = f"{self.noise.low:.0%} to {self.noise.high:.0%}"
+        span = f"{self.noise.low:.1%} to {self.noise.high:.1%}"
         return f"{self.label}: {self.noise.value:.1%} of {_rows(self.rows)} ({span}){really}"
 
 
@@ -87,6 +87,18 @@ class Summary:
             f"Check {count} random rows to count them all, give or take {max(reach, 0.01):.0%} of the rows."
         )
 
+    @property
+    def _flags(self) -> str:
+        if not self.verified:
+            return f"{self.flagged:,} of {_rows(self.rows)} are probably wrong."
+        found = (
+            f"{_rows(self.verified)} had been verified. Going by the answers, {self.flagged:,} of the other "
+            f"{_rows(self.rows - self.verified)} are probably wrong."
+        )
+        return (
+            found + " Too few answers are for random rows, so the rates leave that guess out." * self.is_floor
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """Only values that JSON can hold."""
         found = {"verdict": self.verdict, **asdict(self), "matrix": self.matrix.tolist()}
@@ -95,8 +107,7 @@ class Summary:
         return found
 
     def __str__(self) -> str:
-        checked = f" {_rows(self.verified)} had been verified." if self.verified else ""
-        lines = [self.verdict, f"{self.flagged:,} of {_rows(self.rows)} are probably wrong.{checked}", ""]
+        lines = [self.verdict, self._flags, ""]
         judged = sorted((group for group in self.classes if not group.too_few), key=lambda g: -g.noise.value)
         for groups in (judged, [group for group in self.classes if group.too_few]):
             lines += ["Wrong labels, by given label:"] * (groups is judged)
