@@ -90,6 +90,7 @@ def test_ambiguous_cells_are_named_and_an_option_settles_them():
         as_numbers(pl.Series(["1,234"]), Spelling())
     with pytest.raises(InputError, match=r"'01/02/2024'.*--dates"):
         as_dates(pl.Series(["01/02/2024"]), None)
+    assert as_numbers(pl.Series(["$60,829"]), Spelling())[0] == 60829
     assert as_numbers(pl.Series(["1,234"]), Spelling(decimal_comma=True))[0] == 1.234
     assert as_dates(pl.Series(["01/02/2024"]), True)[0].month == 2
 

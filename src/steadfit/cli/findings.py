@@ -93,8 +93,9 @@ class Findings:
         drawn, expected = int((sheet[PICKED] == AT_RANDOM).sum()), float(sheet[CHANCE].sum())
         self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
         self.closing_lines += [
-            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random. "
-            f"Expect about {expected:,.0f} wrong labels in it.",
+            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit). "
+            f"Expect about {expected:,.0f} wrong labels in it, "
+            "adding up each row's chance of being one.",
             f"Put each row's right label in the column {ANSWER!r}, also where the given one is right.",
             f"Then fit again with --verified {shlex.join(map(str, rounds))}",
         ]

@@ -85,9 +85,10 @@ def date_share(cells: pl.Series) -> float:
 
 
 def decimal_marks(cells: pl.Series) -> set[str]:
-    """The marks that are decimal marks beyond doubt in some cell: 1,5 shows one, and 1,500 does not."""
+    """The marks that are decimal marks beyond doubt in some cell: 1,5 and $1,500 show one; 1,500 does not."""
     bare = _bare(cells)
     comma, point = _spelled(bare, True), _spelled(bare, False)
+    comma &= ~cells.str.contains(r"[$£]\d+,\d{3}\b")
     return {mark for mark, only in [(",", comma & ~point), (".", point & ~comma)] if only.any()}
 
 
@@ -110,7 +111,7 @@ def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
     if comma is None and len(unsure := cells.filter(cells.str.contains(",") & numbers.is_not_null())):
         raise InputError(
             f"In column {column.name!r}, the comma in {unsure[0]!r} may mark decimals or thousands. "
-            "Say which with --decimal comma or --decimal point, or convert the column to numbers."
+            "Convert the column to numbers or, in the command, add --decimal comma or --decimal point."
         )
     _report_unread(cells, numbers, "numbers")
     return numbers
@@ -136,7 +137,7 @@ def as_dates(column: pl.Series, day_first: bool | None) -> pl.Series:
     if order is None and len(unsure := cells.filter(dates != _parse_dates(cells, True))):
         raise InputError(
             f"In column {column.name!r}, {unsure[0]!r} may have the day or the month first. "
-            "Say which with --dates day-first or --dates month-first, or convert the column to dates."
+            "Convert the column to dates or, in the command, add --dates day-first or --dates month-first."
         )
     if dates.null_count() > cells.null_count():
         dates = dates.fill_null(_dates_from_digits(cells.str.strip_chars()))

@@ -201,7 +201,7 @@ def _still_random(sheet: pl.DataFrame, path: Path) -> bool:
         return True
     warnings.warn(
         f"In {path}, the rows picked at random that have an answer are unlike those that have none, so they "
-        "do not count as a random sample. Answer all of them, the correct ones too.",
+        "do not count as a random sample. Answer the rest of them, and they will.",
         stacklevel=2,
     )
     return False
