@@ -47,7 +47,7 @@ def attempt(problem: Problem, tol: float, start: Solution | None = None) -> Solu
         # From zero, or from a stronger penalty's fit, a bounded loss can settle for always naming one class.
         with suppress(NoMinimiserError):
             start = attempt(problem.with_loss(Logistic()), 1e-3, start)
-    with serial_blas, np.errstate(under="ignore"):
+    with serial_blas, np.errstate(all="ignore"):
         ledger = _Ledger.open(problem, tol, start)
         caveat = _run(problem, ledger)
     coef, intercept = problem.split(ledger.weights)
