@@ -73,6 +73,8 @@ def workloads(folder: Path) -> Iterator[Race]:
     for alpha in (1e-4, 1e-6):
         yield Race(f"news text, softmax L2 {alpha:g}", X, classes, "softmax", "l2", alpha, True)
     yield Race("news text, logistic L2", X, np.sign(classes - 1.5), "logistic", "l2", 1e-5, True)
+    for alpha in (1e-4, 1e-5):
+        yield Race(f"news text, logistic L1 {alpha:g}", X, np.sign(classes - 1.5), "logistic", "l1", alpha)
     images = np.load(folder / "real_noise/cifar10n_dinov2s.npz")
     yield Race(
         "image embeddings, softmax L2",

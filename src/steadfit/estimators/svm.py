@@ -20,7 +20,7 @@ class SupportVectorClassifier(LinearClassifier):
 
     Attributes
     ----------
-    support_ : the positions of the training rows on or inside the margin.
+    support_ : the positions of the training rows on or inside the margin, to within √tol / 10.
     support_vectors_ : those rows.
     margin_ : 1 / ‖w‖, the distance from the boundary to the margin; with many classes, one for each.
     """
@@ -59,7 +59,7 @@ class SupportVectorClassifier(LinearClassifier):
         )
         margins = np.where(own[:, -len(self.coef_) :], scores, -scores).min(axis=1)
         counted = True if sample_weight is None else np.asarray(sample_weight) > 0
-        self.support_ = np.flatnonzero((margins <= 1 + max(self.tol, 1e-9)) & counted)
+        self.support_ = np.flatnonzero((margins <= 1 + np.sqrt(max(self.tol, 1e-14)) / 10) & counted)
         self.support_vectors_ = matrix[self.support_]
         with np.errstate(divide="ignore"):
             self.margin_ = 1 / np.asarray(self.radius_)[()]
