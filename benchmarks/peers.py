@@ -1,7 +1,8 @@
 """Other libraries' solvers, each set up for steadfit's objective, and the race between them."""
 
+import multiprocessing
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -118,8 +119,8 @@ def peers(race: Race) -> dict[str, Solver]:
 def run(race: Race, patience: float, repeats: int = 3) -> tuple[float, list[tuple[float, str]]]:
     """Our seconds, and those of each peer that reaches the target, fastest first.
 
-    A peer runs at the loosest tolerance that gets there. It is dropped once a run that falls short
-    has taken longer than the fastest peer, or than `patience` times ours.
+    A peer runs at the loosest tolerance that gets there. It is stopped, and left out, once a run takes
+    clearly longer than the fastest peer or than `patience` times ours.
     """
     reference = ours(race, race.target / 1000)
     goal = (reference.objective_ - reference.gap_) * (1 + race.target)
@@ -128,24 +129,48 @@ def run(race: Race, patience: float, repeats: int = 3) -> tuple[float, list[tupl
         raise AssertionError(f"steadfit missed the optimum of {race.name}.")
     results: list[tuple[float, str]] = []
     for name, solver in peers(race).items():
-        if name in ("skglm", "celer"):
-            solver(1.0)  # compiles
-        for tol in TOLERANCES:
-            trial = timed(partial(solver, tol))
-            reached = race.objective(*trial.result)
+        limit = 1.5 * min(results, default=(patience * fit.seconds, ""))[0] + 0.1
+        for seconds, reached in _trials(
+            race, solver, goal, limit, repeats, compiles=name in ("skglm", "celer")
+        ):
             if reached < (reference.objective_ - reference.gap_) * (1 - 1e-9):
                 raise AssertionError(f"{name} went below the certified bound of {race.name}.")
-            fastest = min(results, default=(patience * fit.seconds + 0.1, ""))[0]
             if reached <= goal:
-                again = (
-                    timed(partial(solver, tol), repeats - 1).seconds
-                    if trial.seconds < 1.5 * fastest
-                    else np.inf
-                )
-                results.append((min(trial.seconds, again), name))
-            if reached <= goal or trial.seconds > fastest:
+                results.append((seconds, name))
                 break
     return fit.seconds, sorted(results)
+
+
+def _trials(
+    race: Race, solver: Solver, goal: float, limit: float, repeats: int, compiles: bool
+) -> Iterator[tuple[float, float]]:
+    """The seconds and the objective at each tolerance, from a child process that can be stopped."""
+    context = multiprocessing.get_context("fork")
+    near, far = context.Pipe()
+
+    def serve() -> None:
+        for tol in iter(far.recv, None):
+            trial = timed(partial(solver, tol))
+            far.send((trial.seconds, race.objective(*trial.result)))
+
+    def ask(tol: float, limit: float) -> tuple[float, float] | None:
+        near.send(tol)
+        return near.recv() if near.poll(limit + 0.2) else None
+
+    child = context.Process(target=serve)
+    child.start()
+    try:
+        if compiles:
+            ask(0.01, 120)
+        for tol in TOLERANCES:
+            if not (trial := ask(tol, limit)):
+                return
+            if trial[1] <= goal:
+                trial = min([trial, *filter(None, (ask(tol, 2 * limit) for _ in range(repeats - 1)))])
+            yield trial
+    finally:
+        child.kill()
+        child.join()
 
 
 def _fit(race: Race, make: Callable, tol: float) -> tuple[np.ndarray, np.ndarray]:

@@ -44,8 +44,7 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
         work += len(order) / len(everyone) + 0.01
         order, gap, slack = dual.sweep(_shuffled(order, rng), slack)
         gaps.append(max(gap, 1e-300))
-        # The gap was met on the way, so what is left is smaller by about one sweep's rate.
-        left = gap * min(gaps[-1] / gaps[-2:][0], 1) ** 0.8 / 2
+        left = gap / 1.5  # it was met on the way, and the sweep has closed some of it
         wanted = max(tol * abs(dual.objective()), 1e-300)
         if left <= wanted:
             yield dual.iterate()

@@ -35,12 +35,8 @@ def choose(problem: Problem) -> Iterator[Method]:
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
     if interior and n > max(30 * d, 2000):
-        yield partial(
-            smoothing,
-            curvature=Exact(LARGEST_HESSIAN, max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n),
-            rounding=Envelope,
-            most=100,
-        )
+        sampled = Exact(LARGEST_HESSIAN, share=max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n)
+        yield partial(smoothing, curvature=sampled, rounding=Envelope, most=100)
     for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)
@@ -51,22 +47,17 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     n, d, K, penalty = problem.survey.n_rows, problem.n_columns + 1, problem.outputs, problem.penalty
     if not _is_large(problem) or keeps_one_hessian(problem):
         return []
-    if is_selective(
-        problem
-    ):  # as the working set grows, each way gets about the time that the next would take
+    if is_selective(problem):
+        # As the working set grows, each way gets about the time that the next would take.
         small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
         return [Exact(small), Products(400), Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
     whole_share = _share(n, 15 * d * K, 200 * d)
     whole_passes = _hessian_passes(problem, whole_share, K)
-    if not quadratic:
-        return [
-            Sampled(whole_share, whole_passes)
-            if whole_passes < 10 * K
-            else Products(min(30 * whole_passes, 20_000))
-        ]
-    if K > 1 and whole_passes < K / 2 + 2:
+    if whole_passes < (K / 2 + 2 if quadratic else 10 * K) and (K > 1 or not quadratic):
         return [Sampled(whole_share, whole_passes)]
+    if not quadratic:
+        return [Products(min(30 * whole_passes, 20_000))]
     share = whole_share if K == 1 else _share(n, 4 * d, 200 * d / K)
     passes = _hessian_passes(problem, share)
     ways: list[Curvature] = []
@@ -103,6 +94,5 @@ def _hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
     build = survey.n_rows * p * p / _FLOPS_PER_READ
     if classes == 1:
         build = min(build, 2 * survey.size**2 / survey.n_rows)
-    return (share * (build + 2 * classes * survey.size) + p**3 / _FLOPS_PER_READ + 10 * p * p) / _pass_cost(
-        problem
-    )
+    factorise = p**3 / _FLOPS_PER_READ + 10 * p * p
+    return (share * (build + 2 * classes * survey.size) + factorise) / _pass_cost(problem)

@@ -37,10 +37,10 @@ class Stepper:
     problem: Problem
     curvature: Curvature
     damping: float = _DAMPING
-    progress: float = 1.0
+    progress: float = 1.0  # these two are as in `Request`
     length: float = 1.0
     _columns: Array | None = field(default=None, init=False)
-    braked: bool = field(default=False, init=False)
+    braked: bool = field(default=False, init=False)  # whether the damping shaped the last step
 
     def propose(self, loss: AnyLoss, position: Position) -> Line | None:
         problem, weights, gradient = self.problem, position.point.weights, position.gradient
@@ -51,18 +51,8 @@ class Stepper:
         if self._columns is not None:
             kept = np.append(self._columns, problem.n_columns) if problem.intercept else self._columns
         vectors = weights[kept].ravel(), gradient[kept].ravel(), spreads[kept].repeat(problem.outputs)
-        found = self.curvature.step(
-            Request(
-                problem,
-                loss,
-                position.point,
-                self._columns,
-                *vectors,
-                self.damping,
-                self.progress,
-                self.length,
-            )
-        )
+        history = self.damping, self.progress, self.length
+        found = self.curvature.step(Request(problem, loss, position.point, self._columns, *vectors, *history))
         if found is None:
             return None
         step = np.zeros(problem.shape)
@@ -98,12 +88,10 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
         objective = position.loss + problem.penalty_at(position.point.weights)
         decrease = -line.slope(position.gradient, 0)
         excess = _excess(stepper, position, decrease, objective)
-        yield Iterate(
-            position.point.weights, objective, excess, partial(newton_evidence, problem, loss, line)
-        )
-        if decrease <= (1e-6 if curvature.exact else 1e-9) * tol * abs(
-            objective
-        ):  # no step can help now, yet the gap is open
+        evidence = partial(newton_evidence, problem, loss, line)
+        yield Iterate(position.point.weights, objective, excess, evidence)
+        # Still running, so the gap is open. If no step can help, it may be the damping that is in the way.
+        if decrease <= (1e-6 if curvature.exact else 1e-9) * tol * abs(objective):
             idle += 1
             stepper.release()
             if idle > (25 if curvature.exact else 3):
@@ -130,9 +118,8 @@ def smoothing(
         point, decrease = position.point, -line.slope(position.gradient, 0)
         bias: float = rows.total(_bias, loss, point)
         objective = position.loss + problem.penalty_at(point.weights)
-        yield Iterate(
-            point.weights, objective, bias + abs(decrease), partial(newton_evidence, problem, loss, line)
-        )
+        evidence = partial(newton_evidence, problem, loss, line)
+        yield Iterate(point.weights, objective, bias + abs(decrease), evidence)
         wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
         centred = decrease <= bias * loss.slack(steps) and not stepper.braked
