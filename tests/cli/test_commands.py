@@ -52,6 +52,8 @@ def test_fit_predict_and_evaluate(run, pets, learner):
     assert steadfit.load("m").predict(pets).tolist() == scored["prediction"].to_list()
     evaluation = json.loads(run("evaluate m pets.csv --json").out)
     assert abs(evaluation["accuracy"]["value"] - accuracy) < abs(evaluation["agreement"] - accuracy) / 2
+    taken_as_right = json.loads(run("evaluate m pets.csv --json --clean").out)
+    assert taken_as_right["accuracy"]["value"] == pytest.approx(evaluation["agreement"])
 
 
 def test_evaluating_on_the_training_rows_is_pointed_out(run, pets):

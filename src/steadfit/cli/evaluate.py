@@ -16,6 +16,7 @@ def evaluate(
     /,
     *,
     label: str | None = None,
+    clean: bool = False,
     reading: Reading = DEFAULT_READING,
     json: Json = False,
     habits: Habits = DEFAULT_HABITS,
@@ -26,6 +27,8 @@ def evaluate(
     ----------
     label
         The column of labels. By default, the one that the model learned from.
+    clean
+        The labels are known to be right.
     """
     with habits.at_work():
         from steadfit.cli.new_rows import outputs_and_labels
@@ -33,14 +36,14 @@ def evaluate(
         fitted = steadfit.load(model)
         with reading.open(data) as source:
             outputs, y = outputs_and_labels(fitted, source, reading.spelling, label)
-        words, facts = _of_classes(outputs, y) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
+        words, facts = _of_classes(fitted, outputs, y, clean) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
     habits.show(words, facts, json)
 
 
-def _of_classes(probabilities: "Array", given: "Array") -> tuple[str, dict[str, Any]]:
-    from steadfit import noise
+def _of_classes(model: Any, probabilities: "Array", given: "Array", clean: bool) -> tuple[str, dict[str, Any]]:
+    from steadfit.noise import accuracy
 
-    evaluation = noise.evaluate(probabilities, given)
+    evaluation = accuracy.evaluate(probabilities, given, accuracy.believable_noise(model, clean))
     return str(evaluation), evaluation.to_dict()
 
 

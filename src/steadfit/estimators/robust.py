@@ -28,7 +28,7 @@ from steadfit.noise import (
     matrix_of_counts,
     posterior,
 )
-from steadfit.noise.accuracy import evaluate
+from steadfit.noise.accuracy import believable_noise, evaluate
 from steadfit.noise.beliefs import Beliefs
 from steadfit.noise.labels import Labels
 from steadfit.progress import announce
@@ -119,8 +119,8 @@ class RobustClassifier(ClassifierMixin, Estimator):
         probabilities, given = self._labelled(X, y)
         if (given == BLANK).all():
             raise InputError("No row has a label, so there is nothing to evaluate.")
-        labelled, most_noise = given != BLANK, 0.0 if clean else 1.5 * self.noise_interval_[1] + 0.005
-        return evaluate(probabilities[labelled], given[labelled], most_noise)
+        labelled = given != BLANK
+        return evaluate(probabilities[labelled], given[labelled], believable_noise(self, clean))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""

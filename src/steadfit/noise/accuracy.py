@@ -64,6 +64,13 @@ def evaluate(probabilities: Array, given: Array, most_noise: float = 1.0) -> Eva
     )
 
 
+def believable_noise(model: Any, clean: bool) -> float:
+    """The most noise to believe of new labels: a little more than a model found in its own, if it looked."""
+    if clean:
+        return 0.0
+    return 1.5 * model.noise_interval_[1] + 0.005 if hasattr(model, "noise_interval_") else 1.0
+
+
 def true_accuracy(chances_right: Array, weights: Array, noise_variance: float) -> Estimate:
     """A point of noise that was missed is about a point of accuracy, so its variance carries over."""
     shares = weights / weights.sum()
