@@ -31,7 +31,8 @@ def race_row(client: Client, X: np.ndarray, y: np.ndarray, penalty: str) -> list
     fit = timed(lambda: model.fit(spread_X, spread_y), 2)
     results = []
     for algorithm in [lbfgs] if penalty == "l2" else [proximal_grad, admm]:
-        for tol in 10.0 ** -np.arange(2, 12):
+        # The tolerance of its L-BFGS is on the gradient of a sum, not of a mean.
+        for tol in 10.0 ** -np.arange(-3 if algorithm is lbfgs else 2, 12):
             stop = {"abstol": tol, "reltol": tol} if algorithm is admm else {"tol": tol}
             trial = timed(
                 partial(

@@ -124,7 +124,9 @@ def run(race: Race, patience: float, repeats: int = 3) -> tuple[float, list[tupl
     """
     reference = ours(race, race.target / 1000)
     goal = (reference.objective_ - reference.gap_) * (1 + race.target)
-    fit = timed(lambda: ours(race, race.target), repeats + 2)
+    # Short fits are repeated more, by everyone, to outlast the BLAS threads that set-up leaves spinning.
+    repeats = max(repeats, min(int(0.3 / timed(lambda: ours(race, race.target)).seconds), 50))
+    fit = timed(lambda: ours(race, race.target), repeats)
     if race.objective(fit.result.coef_, fit.result.intercept_) > goal * (1 + race.target / 100):
         raise AssertionError(f"steadfit missed the optimum of {race.name}.")
     results: list[tuple[float, str]] = []
