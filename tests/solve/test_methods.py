@@ -17,6 +17,7 @@ from steadfit.solve.newton import newton, smoothing
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
 from steadfit.solve.rows import LocalRows
+from steadfit.solve.screening import screened_smoothing
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -29,6 +30,10 @@ CASES = [
     (TALL, o.Logistic(), L1, lambda: partial(newton, curvature=Sampled(0.2, 1))),
     (TALL, o.Softmax(), o.Ball(2, 1), lambda: partial(newton, curvature=Sampled(0.3, 1))),
     (TALL, o.Hinge(), L2, lambda: partial(smoothing, curvature=Exact(99, 0.2), rounding=Envelope, most=200)),
+    *(
+        (TALL, loss, penalty, lambda: partial(screened_smoothing, curvature=Exact(99, 0.2)))
+        for loss, penalty in [(o.Hinge(), L2), (o.Hinge(), L1), (o.LeakyHinge(), L2), (o.Quantile(0.7), L1)]
+    ),
     (
         TALL,
         o.Absolute(),
@@ -64,7 +69,7 @@ def test_a_method_certifies_the_optimum(shape, loss, penalty, method, layout, in
     reference = solve(problem, 1e-8)
     monkeypatch.setattr(driver, "choose", lambda _: [method()])
     fit = solve(problem, 1e-5)
-    assert -reference.gap <= fit.objective - reference.objective <= fit.gap <= 1e-5 * fit.objective
+    assert -reference.gap <= fit.objective - reference.objective <= fit.gap <= 1e-5 * abs(fit.objective)
 
 
 @pytest.mark.parametrize("loss", [o.Logistic(), o.Hinge()])

@@ -110,9 +110,9 @@ def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
     for method in choose(problem):
         for iterate in method(problem, ledger.weights, ledger.tol):
             ledger.iterations += 1
-            ledger.offer(iterate.weights, iterate.objective)
+            ledger.offer(iterate.point.weights, iterate.objective)
             if problem.least_loss == -np.inf and iterate.objective < 0:
-                check_bounded(problem, iterate.weights, iterate.weights - previous)
+                check_bounded(problem, iterate.point.weights, iterate.point.weights - previous)
             if not problem.convex and iterate.excess <= 1e-3 * ledger.allowed:
                 return _UNCERTIFIED
             if problem.convex and iterate.excess <= ledger.allowed:
@@ -124,7 +124,7 @@ def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
                 return UNATTAINED
             if ledger.closed:
                 return None
-            previous = iterate.weights
+            previous = iterate.point.weights
     if not problem.convex:
         return _UNCERTIFIED
     if iterate is not None:

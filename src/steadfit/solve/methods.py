@@ -13,6 +13,7 @@ from steadfit.solve.newton import Iterate, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
+from steadfit.solve.screening import screened_smoothing
 from steadfit.solve.working_set import is_selective, keeps_one_hessian
 
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
@@ -36,7 +37,10 @@ def choose(problem: Problem) -> Iterator[Method]:
     interior = isinstance(loss, Piecewise) and not loss.smooth
     if interior and n > max(30 * d, 2000):
         sampled = Exact(LARGEST_HESSIAN, share=max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n)
-        yield partial(smoothing, curvature=sampled, rounding=Envelope, most=100)
+        if problem.task != "soft" and problem.survey.n_dense_rows * d > 5e6 and not problem.subtract_first:
+            yield partial(screened_smoothing, curvature=sampled)
+        else:
+            yield partial(smoothing, curvature=sampled, rounding=Envelope, most=100)
     for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)

@@ -24,10 +24,11 @@ _DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
 class Iterate(NamedTuple):
     """What a method yields. `excess` guesses the gap that `evidence` would show; that costs a pass."""
 
-    weights: Array
+    point: Point
     objective: float
     excess: float
     evidence: Callable[[], Evidence]
+    width: float = 0.0  # over which kinks are rounded
 
 
 @dataclass
@@ -89,7 +90,7 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
         decrease = -line.slope(position.gradient, 0)
         excess = _excess(stepper, position, decrease, objective)
         evidence = partial(newton_evidence, problem, loss, line)
-        yield Iterate(position.point.weights, objective, excess, evidence)
+        yield Iterate(position.point, objective, excess, evidence)
         # Still running, so the gap is open. If no step can help, it may be the damping that is in the way.
         if decrease <= (1e-6 if curvature.exact else 1e-9) * tol * abs(objective):
             idle += 1
@@ -101,7 +102,13 @@ def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> 
 
 
 def smoothing(
-    problem: Problem, start: Array, tol: float, curvature: Curvature, rounding: type[Rounded], most: int
+    problem: Problem,
+    start: Array,
+    tol: float,
+    curvature: Curvature,
+    rounding: type[Rounded],
+    most: int,
+    width: float | None = None,
 ) -> Iterator[Iterate]:
     """For a loss with kinks: Newton's method on ever narrower roundings of them.
 
@@ -110,7 +117,7 @@ def smoothing(
     """
     rows, stepper = problem.rows, Stepper(problem, curvature)
     assert isinstance(problem.loss, Loss)
-    loss = rounding(problem.loss, 1.2 / problem.stiffness)
+    loss = rounding(problem.loss, width or 1.2 / problem.stiffness)
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 5.0
     for _ in range(most):
         if (line := stepper.propose(loss, position)) is None:
@@ -119,10 +126,10 @@ def smoothing(
         bias: float = rows.total(_bias, loss, point)
         objective = position.loss + problem.penalty_at(point.weights)
         evidence = partial(newton_evidence, problem, loss, line)
-        yield Iterate(point.weights, objective, bias + abs(decrease), evidence)
+        yield Iterate(point, objective, bias + abs(decrease), evidence, loss.width)
         wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
-        centred = decrease <= bias * loss.slack(steps) and not stepper.braked
+        centred = decrease <= bias * loss.slack(steps, bias / (abs(objective) or 1)) and not stepper.braked
         if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
             if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:
                 return

@@ -37,9 +37,9 @@ class Rounded(Loss):
             return slope
         return slope + (1 - self.heading / self.width) * self.curvature(m) * self._offset(m, slope)
 
-    def slack(self, steps: int) -> float:
+    def slack(self, steps: int, relative_bias: float) -> float:
         """What Newton's method may leave undone at this width, as a share of the gap that the width causes."""
-        return 0.05
+        return min(max(2 * relative_bias, 0.05), 0.5)
 
     def towards(self, width: float) -> Self:
         return replace(self, heading=width)
@@ -92,7 +92,7 @@ class Barrier(Rounded):
 
     loss: Piecewise
 
-    def slack(self, steps: int) -> float:
+    def slack(self, steps: int, relative_bias: float) -> float:
         # Rows that nothing holds back drift outwards for ever, and must not keep the width from narrowing.
         return 0.3 if steps < 5 else 1.1
 

@@ -1,0 +1,81 @@
+"""For a loss with one kink and many rows: the rows far from the kink act only through their mean.
+
+Merging rows can only lower a convex loss, so a dual point of the merged problem bounds the true one too.
+The two problems agree unless a merged row has crossed the kink.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.matrix import as_matrix
+from steadfit.objective.loss import Piecewise
+from steadfit.solve.curvature import Exact
+from steadfit.solve.newton import Iterate, smoothing
+from steadfit.solve.problem import Problem
+from steadfit.solve.rounding import Envelope
+from steadfit.solve.shard import Point, Shard
+
+_KEPT = 0.15  # of the rows; they are copied
+_MOST_STEPS = 100
+
+
+def screened_smoothing(problem: Problem, start: Array, tol: float, curvature: Exact) -> Iterator[Iterate]:
+    """`smoothing` on all rows until few are near the kink, and from there on those few and the means."""
+    loss, width = problem.loss, np.inf
+    for iterate in smoothing(problem, start, tol, curvature, Envelope, _MOST_STEPS):
+        yield iterate
+        if iterate.width < width:
+            point, width = iterate.point, iterate.width
+            if problem.rows.total(_share_within, loss, point, 2 * width) < _KEPT:
+                break
+    else:
+        return
+    for _ in range(4):
+        merged = problem.on(problem.rows.map(_merged, loss, point))
+        exact = Exact(len(start), curvature.share and curvature.share / _KEPT)
+        for iterate in smoothing(merged, point.weights, tol, exact, Envelope, _MOST_STEPS, width):
+            wanted = tol * abs(iterate.objective)
+            if iterate.excess > wanted:
+                continue
+            evidence = iterate.evidence()
+            point = Point(evidence.weights)
+            true = replace(evidence, loss=problem.rows.total(Shard.value, loss, point))
+            yield Iterate(point, true.loss + problem.penalty_at(true.weights), 0.0, lambda true=true: true)
+            if true.loss - evidence.loss > wanted / 2:  # rows have crossed
+                width = min(width, 5 * iterate.width)
+                break
+        else:
+            return
+
+
+def _offsets(shard: Shard, loss: Piecewise, point: Point) -> Array:
+    z = shard.scores(point)
+    return (z - shard.y if shard.task == "regression" else z * shard.y) - loss.corner
+
+
+def _share_within(shard: Shard, loss: Piecewise, point: Point, distance: float) -> float:
+    return float(shard.weights @ (np.abs(_offsets(shard, loss, point)) < distance))
+
+
+def _merged(shard: Shard, loss: Piecewise, point: Point) -> Shard:
+    offsets, matrix = _offsets(shard, loss, point), shard.design.matrix
+    near = np.abs(offsets) <= np.quantile(np.abs(offsets), _KEPT)
+    sides = [side for side, slope in zip([offsets < 0, offsets > 0], loss.slopes, strict=True) if slope]
+    labels = [True] if shard.task == "regression" else [shard.y > 0, shard.y < 0]
+    groups = [
+        weights
+        for side in sides
+        for label in labels
+        if (weights := shard.weights * (side & label & ~near)).any()
+    ]
+    kept, d = np.flatnonzero(near), matrix.shape[1]
+    rows = np.empty((len(kept) + len(groups), d))
+    matrix.gather(kept, np.ones(len(kept)), np.zeros(d), np.ones(d), rows)
+    for place, weights in enumerate(groups, len(kept)):
+        rows[place] = matrix.rmatvec(weights) / weights.sum()
+    y = np.append(shard.y[kept], [np.average(shard.y, weights=weights) for weights in groups])
+    weights = np.append(shard.weights[kept], [weights.sum() for weights in groups])
+    return Shard(replace(shard.design, matrix=as_matrix(rows)), y, weights, np.ones(len(y)), shard.task)
