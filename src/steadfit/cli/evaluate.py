@@ -36,11 +36,15 @@ def evaluate(
         fitted = steadfit.load(model)
         with reading.open(data) as source:
             outputs, y = outputs_and_labels(fitted, source, reading.spelling, label)
-        words, facts = _of_classes(fitted, outputs, y, clean) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
+        words, facts = (
+            _of_classes(fitted, outputs, y, clean) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
+        )
     habits.show(words, facts, json)
 
 
-def _of_classes(model: Any, probabilities: "Array", given: "Array", clean: bool) -> tuple[str, dict[str, Any]]:
+def _of_classes(
+    model: Any, probabilities: "Array", given: "Array", clean: bool
+) -> tuple[str, dict[str, Any]]:
     from steadfit.noise import accuracy
 
     evaluation = accuracy.evaluate(probabilities, given, accuracy.believable_noise(model, clean))

@@ -1,4 +1,4 @@
-"""What the linear, boosted and mixture classifiers share: from labelled rows in, to labels and probabilities out."""
+"""What the linear, boosted and mixture classifiers share: from scores to labels and probabilities."""
 
 from numbers import Integral
 from typing import Any

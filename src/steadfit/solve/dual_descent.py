@@ -111,7 +111,7 @@ class _Dual:
         evidence = Evidence(
             point.weights, value, self._conjugate(slopes), correlation, float(np.sqrt(weights @ slopes**2))
         )
-        return Iterate(point, value + problem.penalty_at(point.weights), 0.0, lambda: evidence)
+        return Iterate.known(problem, evidence)
 
     def _conjugate(self, slopes: Array) -> float:
         loss, table = self.loss, self.table

@@ -30,6 +30,12 @@ class Iterate(NamedTuple):
     evidence: Callable[[], Evidence]
     width: float = 0.0  # over which kinks are rounded
 
+    @classmethod
+    def known(cls, problem: Problem, evidence: Evidence) -> "Iterate":
+        """An iterate whose evidence is already in hand."""
+        objective = evidence.loss + problem.penalty_at(evidence.weights)
+        return cls(Point(evidence.weights), objective, 0.0, lambda: evidence)
+
 
 @dataclass
 class Stepper:

@@ -38,7 +38,7 @@ class Rounded(Loss):
         return slope + (1 - self.heading / self.width) * self.curvature(m) * self._offset(m, slope)
 
     def slack(self, steps: int, relative_bias: float) -> float:
-        """What Newton's method may leave undone at this width, as a share of the gap that the width causes."""
+        """What Newton's method may leave undone, as a share of the gap that this width causes."""
         return min(max(2 * relative_bias, 0.05), 0.5)
 
     def towards(self, width: float) -> Self:

@@ -43,7 +43,7 @@ def screened_smoothing(problem: Problem, start: Array, tol: float, curvature: Ex
             evidence = iterate.evidence()
             point = Point(evidence.weights)
             true = replace(evidence, loss=problem.rows.total(Shard.value, loss, point))
-            yield Iterate(point, true.loss + problem.penalty_at(true.weights), 0.0, lambda true=true: true)
+            yield Iterate.known(problem, true)
             if true.loss - evidence.loss > wanted / 2:  # rows have crossed
                 width = min(width, 5 * iterate.width)
                 break
