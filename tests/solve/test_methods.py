@@ -91,3 +91,16 @@ def test_a_fit_that_stops_short_warns_with_a_gap_that_still_holds(monkeypatch):
     with pytest.warns(ConvergenceWarning, match="gap of"):
         fit = solve(problem)
     assert 1e-6 < fit.objective - optimum <= fit.gap
+
+
+@pytest.mark.parametrize("method", [screened_smoothing, partial(smoothing, rounding=Envelope, most=100)])
+def test_rare_categories_do_not_stall_a_loss_with_a_kink(method, monkeypatch):
+    rng = np.random.default_rng(0)
+    levels = np.minimum(rng.zipf(1.8, 20_000), 60) - 1
+    X = np.column_stack(
+        [rng.normal(size=(len(levels), 3)), np.eye(60)[levels] / (np.arange(60) + 1.0) ** -0.9]
+    )
+    y = np.sign(3 * X[:, 0] + rng.normal(size=60)[levels] + rng.logistic(size=len(levels)))
+    monkeypatch.setattr(driver, "choose", lambda _: [partial(method, curvature=Exact(99, 0.2))])
+    fit = solve(Problem.of(X, y, o.Hinge(), 1e-5 * o.L2()), 1e-5)
+    assert fit.gap <= 1e-5 * fit.objective

@@ -9,7 +9,7 @@ from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.curvature import Curvature, Exact, Products
 from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
-from steadfit.solve.newton import Iterate, newton, smoothing
+from steadfit.solve.newton import Iterate, has_plenty_of_rows, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
@@ -35,12 +35,12 @@ def choose(problem: Problem) -> Iterator[Method]:
             yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
-    if interior and n > max(30 * d, 2000):
+    if interior and has_plenty_of_rows(problem):
         sampled = Exact(LARGEST_HESSIAN, share=max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n)
         if problem.task != "soft" and problem.survey.n_dense_rows * d > 5e6 and not problem.subtract_first:
             yield partial(screened_smoothing, curvature=sampled)
         else:
-            yield partial(smoothing, curvature=sampled, rounding=Envelope, most=100)
+            yield partial(smoothing, curvature=sampled, rounding=Envelope, most=500)
     for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)

@@ -75,6 +75,9 @@ class Stepper:
         self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
         if self.braked and t >= 0.7:
             self.release()
+        elif t < 0.1 and isinstance(loss, Rounded) and has_plenty_of_rows(self.problem):
+            # Some rare column has no row near the kink, and its wild step holds back all the others.
+            self.damping = min(max(10 * self.damping, 1e-4), 1)
         elif t < 0.1 and line.longest == 1 and self.braked:
             self.damping = min(self.damping * 0.1 / max(t, 1e-12), 1e3)
         return position
@@ -83,6 +86,11 @@ class Stepper:
         """Lower the damping. Was there any left?"""
         self.damping, before = max(self.damping / 30, _LEAST_DAMPING), self.damping
         return self.damping < before
+
+
+def has_plenty_of_rows(problem: Problem) -> bool:
+    """Whether so many rows lie near a kink that their sum is smooth."""
+    return problem.survey.n_rows > max(30 * problem.n_columns, 2000)
 
 
 def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
@@ -135,7 +143,10 @@ def smoothing(
         yield Iterate(point, objective, bias + abs(decrease), evidence, loss.width)
         wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
-        centred = decrease <= bias * loss.slack(steps, bias / (abs(objective) or 1)) and not stepper.braked
+        slack = loss.slack(steps, bias / (abs(objective) or 1))
+        if stepper.braked:  # the decrease then understates what is left
+            slack *= 0.1 if has_plenty_of_rows(problem) else 0
+        centred = decrease < bias * slack
         if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
             if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:
                 return
@@ -143,7 +154,7 @@ def smoothing(
                 position, steps = stepper.take(loss, line, trust=0), steps + 1
             continue
         shrink = float(np.clip(shrink * (3 if steps == 0 else 1 if steps < 3 else 0.5), 3, 100))
-        width, steps = loss.width / min(shrink, max(20 * bias / (wanted or 1), 2)), 0
+        width, steps = loss.width / min(shrink if centred else 10, max(20 * bias / (wanted or 1), 2)), 0
         ahead = loss.towards(width)
         if (tangent := stepper.propose(ahead, Position.at(problem, ahead, point))) is None:
             return

@@ -19,36 +19,39 @@ from steadfit.solve.rounding import Envelope
 from steadfit.solve.shard import Point, Shard
 
 _KEPT = 0.15  # of the rows; they are copied
-_MOST_STEPS = 100
+_MOST_STEPS = 500
 
 
 def screened_smoothing(problem: Problem, start: Array, tol: float, curvature: Exact) -> Iterator[Iterate]:
-    """`smoothing` on all rows until few are near the kink, and from there on those few and the means."""
-    loss, width = problem.loss, np.inf
+    """`smoothing`, which after each width that leaves few rows near the kink tries to finish on those."""
+    last = None
     for iterate in smoothing(problem, start, tol, curvature, Envelope, _MOST_STEPS):
         yield iterate
-        if iterate.width < width:
-            point, width = iterate.point, iterate.width
-            if problem.rows.total(_share_within, loss, point, 2 * width) < _KEPT:
-                break
-    else:
-        return
-    for _ in range(4):
-        merged = problem.on(problem.rows.map(_merged, loss, point))
-        exact = Exact(len(start), curvature.share and curvature.share / _KEPT)
-        for iterate in smoothing(merged, point.weights, tol, exact, Envelope, _MOST_STEPS, width):
-            wanted = tol * abs(iterate.objective)
-            if iterate.excess > wanted:
-                continue
-            evidence = iterate.evidence()
-            point = Point(evidence.weights)
-            true = replace(evidence, loss=problem.rows.total(Shard.value, loss, point))
-            yield Iterate.known(problem, true)
-            if true.loss - evidence.loss > wanted / 2:  # rows have crossed
-                width = min(width, 5 * iterate.width)
-                break
-        else:
+        narrowed = last is not None and iterate.width < last.width
+        if (
+            last
+            and narrowed
+            and problem.rows.total(_share_within, problem.loss, last.point, last.width / 2) < _KEPT
+        ):
+            yield from _on_merged_rows(problem, iterate, tol, curvature)
+        last = iterate
+
+
+def _on_merged_rows(problem: Problem, start: Iterate, tol: float, curvature: Exact) -> Iterator[Iterate]:
+    """It gives up once merged rows have crossed the kink."""
+    merged = problem.on(problem.rows.map(_merged, problem.loss, start.point))
+    curvature = Exact(curvature.most, curvature.share and curvature.share / _KEPT)
+    for iterate in smoothing(merged, start.point.weights, tol, curvature, Envelope, _MOST_STEPS, start.width):
+        if iterate.objective < start.objective - 5 * start.excess:  # further down than the optimum can be
             return
+        if iterate.excess <= (wanted := tol * abs(iterate.objective)):
+            evidence = iterate.evidence()
+            true = replace(
+                evidence, loss=problem.rows.total(Shard.value, problem.loss, Point(evidence.weights))
+            )
+            yield Iterate.known(problem, true)
+            if true.loss - evidence.loss > wanted / 2:
+                return
 
 
 def _offsets(shard: Shard, loss: Piecewise, point: Point) -> Array:
@@ -62,7 +65,9 @@ def _share_within(shard: Shard, loss: Piecewise, point: Point, distance: float) 
 
 def _merged(shard: Shard, loss: Piecewise, point: Point) -> Shard:
     offsets, matrix = _offsets(shard, loss, point), shard.design.matrix
-    near = np.abs(offsets) <= np.quantile(np.abs(offsets), _KEPT)
+    # Long rows, such as those of a rare category, move most.
+    distances = offsets**2 / (shard.design.row_norms + 1e-300)
+    near = distances <= np.quantile(distances, _KEPT)
     sides = [side for side, slope in zip([offsets < 0, offsets > 0], loss.slopes, strict=True) if slope]
     labels = [True] if shard.task == "regression" else [shard.y > 0, shard.y < 0]
     groups = [
