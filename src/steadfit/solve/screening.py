@@ -19,7 +19,7 @@ from steadfit.solve.rounding import Envelope
 from steadfit.solve.shard import Point, Shard
 
 _KEPT = 0.15  # of the rows; they are copied
-_MOST_STEPS = 500
+_MOST_STEPS, _MOST_MERGED_STEPS = 500, 60
 
 
 def screened_smoothing(problem: Problem, start: Array, tol: float, curvature: Exact) -> Iterator[Iterate]:
@@ -41,7 +41,9 @@ def _on_merged_rows(problem: Problem, start: Iterate, tol: float, curvature: Exa
     """It gives up once merged rows have crossed the kink."""
     merged = problem.on(problem.rows.map(_merged, problem.loss, start.point))
     curvature = Exact(curvature.most, curvature.share and curvature.share / _KEPT)
-    for iterate in smoothing(merged, start.point.weights, tol, curvature, Envelope, _MOST_STEPS, start.width):
+    for iterate in smoothing(
+        merged, start.point.weights, tol, curvature, Envelope, _MOST_MERGED_STEPS, start.width
+    ):
         if iterate.objective < start.objective - 5 * start.excess:  # further down than the optimum can be
             return
         if iterate.excess <= (wanted := tol * abs(iterate.objective)):
