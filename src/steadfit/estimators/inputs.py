@@ -58,7 +58,7 @@ def require_finite(X: DenseOrSparse, names: Sequence[str] | None = None, *, allo
 def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them: -1 for None or NaN, if those are allowed."""
     labels = _one_per_row(y, n_rows)
-    blank = _blanks(labels)
+    blank = blanks(labels)
     if blank.any() and (not allow_blank or blank.all()):
         raise InputError(
             f"Input y contains NaN or None, first in row {blank.argmax()}. Label or drop such rows."
@@ -88,7 +88,7 @@ def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
     labels = _one_per_row(labels, len(labels))
     places = {label: place for place, label in enumerate(classes.tolist())}
     codes = np.array([places.get(label, BLANK) for label in labels.tolist()], dtype=np.intp)
-    if (unknown := (codes == BLANK) & ~_blanks(labels)).any():
+    if (unknown := (codes == BLANK) & ~blanks(labels)).any():
         raise InputError(
             f"{argument} holds {labels[unknown].tolist()[0]!r}, "
             f"which is not among the classes {list(places)[:20]}."
@@ -145,7 +145,7 @@ def _one_per_row(y: Any, n_rows: int) -> Array:
     return values
 
 
-def _blanks(labels: Array) -> Array:
+def blanks(labels: Array) -> Array:
     if labels.dtype != object:
         return labels != labels
     # pandas' NA is not even unequal to itself, so the test is for "not plainly equal".

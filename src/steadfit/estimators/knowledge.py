@@ -7,7 +7,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.inputs import BLANK, class_codes, codes_among, sample_weights
+from steadfit.estimators.inputs import BLANK, blanks, class_codes, codes_among, sample_weights
 from steadfit.noise.labels import UNVERIFIED, Labels
 
 
@@ -53,9 +53,10 @@ def read_groups(groups: Any, n_rows: int) -> Array | None:
             f"groups has shape {np.shape(groups)}, but X has {n_rows} rows. Give one for each row."
         )
     seen: dict[Any, int] = {}
+    values = np.asarray(groups)
     codes = [
-        seen.setdefault(group, row) if group is not None and str(group == group) == "True" else row
-        for row, group in enumerate(np.asarray(groups).tolist())
+        row if blank else seen.setdefault(group, row)
+        for row, (group, blank) in enumerate(zip(values.tolist(), blanks(values), strict=True))
     ]
     if not any(codes):
         raise InputError("groups has one value, so no row could be held out. Give two or more, or none.")

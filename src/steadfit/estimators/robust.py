@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
-from steadfit.estimators.inputs import BLANK, codes_among, sample_weights
+from steadfit.estimators.inputs import BLANK, blanks, codes_among, sample_weights
 from steadfit.estimators.knowledge import read_audit, read_groups, read_labels
 from steadfit.estimators.members.committee import convene
 from steadfit.estimators.members.ensemble import Reader, by_blocks
@@ -126,7 +126,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         """The share of labels that the predictions agree with. Blank labels are left out."""
         predicted = self.predict(X)
         labels = np.asarray(y, dtype=object).ravel()
-        labelled = np.array([label is not None and str(label == label) == "True" for label in labels])
+        labelled = ~blanks(labels)
         weights = sample_weights(sample_weight, len(predicted))
         _require_one_each(len(predicted), labels)
         right = predicted[labelled].astype(object) == labels[labelled]
