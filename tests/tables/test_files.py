@@ -197,7 +197,7 @@ def test_libsvm_columns_keep_their_index(opened):
         ('{"x": 1, "label": 0}\n{"x": 2,}\n', "Line 2 .* not valid JSON"),
         ("1 1:2\n0 2:x\n", "Line 2 .* '2:x'"),
         ("1 1:2\n0 99999999999:1\n", "index from 0 to"),
-        (gzip.compress(delimited().encode())[:-30], "cut short"),
+        (gzip.compress(delimited().encode(), mtime=0)[:-30], "cut short"),
         (parquet()[:-30], "cut short"),
         (workbook([HEADER])[:-30], "not a workbook"),
         ("x,label\n" + "".join(f"1,{row}.5\n" for row in range(99)), "--learner regression"),
