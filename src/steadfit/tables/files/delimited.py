@@ -51,10 +51,8 @@ def read_delimited(source: Source, dialect: Dialect, wanted: Sequence[str]) -> I
     done, header = top[find_header([cells for _, cells in top], wanted)]
     names = column_names(header, wanted)
     for block in chain([lines[done:]], blocks):
-        if any(mark in line for mark in filter(None, [dialect.quote, dialect.escape]) for line in block):
+        if (cells := _regular(block, dialect, done, len(names))) is None:
             cells = _parsed(list(_records(source, dialect, block, blocks, done)), len(names))
-        else:
-            cells = _split(block, dialect, done, len(names))
         done += len(block)
         yield _named(cells, names, source, dialect)
 
@@ -105,10 +103,32 @@ def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
     return frame.with_columns(pl.Series(LINE, [line for line, _ in records], pl.Int64))
 
 
-def _split(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.DataFrame:
-    """The same for lines without quotes, at several times the speed."""
-    cells = pl.Series(lines, dtype=pl.String).str.splitn(dialect.separator, width + 1).struct.unnest()
-    return cells.with_columns(pl.int_range(done + 1, done + 1 + len(lines)).alias(LINE))
+def _regular(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.DataFrame | None:
+    """The same at five times the speed, if each line is empty or a whole row, plainly quoted."""
+    numbers = pl.Series(LINE, [number for number, line in enumerate(lines, done + 1) if line], pl.Int64)
+    # polars pads a short line. A mark after each line's last cell shows whether it did.
+    ending = f"{dialect.separator}\0\n"
+    text = ending.join([*filter(None, lines), ""])
+    if dialect.escape and dialect.escape in text:
+        return None
+    if dialect.quote and dialect.quote in text:
+        mark = rf"\x{ord(dialect.separator):02x}"
+        cell = rf'(("[^"]*")+|[^"{mark}]*)'
+        if not pl.Series(lines).str.contains(f"^{cell}({mark}{cell})*$").all():
+            return None
+    try:
+        cells = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            schema={str(place): pl.String for place in range(width + 1)},
+            separator=dialect.separator,
+            quote_char=dialect.quote,
+            empty_string_is_null=False,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    whole = len(cells) == len(numbers) and (cells[str(width)] == "\0").all()
+    return cells.with_columns(pl.lit("").alias(str(width)), numbers) if whole else None
 
 
 def _named(cells: pl.DataFrame, names: list[str], source: Source, dialect: Dialect) -> pl.DataFrame:

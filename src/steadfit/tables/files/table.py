@@ -17,6 +17,7 @@ from steadfit.tables.files.source import Source
 from steadfit.tables.files.typed import read_excel, read_json, read_parquet
 from steadfit.tables.kinds import kind_of
 from steadfit.tables.names import find_columns
+from steadfit.threads import parallel_map
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum)\s*:?\s*$"
 
@@ -74,7 +75,8 @@ class Table:
         return wanted.join(frame, LINE, maintain_order="left").drop(LINE)
 
     def _parsed(self, batch: pl.DataFrame, amounts: list[str]) -> pl.DataFrame:
-        return batch.with_columns(cells.as_numbers(batch[name], self.spelling) for name in amounts)
+        numbers = parallel_map(lambda name: cells.as_numbers(batch[name], self.spelling), amounts)
+        return batch.with_columns(numbers).rechunk()  # else joining the batches would copy them all
 
     def _read(self) -> Iterator[pl.DataFrame]:
         for part in self.source.parts():
