@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +40,6 @@ class Forest:
         # The compiled walk checks no bounds, and these arrays may come from a file.
         if not self._is_sound():
             raise InputError("The trees of this model are damaged. Fit it again, or restore the file.")
-        object.__setattr__(self, "_value_row", np.cumsum(self.is_leaf, dtype=np.int32) - 1)
 
     def _is_sound(self) -> bool:
         count = len(self.left)
@@ -103,26 +103,40 @@ class Forest:
     def _add_trees(self, X: Any, trees: slice, scores: Array) -> Array:
         if X.shape[1] != len(self.gains):
             raise InputError(f"X has {X.shape[1]} columns, but the trees were grown on {len(self.gains)}.")
-        nodes = (self.column, self.threshold, self.missing_left, self.left, self.__dict__["_value_row"])
+        own = self.roots[trees], self._depths[trees], self.steps[trees]
 
         def walk(begin: int) -> None:
             rows = slice(begin, begin + _TASK_ROWS)
-            _walk(dense(X[rows]), self.roots[trees], self.steps[trees], *nodes, self.values, scores[rows])
+            _walk(dense(X[rows]), *own, self.threshold, self._links, self.values, scores[rows])
 
         parallel_map(walk, range(0, X.shape[0], _TASK_ROWS))
         return scores
+
+    @cached_property
+    def _links(self) -> Array:
+        """For each node: its left child, its column, whether gaps go right, and its row of `values`."""
+        fields = self.left, self.column, self.missing_left == 0, np.cumsum(self.is_leaf).clip(1) - 1
+        return np.stack(fields, axis=1, dtype=np.uint32, casting="unsafe")
+
+    @cached_property
+    def _depths(self) -> Array:
+        depths, trees, nodes = np.zeros(len(self.roots), np.int64), np.arange(len(self.roots)), self.roots
+        while len(nodes):
+            splits = self.left[nodes] != nodes
+            depths[trees[splits]] += 1
+            nodes, first = np.unique(self.left[nodes[splits], None] + [0, 1], return_index=True)
+            trees = trees[splits].repeat(2)[first]
+        return depths
 
 
 @compiled
 def _walk(
     X: Array,
     roots: Array,
+    depths: Array,
     steps: Array,
-    column: Array,
     threshold: Array,
-    missing_left: Array,
-    left: Array,
-    value_row: Array,
+    links: Array,
     values: Array,
     scores: Array,
 ) -> None:
@@ -130,26 +144,26 @@ def _walk(
     at = np.empty((1, _BLOCK_ROWS), np.uint32)[0]
     for begin in range(0, len(X), _BLOCK_ROWS):
         block, out = X[begin : begin + _BLOCK_ROWS], scores[begin : begin + _BLOCK_ROWS]
+        has_gaps = False
+        for x in block.flat:
+            has_gaps |= x != x
         for tree in range(len(roots)):
             for i in range(len(block)):
                 at[i] = roots[tree]
-            moving = True
-            while moving:
-                moving = False
+            for _ in range(depths[tree]):
                 for i in range(len(block)):
                     node = at[i]
-                    x = block[i, np.uint32(column[node])]
-                    node = np.uint32(
-                        left[node] + ((x > threshold[node]) | ((x != x) & (not missing_left[node])))
-                    )
-                    moving |= left[node] != node
-                    at[i] = node
+                    x = block[i, links[node, 1]]
+                    right = x > threshold[node]
+                    if has_gaps:
+                        right |= (x != x) & (links[node, 2] != 0)
+                    at[i] = links[node, 0] + right
             step = steps[tree]
             if values.shape[1] == 1:
                 for i in range(len(block)):
-                    out[i, 0] += step * values[np.uint32(value_row[at[i]]), 0]
+                    out[i, 0] += step * values[links[at[i], 3], 0]
                 continue
             for i in range(len(block)):
-                leaf = np.uint32(value_row[at[i]])
+                leaf = links[at[i], 3]
                 for output in range(values.shape[1]):
                     out[i, output] += step * values[leaf, output]
