@@ -90,7 +90,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         audit = read_audit(audited, labels)
         seed = int(check_random_state(self.random_state).randint(2**31))
         sample = Sample.of(features, labels, read_groups(groups, len(features)), seed)
-        beliefs, explanation = self._learn(features[sample.rows], sample, seed)
+        beliefs, explanation = self._learn(features, sample, seed)
         announce("Scoring every row", 0.9)
         findings = Findings.of(classes, labels, self._of_all_rows(beliefs, features, labels, sample), audit)
         self.classes_ = classes
@@ -165,8 +165,9 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     def _learn(self, features: Features, sample: Sample, seed: int) -> tuple[Beliefs, dict[str, Any]]:
         """Set `ensemble_`. Returns the beliefs about the sample, and the summary's account of the model."""
-        reader = Reader.fit(features)
+        reader = Reader.fit(features := features[sample.rows])
         training = Training(reader.views(features), sample.labels.weights, sample.slots, seed)
+        del features  # the views hold all of it
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
         committee, beliefs = convene(training, sample.labels, self.members or ())

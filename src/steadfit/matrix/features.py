@@ -1,6 +1,7 @@
 """Features that let a linear model bend: a kernel's Nyström map, and monomials."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
@@ -14,6 +15,7 @@ from steadfit.threads import even_slices, parallel_map
 
 KERNELS = ("rbf", "poly")
 MAX_MONOMIALS = 20_000
+_BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Nystroem:
         landmarks = (
             sparse.csr_array(landmarks, dtype=float) if sparse.issparse(X) else landmarks.astype(float)
         )
-        gamma = gamma or 1 / (_total_variance(landmarks) or 1)
+        gamma = float(gamma or 1 / (_total_variance(landmarks) or 1))
         inner = cls(kernel, gamma, degree, landmarks, np.empty(0)).similarities(landmarks)
         # Pivoting drops the landmarks that the others already span, duplicates among them.
         factor, order, rank, _ = linalg.lapack.dpstrf(inner, tol=1e-10 * inner.diagonal().max())
@@ -58,27 +60,38 @@ class Nystroem:
 
     def similarities(self, X: Any) -> Array:
         """The kernel between each row of X and each landmark."""
-        landmarks = self.landmarks
-        if self.kernel == "rbf" and not sparse.issparse(X) and not sparse.issparse(landmarks):
-            centre = landmarks.mean(axis=0)  # distances lose no digits to a large offset
-            X, landmarks = X - centre, landmarks - centre
-        products = X @ landmarks.T
+        centre, landmarks, lengths = self._centred
+        if centre is not None:
+            X = (X.toarray() if sparse.issparse(X) else X) - centre
+        products = X @ landmarks
         products = products.toarray() if sparse.issparse(products) else np.asarray(products)
         if self.kernel == "poly":
-            return (self.gamma * products + 1) ** self.degree
-        products -= _squared_norms(X)[:, None] / 2
-        products -= _squared_norms(landmarks) / 2
-        products *= 2 * self.gamma
-        return np.exp(products.clip(-700, 0, out=products), out=products)
+            return (products / 2 + 1) ** self.degree
+        products -= self.gamma * _squared_norms(X)[:, None]
+        products -= lengths
+        return np.exp(products.clip(-80, 0, out=products), out=products)  # subnormal results are slow
 
-    def transform(self, X: Any, dtype: type = float) -> Array:
-        out: Array = np.empty((X.shape[0], self.projection.shape[1]), dtype)
+    def weighted_sums(self, X: Any, weights: Array) -> Array:
+        """`similarities(X) @ weights`, in blocks that stay in the cache."""
+        out = np.empty((X.shape[0], weights.shape[1]))
 
         def fill(rows: slice) -> None:
-            out[rows] = self.similarities(X[rows]) @ self.projection
+            out[rows] = self.similarities(X[rows]) @ weights
 
-        parallel_map(fill, even_slices(len(out), len(out) // 1024 + 1))
+        parallel_map(fill, even_slices(len(out), len(out) // _BLOCK_ROWS + 1))
         return out
+
+    def transform(self, X: Any) -> Array:
+        return self.weighted_sums(X, self.projection)
+
+    @cached_property
+    def _centred(self) -> tuple[Array | None, Any, Array]:
+        """The centre c, and 2·gamma·(landmarks − c)ᵀ and gamma·‖landmark − c‖²."""
+        # About their mean, distances lose no digits to a large offset.
+        dense_rbf = self.kernel == "rbf" and not sparse.issparse(self.landmarks)
+        centre = self.landmarks.mean(axis=0) if dense_rbf else None
+        landmarks = self.landmarks if centre is None else self.landmarks - centre
+        return centre, 2 * self.gamma * landmarks.T, self.gamma * _squared_norms(landmarks)
 
 
 @dataclass(frozen=True)

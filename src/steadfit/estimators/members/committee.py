@@ -59,13 +59,11 @@ def convene(training: Training, labels: Labels, estimators: Sequence[Any]) -> tu
     committee = bench.learn_given()
     stack, scores = committee.stack, _held_out(committee.fits)
     beliefs = replace(Beliefs.of(stack, scores, labels), plain=per_class(bench.plain - 0.5).argmax(axis=1))
-    if labels.verified.sum() >= _FEWEST_WITNESSES:
+    if bench.has_witnesses:
         beliefs = beliefs.taught(stack, [*scores, *_witnesses(training, labels, beliefs.posterior)], labels)
         return bench.relearn(list(bench.members), beliefs, stack), beliefs
     beliefs = beliefs.taught(stack, scores, labels)
-    if len(training) <= _MOST_RELEARNED:
-        return bench.relearn(bench.smooth, beliefs, stack), beliefs
-    return committee, beliefs
+    return bench.relearn(bench.smooth, beliefs, stack) if bench.relearns else committee, beliefs
 
 
 class _Bench:
@@ -73,6 +71,8 @@ class _Bench:
 
     def __init__(self, training: Training, labels: Labels, estimators: Sequence[Any]) -> None:
         self.training, self.labels, self.left = training, labels, 1.0
+        self.has_witnesses = labels.verified.sum() >= _FEWEST_WITNESSES
+        self.relearns = self.has_witnesses or len(training) <= _MOST_RELEARNED
         self.members: dict[str, Member] = {}
         self.fits: dict[str, Fitted] = {}
         self.plain = np.empty(0)  # the held-out scores of the linear member's first fit
@@ -88,6 +88,8 @@ class _Bench:
         for name, prepare in self.makers.items():
             self.members[name] = prepare(self.training)
             self._fit(name, self.members[name], given)
+            if not self.relearns:
+                del self.members[name]  # a kernel member holds more than most tables
         self.plain = self.fits["linear"].held_out
         if mixture := smooth.mixture(self.training, n_classes):
             self._fit("mixture", mixture, given)

@@ -16,7 +16,7 @@ from steadfit.threads import even_slices, parallel_map
 
 FAR = 8.0
 _WIDEST_DENSIFIED = 300
-_SCALE_ROWS = 20_000
+_SCALE_CELLS, _SCALE_ROWS = 1_000_000, (3000, 20_000)
 _BLOCK_ROWS = 1024
 
 
@@ -45,7 +45,8 @@ class Reader:
         densify = block is not None and not features.encoder and block.shape[1] <= _WIDEST_DENSIFIED
         features = _densified(features) if densify else features
         design = Design.fit(features, standardise=True)
-        return cls(_robustly_scaled(design, features.numbers[:_SCALE_ROWS]), densify)
+        rows = int(np.clip(_SCALE_CELLS // features.width, *_SCALE_ROWS))
+        return cls(_robustly_scaled(design, features.numbers[:rows]), densify)
 
     def views(self, features: Features) -> Views:
         features = self._in_blocks(features)
@@ -54,7 +55,9 @@ class Reader:
             matrix.clip(-FAR, FAR, out=matrix)
         elif features.numbers.shape[1]:
             matrix.data.clip(-FAR, FAR, out=matrix.data)
-        return Views(features, matrix, replace(features, sparse=None).for_trees())
+        table = replace(features, sparse=None).for_trees()
+        # The numbers are the table's first columns, and need not be held twice.
+        return Views(replace(features, numbers=table[:, : features.numbers.shape[1]]), matrix, table)
 
     def _in_blocks(self, features: Features) -> Features:
         """An array or a sparse matrix in the form that the model was fitted on."""
@@ -91,7 +94,7 @@ class KernelPart:
     intercept: Array
 
     def scores(self, views: Views) -> Array:
-        return self.nystroem.similarities(kernel_points(views, self.metric)) @ self.coef + self.intercept
+        return self.nystroem.weighted_sums(kernel_points(views, self.metric), self.coef) + self.intercept
 
 
 @dataclass(frozen=True)

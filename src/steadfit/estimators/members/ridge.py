@@ -3,12 +3,13 @@
 Squared loss is linear in the labels, so even noise only scales the fit, and all folds come almost free.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import blas
 
 from steadfit.arrays import Array
 from steadfit.tables.features import DenseOrSparse
@@ -16,6 +17,7 @@ from steadfit.threads import parallel_map
 
 _MOST_STEPS = 6
 _ROWS_TO_CHOOSE = 3000
+_ROWS_AT_ONCE = 1024
 
 
 class RidgeFit(NamedTuple):
@@ -30,16 +32,20 @@ class GramRidge:
     def __init__(self, X: Array, weights: Array, folds: list[Array], penalty: Array | None = None) -> None:
         self.X, self.weights, self.folds, self.mean = X, weights, folds, X[:1000].mean(axis=0, dtype=float)
         self.grams = parallel_map(self._gram, folds)
-        total = reduce(np.add, self.grams)
-        self.total = total + np.diag(1e-11 * total.diagonal() + 1e-9)  # against rounding
+        self.total = sum(self.grams, np.zeros(()))
+        self.total[np.diag_indices_from(self.total)] += (
+            1e-11 * self.total.diagonal() + 1e-9
+        )  # against rounding
         self.penalty = np.pad(np.eye(X.shape[1]) if penalty is None else penalty, (0, 1))
         # The size of alpha at which the penalty and the data weigh the same.
         self.unit = self.total[:-1, :-1].trace() / self.penalty.trace() + 1e-9
 
     def fit(self, targets: Array, first: float) -> RidgeFit:
         """The search for alpha starts at `first`."""
+        weighted = self.weights[:, None] * targets
         pulls = parallel_map(
-            lambda rows: self._rows(rows).T @ (self.weights[rows, None] * targets[rows]), self.folds
+            lambda fold: sum(block.T @ weighted[rows] for rows, block in self._blocks(fold)),
+            self.folds,
         )
         pull = reduce(np.add, pulls)
 
@@ -55,24 +61,29 @@ class GramRidge:
         held_out = np.empty(targets.shape, np.float32)
 
         def score(fold: int) -> None:
-            held_out[self.folds[fold]] = self._rows(self.folds[fold]) @ without(fold, alpha)
+            for rows, block in self._blocks(self.folds[fold]):
+                held_out[rows] = block @ without(fold, alpha)
 
         parallel_map(score, range(len(self.folds)))
         coef = self._solve(self.total.copy(), pull, alpha)
         return RidgeFit(coef[:-1], coef[-1] - self.mean @ coef[:-1], held_out)
 
-    def _rows(self, rows: Array) -> Array:
-        block = np.ones((len(rows), self.X.shape[1] + 1))
-        np.subtract(self.X[rows], self.mean, out=block[:, :-1])
-        return block
+    def _blocks(self, fold: Array) -> Iterator[tuple[Array, Array]]:
+        """A few of its rows at a time, centred and with the intercept's 1."""
+        for rows in np.array_split(fold, 1 + len(fold) // _ROWS_AT_ONCE):
+            block = np.ones((len(rows), self.X.shape[1] + 1))
+            np.subtract(self.X[rows], self.mean, out=block[:, :-1])
+            yield rows, block
 
-    def _gram(self, rows: Array) -> Array:
-        block = self._rows(rows)
-        block *= np.sqrt(self.weights[rows, None])
-        return block.T @ block
+    def _gram(self, fold: Array) -> Array:
+        gram = np.zeros((self.X.shape[1] + 1,) * 2)
+        for rows, block in self._blocks(fold):
+            block *= np.sqrt(self.weights[rows, None])
+            gram += block.T @ block
+        return gram
 
     def _solve(self, gram: Array, pull: Array, alpha: float) -> Array:
-        gram += alpha * self.penalty
+        blas.daxpy(self.penalty.ravel(), gram.ravel(), a=alpha)
         factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
         return linalg.cho_solve(factor, pull, check_finite=False)
 

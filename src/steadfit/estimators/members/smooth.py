@@ -23,7 +23,8 @@ from steadfit.threads import even_slices, parallel_map
 
 _WIDEST_GRAM = 2048
 _WIDEST_WHITENED = 100
-_KERNEL_CELLS = 40_000_000
+_KERNEL_CELLS = 16_000_000, 27_000_000  # the range of rows × landmarks that a kernel member may hold
+_MOST_ROWS_FOR_TWO_KERNELS = 5000  # with more, the plain kernel adds nothing to the whitened one
 _MOST_MIXTURE_CELLS = 40_000
 _MOST_MIXTURE_WEIGHTS = 300
 
@@ -44,13 +45,13 @@ def suited_to(training: Training, n_classes: int) -> dict[str, Callable[[Trainin
     if not isinstance(training.views.matrix, np.ndarray):
         makers["naive Bayes"] = naive_bayes
     width = dense_columns(training.views.take(slice(1))).shape[1]
-    kernels = {"kernel": _Shape(False, 2 if width < 200 else 1)} if width else {}
-    if 1 < width <= _WIDEST_WHITENED:
+    kernels, whitens = {}, 1 < width <= _WIDEST_WHITENED
+    if width and (not whitens or len(training) <= _MOST_ROWS_FOR_TWO_KERNELS):
+        kernels["kernel"] = _Shape(False, 2 if width < 200 else 1)
+    if whitens:
         kernels["whitened kernel"] = _Shape(True, 0.5)
     for name, shape in kernels.items():
-        makers[name] = partial(
-            _sampled_kernel, n_classes=n_classes, shape=shape, cells=_KERNEL_CELLS // len(kernels)
-        )
+        makers[name] = partial(_sampled_kernel, n_classes=n_classes, shape=shape)
     return makers
 
 
@@ -72,9 +73,10 @@ def linear(training: Training) -> Member:
     return fit
 
 
-def _sampled_kernel(training: Training, n_classes: int, shape: _Shape, cells: int) -> Member:
-    """More rows and classes earn more landmarks, until scoring every row would take too long."""
-    count = int(min(4 * np.sqrt(len(training) * n_classes), 1500, 2e8 / len(training)))
+def _sampled_kernel(training: Training, n_classes: int, shape: _Shape) -> Member:
+    """More rows and classes earn more landmarks, until that would outgrow the table or take too long."""
+    cells = int(np.clip(training.views.table.size, *_KERNEL_CELLS))
+    count = int(min(4 * np.sqrt(len(training) * n_classes), np.sqrt(cells / 12), 2e8 / len(training)))
     return on_first_rows(training, cells // count, partial(_kernel, count=count, shape=shape))
 
 
@@ -85,14 +87,16 @@ def _kernel(training: Training, count: int, shape: _Shape) -> Member:
     gamma = shape.sharpness / (2 * points[:5000].var(axis=0, dtype=float).sum() + 1e-12)
     nystroem = Nystroem.fit(points, gamma=gamma, n_landmarks=count, rng=training.seed)
     nystroem = replace(nystroem, projection=np.empty(0))  # the penalty below does its job
+    rough = replace(nystroem, landmarks=nystroem.landmarks.astype(np.float32))
     similarities = np.empty((len(points), len(nystroem.landmarks)), np.float32)
 
     def fill(rows: slice) -> None:
-        similarities[rows] = nystroem.similarities(points[rows])
+        similarities[rows] = rough.similarities(points[rows])
 
-    parallel_map(fill, even_slices(len(points), 1 + len(points) // 512))
-    penalty = nystroem.similarities(nystroem.landmarks)
-    ridge = GramRidge(similarities, training.weights, training.folds(5), penalty)
+    parallel_map(fill, even_slices(len(points), 1 + len(points) // 256))
+    ridge = GramRidge(
+        similarities, training.weights, training.folds(5), nystroem.similarities(nystroem.landmarks)
+    )
 
     def fit(targets: Array) -> Fitted:
         coef, intercept, held_out = ridge.fit(per_output(targets), 0.5)
