@@ -40,6 +40,11 @@ class Request(NamedTuple):
     def penalised(self) -> Array:
         return self.weights[: len(self.weights) - self.problem.intercept * self.problem.outputs]
 
+    @property
+    def accuracy(self) -> float:
+        """How exactly an iterative method should find the step: more so as the optimum nears."""
+        return min(max(self.progress**0.25, 0.03), 0.3)
+
     def per_weight(self, penalised: float | Array, intercept: float) -> Array:
         vector = np.full(len(self.weights), intercept, float)
         vector[: len(self.penalised)] = penalised
@@ -121,7 +126,7 @@ class Products(Curvature):
         # Far from the optimum, extra damping tames the nearly repeated columns of a working set.
         taming = 0 if request.columns is None else np.sqrt(request.progress) / 2
         brake += taming * diagonal
-        accuracy, most = float(np.clip(request.progress**0.25, 0.03, 0.3)), int(min(self.budget + 1, 500))
+        accuracy, most = request.accuracy, int(min(self.budget + 1, 500))
         step = None
         if isinstance(penalty, Separable) and (penalty.p == 2 or not penalty.lp):
             ridge = request.per_weight(penalty.lp, 0)

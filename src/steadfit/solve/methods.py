@@ -7,6 +7,7 @@ from steadfit.arrays import Array
 from steadfit.objective import Huber
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
+from steadfit.solve.column_descent import ColumnSweeps, suits_column_descent
 from steadfit.solve.curvature import Curvature, Exact, Products
 from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
 from steadfit.solve.newton import Iterate, has_plenty_of_rows, newton, smoothing
@@ -54,7 +55,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     if is_selective(problem):
         # As the working set grows, each way gets about the time that the next would take.
         small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
-        return [Exact(small), Products(400), Exact(3000), Products(1000)]
+        iterative = ColumnSweeps() if suits_column_descent(problem) else Products(400)
+        return [Exact(small), iterative, Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
     whole_share = _share(n, 15 * d * K, 200 * d)
     whole_passes = _hessian_passes(problem, whole_share, K)
