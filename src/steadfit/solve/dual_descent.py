@@ -41,8 +41,8 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
     order, slack, work, woken, gaps = everyone, np.inf, 0.0, 0.0, []
     while work < budget:
         complete = len(order) == len(everyone)
-        work += len(order) / len(everyone) + 0.01
-        order, gap, slack = dual.sweep(_shuffled(order, rng), slack)
+        order, gap, slack, visits = dual.sweep(_shuffled(order, rng), slack)
+        work += visits / len(everyone) + 0.01
         gaps.append(max(gap, 1e-300))
         left = gap / 1.5  # it was met on the way, and the sweep has closed some of it
         wanted = max(tol * abs(dual.objective()), 1e-300)
@@ -50,7 +50,10 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
             yield dual.iterate()
         if not complete and work > woken + (1 if left <= wanted else woken + 8):
             order, slack, woken = everyone, np.inf, work
-        if work > budget / 6 and np.log(gaps[0] / min(gaps)) / work < np.log(gaps[0] / wanted) / budget:
+        if (
+            work > min(budget / 3, 5 + budget / 6)
+            and np.log(gaps[0] / min(gaps)) / work < np.log(gaps[0] / wanted) / budget
+        ):
             break
     yield dual.iterate()
 
@@ -82,16 +85,22 @@ class _Dual:
         table[:, loops.LOGIT] = -20
         loops.measure(self.rows, table)
         # The intercept is a column like any other, plus a multiplier that takes its penalty away.
-        leverage = problem.intercept * (table[:, loops.LENGTH].mean() or 1) * 0.01
+        # The stronger the penalty, the longer that column must be for the intercept to move at all.
+        length = table[:, loops.LENGTH].mean() or 1
+        leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
         self.w = np.zeros(problem.n_columns)
         self.intercept = np.array([0.0, leverage, 0.0])
 
-    def sweep(self, order: Array, slack: float) -> tuple[Array, float, float]:
+    def sweep(self, order: Array, slack: float) -> tuple[Array, float, float, int]:
+        """The rows that stay, the gap met on the way, the next slack, and how many rows were visited."""
         kept, gap, worst = loops.sweep(
             self.rows, order, self.table, self.shape, slack, self.w, self.intercept
         )
+        visits = len(order) + loops.revisit(
+            self.rows, order[:kept].copy(), self.table, self.shape, self.w, self.intercept
+        )
         self.intercept[loops.VALUE] += self.intercept[loops.LEVERAGE] * self.intercept[loops.IMBALANCE]
-        return order[:kept], gap * self.alpha, worst or np.inf
+        return order[:kept], gap * self.alpha, worst or np.inf, visits
 
     def objective(self) -> float:
         return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(self.w @ self.w)

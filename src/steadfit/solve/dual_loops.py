@@ -8,9 +8,10 @@ from steadfit.compiled import compiled
 RowArrays = tuple[Array, Array, Array]
 
 # The columns of the table that holds all that a visit to a row needs, in one line of the cache.
-SLOPE, SIGN, CORNER, WEIGHT, LENGTH, LOGIT = range(6)
+SLOPE, SIGN, CORNER, WEIGHT, LENGTH, LOGIT, GAIN = range(7)
 # The entries of the intercept's state: its value, its column's squared length, and Σ weight·sign·slope.
 VALUE, LEVERAGE, IMBALANCE = range(3)
+_MOST_TURNS = 200
 
 
 @compiled
@@ -42,7 +43,7 @@ def sweep(
             gap += row[WEIGHT] * (old - ideal) * (-margin - row[LOGIT]) / 2
             row[LOGIT] = _logit(margin + stiffness * old, stiffness, row[LOGIT])
             new = -1 / (1 + np.exp(-row[LOGIT]))
-        order[kept] = i
+        order[kept], row[GAIN] = i, row[WEIGHT] * stiffness * (new - old) ** 2
         kept += 1
         if new != old:
             row[SLOPE], change = new, row[WEIGHT] * row[SIGN] * (old - new)
@@ -50,6 +51,28 @@ def sweep(
             intercept[VALUE] += intercept[LEVERAGE] * change
             intercept[IMBALANCE] += change
     return kept, gap, worst
+
+
+@compiled
+def revisit(rows: RowArrays, order: Array, table: Array, shape: Array, w: Array, intercept: Array) -> int:
+    """Sweep over those rows again while they gain clearly more than the last sweep did on average.
+
+    Near copies with opposite labels take hundreds of turns to settle. Returns the number of visits.
+    """
+    bar, visits = 0.0, 0
+    for i in order:
+        bar += 1.5 * table[i, GAIN] / len(order)
+    for _ in range(_MOST_TURNS):
+        count = 0
+        for i in order:
+            order[count] = i
+            count += table[i, GAIN] > bar
+        if count == 0:
+            break
+        order = order[:count]
+        sweep(rows, order, table, shape, np.inf, w, intercept)
+        visits += count
+    return visits
 
 
 @compiled

@@ -26,25 +26,49 @@ _FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value 
 
 def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
-    loss, n, d = problem.loss, problem.survey.n_rows, problem.n_columns
+    loss = problem.loss
     kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
-    wide = d > n or (kinked and d > 1000) or _hessian_passes(problem, 1) > 300
-    if wide and _is_large(problem) and suits_dual_descent(problem):
-        yield partial(dual_descent, budget=1000 if kinked else 60)
+    if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
+        yield partial(dual_descent, budget=budget)
     if not kinked:
         for curvature in [*_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
             yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
-    if interior and has_plenty_of_rows(problem):
-        sampled = Exact(LARGEST_HESSIAN, share=max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n)
-        if problem.task != "soft" and problem.survey.n_dense_rows * d > 5e6 and not problem.subtract_first:
+    if interior and (share := _envelope_share(problem)):
+        sampled = Exact(LARGEST_HESSIAN, share)
+        if _can_screen(problem):
             yield partial(screened_smoothing, curvature=sampled)
         else:
             yield partial(smoothing, curvature=sampled, rounding=Envelope, most=500)
     for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)
+
+
+def _dual_sweeps(problem: Problem, kinked: bool) -> float:
+    """How many sweeps to grant descent on the dual: what Newton's method would cost, or none."""
+    assert isinstance(problem.penalty, Separable)
+    survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
+    if not kinked:  # on short rows, a sweep costs as much as twenty products with the Hessian
+        wide = d > n or _hessian_passes(problem, 1) > 300
+        return 60 if wide and _is_large(problem) and survey.size > 25 * n else 0
+    steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
+    passes = steps * (0.3 + _hessian_passes(problem, _envelope_share(problem) or 1))
+    budget = (passes * _pass_cost(problem) + 1e7) / (2 * survey.size + 500 * n)
+    stiffness = problem.sizes @ problem.sizes / (problem.penalty.lp * n * problem.score_scale)
+    return min(budget, 10_000) if budget > 6 + 8 * problem.intercept + stiffness**0.9 else 0
+
+
+def _envelope_share(problem: Problem) -> float | None:
+    """The share of rows to sample under Moreau's rounding, if that suits. Rare columns defeat it."""
+    n, d = problem.survey.n_dense_rows, problem.n_columns
+    return min(max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n, 1) if n and has_plenty_of_rows(problem) else None
+
+
+def _can_screen(problem: Problem) -> bool:
+    large = problem.survey.n_dense_rows * problem.n_columns > 5e6 and has_plenty_of_rows(problem)
+    return large and problem.task != "soft" and not problem.subtract_first
 
 
 def _shortcuts(problem: Problem) -> list[Curvature]:
