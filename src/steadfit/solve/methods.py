@@ -21,6 +21,7 @@ Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
 LARGEST_HESSIAN = 6000  # coordinates; past it, only products with the Hessian are used
 _SMALL = 2e7  # rows × coordinates²: an exact Hessian of this size costs no more than the Python around it
+_FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far inside the tolerance
 _FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value comes from memory
 
 
@@ -53,6 +54,8 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     if not kinked:  # on short rows, a sweep costs as much as twenty products with the Hessian
         wide = d > n or _hessian_passes(problem, 1) > 300
         return 60 if wide and _is_large(problem) and survey.size > 25 * n else 0
+    if n < _FEW_ROWS and not _is_large(problem):
+        return 0
     steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
     passes = steps * (0.3 + _hessian_passes(problem, _envelope_share(problem) or 1))
     budget = (passes * _pass_cost(problem) + 1e7) / (2 * survey.size + 500 * n)
@@ -88,7 +91,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
         return [Sampled(whole_share, whole_passes)]
     if not quadratic:
         return [Products(min(30 * whole_passes, 20_000))]
-    share = whole_share if K == 1 else _share(n, 4 * d, 200 * d / K)
+    # Few rows bend the loss of any one class.
+    share = whole_share if K == 1 else min(_share(n, 4 * d, 200 * d / K), max(4 / K, 2 * d / n))
     passes = _hessian_passes(problem, share)
     ways: list[Curvature] = []
     if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import numpy as np
 from scipy.linalg import LinAlgError, blas
@@ -80,7 +81,8 @@ class LimitedMemory(_Resampling):
     """
 
     budget: float = np.inf
-    _factors: list[Array] = field(default_factory=list, init=False)
+    _factors: Array = field(init=False)  # on scaled columns, so that float32 holds them
+    _scale: Array = field(init=False)
     _pairs: deque[tuple[Array, Array, float]] = field(
         default_factory=lambda: deque(maxlen=_MEMORY), init=False
     )
@@ -106,41 +108,42 @@ class LimitedMemory(_Resampling):
         K = request.problem.outputs
         if not self.share:
             diagonal = request.total(hessians.diagonal).repeat(K)
-            self._factors = [1 / (diagonal + request.brake(diagonal) + ridge)]
+            self._scale = 1 / (diagonal + request.brake(diagonal) + ridge)
             return True
         alike = not request.weights.any()  # at zero weights all classes have the same block
-        spreads, self._factors = request.spreads[::K], []
-        for k in range(1 if alike else K):
-            block = unscaled(request.total(hessians.class_block, k, self._share(request)), spreads)
-            extra = ridge[::K] + request.brake(ridge)[::K]
+        self._scale = 1 / request.spreads[::K]
+        extra = (ridge + request.brake(ridge))[::K] * self._scale**2
+        self._factors = np.empty((1 if alike else K, len(extra), len(extra)), np.float32)
+        for k, factor in enumerate(self._factors):
+            block = request.total(hessians.class_block, k, self._share(request))
             try:
-                self._factors.append(Quadratic(block).factor(extra))
+                factor[:] = Quadratic(block).factor(extra.clip(max=1e30))
             except LinAlgError:
                 return False
-        self._factors *= K if alike else 1
         return True
 
     def _precondition(self, vectors: Array) -> Array:
         """`vectors` has one a row."""
         if not self.share:
-            return vectors * self._factors[0]
-        blocks = vectors.reshape(len(vectors), -1, len(self._factors))
-        solved = np.empty_like(blocks)
-        for k, factor in enumerate(self._factors):
-            for row, vector in enumerate(blocks[:, :, k]):
-                solved[row, :, k] = blas.dtrsv(
-                    factor.T, blas.dtrsv(factor.T, vector, lower=1), lower=1, trans=1
-                )
-        if len(self._factors) > 1:  # the optimum has no part that all classes share
-            solved -= solved.mean(axis=2, keepdims=True)
-        return solved.reshape(vectors.shape)
+            return vectors * self._scale
+        blocks = vectors.reshape(len(vectors), len(self._scale), -1).transpose(2, 0, 1) * self._scale
+        size = np.abs(blocks).max() or 1
+        solved = (blocks / size).astype(np.float32, order="C")
+        for factor, own in zip(cycle(self._factors), solved):
+            for vector in own:
+                blas.strsv(factor.T, vector, lower=1, overwrite_x=True)
+                blas.strsv(factor.T, vector, lower=1, trans=1, overwrite_x=True)
+        blocks = solved * (size * self._scale)
+        if len(blocks) > 1:  # the optimum has no part that all classes share
+            blocks -= blocks.mean(axis=0)
+        return blocks.transpose(1, 2, 0).reshape(vectors.shape)
 
     def _two_loops(self, pull: Array) -> Array:
         shares = []
         for move, change, inverse in reversed(self._pairs):
             shares.append(inverse * (move @ pull))
             pull = blas.daxpy(change, pull, a=-shares[-1])
-        if not self._pairs or (self.share and len(self._factors) == 1):
+        if not self._pairs or (self.share and len(pull) == len(self._scale)):
             step = self._precondition(pull[None])[0]
         else:  # a rough start is scaled to the curvature last seen
             _, change, inverse = self._pairs[-1]
