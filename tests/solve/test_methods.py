@@ -11,11 +11,13 @@ from steadfit import objective as o
 from steadfit.matrix import as_matrix
 from steadfit.solve import Problem, driver, solve
 from steadfit.solve.batches import Batch
+from steadfit.solve.column_descent import ColumnSweeps
 from steadfit.solve.curvature import Exact, Products
 from steadfit.solve.dual_descent import dual_descent
 from steadfit.solve.newton import newton, smoothing
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
+from steadfit.solve.row_space import RowSpace
 from steadfit.solve.rows import LocalRows
 from steadfit.solve.screening import screened_smoothing
 
@@ -61,15 +63,50 @@ def _data(shape, loss):
     return X, y, rng.uniform(0.5, 2, len(X))
 
 
-@pytest.mark.parametrize(("layout", "intercept"), [(np.array, False), (sparse.csr_array, True)])
-@pytest.mark.parametrize(("shape", "loss", "penalty", "method"), CASES)
-def test_a_method_certifies_the_optimum(shape, loss, penalty, method, layout, intercept, monkeypatch):
+def _assert_certifies(shape, loss, penalty, method, layout, intercept, monkeypatch):
     X, y, weights = _data(shape, loss)
     problem = Problem.of(layout(X), y, loss, penalty, weights, intercept)
     reference = solve(problem, 1e-8)
     monkeypatch.setattr(driver, "choose", lambda _: [method()])
     fit = solve(problem, 1e-5)
     assert -reference.gap <= fit.objective - reference.objective <= fit.gap <= 1e-5 * abs(fit.objective)
+
+
+@pytest.mark.parametrize(("layout", "intercept"), [(np.array, False), (sparse.csr_array, True)])
+@pytest.mark.parametrize("case", CASES)
+def test_a_method_certifies_the_optimum(case, layout, intercept, monkeypatch):
+    _assert_certifies(*case, layout, intercept, monkeypatch)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("penalty", [L1, 0.1 * L1, L1 + L2])
+@pytest.mark.parametrize("loss", [o.Logistic(), o.Squared(), o.SquaredHinge()])
+def test_sweeps_over_sparse_columns_certify_the_optimum(loss, penalty, intercept, monkeypatch):
+    method = partial(newton, curvature=ColumnSweeps(np.inf))
+    _assert_certifies(WIDE, loss, penalty, lambda: method, sparse.csr_array, intercept, monkeypatch)
+
+
+def test_a_timestamp_does_not_derail_sweeps_over_sparse_columns(monkeypatch):
+    X, y, _ = _data(WIDE, o.Logistic())
+    X[:, 0] = 1.7e9 + 1e5 * X[:, 0]
+    monkeypatch.setattr(driver, "choose", lambda _: [partial(newton, curvature=ColumnSweeps(np.inf))])
+    fit = solve(Problem.of(sparse.csr_array(X), y, o.Logistic(), L1), 1e-4)
+    assert fit.gap <= 1e-4 * fit.objective
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("loss", [o.Logistic(), o.Squared(), o.Hinge()])
+def test_steps_in_the_space_of_the_rows_certify_the_optimum(loss, intercept, monkeypatch):
+    method = partial(
+        newton if loss.smooth else partial(smoothing, rounding=Barrier, most=99), curvature=RowSpace(99)
+    )
+    _assert_certifies(WIDE, loss, L2, lambda: method, np.array, intercept, monkeypatch)
+
+
+@pytest.mark.parametrize("alpha", [1e-5, 1e-2, 100])
+def test_the_dual_finds_the_intercept_at_any_strength(alpha, monkeypatch):
+    method = partial(dual_descent, budget=300)
+    _assert_certifies(WIDE, o.Hinge(), alpha * o.L2(), lambda: method, np.array, True, monkeypatch)
 
 
 @pytest.mark.parametrize("loss", [o.Logistic(), o.Hinge()])

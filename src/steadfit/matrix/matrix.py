@@ -224,7 +224,7 @@ class Sparse(Matrix):
         self, weights: Array, centre: Array | None = None, scale: Array | None = None, dtype: Any = float
     ) -> Array:
         n, d = self.shape
-        if self.size > n * d / 6:  # BLAS on short dense runs of rows is then faster
+        if self.size > n * (12 + d / 6):  # BLAS on short dense runs of rows is then faster
             return super().gram(weights, centre, scale, dtype)
         half = np.zeros((d + (centre is not None),) * 2)
         loops.sparse_gram(*self.row_arrays(), weights, half)

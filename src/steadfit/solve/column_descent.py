@@ -15,7 +15,6 @@ from steadfit.solve import column_loops as loops
 from steadfit.solve.curvature import Curvature, Request, Step
 from steadfit.solve.problem import Problem
 from steadfit.solve.rows import LocalRows
-from steadfit.solve.shard import AnyLoss, Point, Shard
 
 _MEMORY = 4
 _MOST_SWEEPS = 200
@@ -35,8 +34,9 @@ def suits_column_descent(problem: Problem) -> bool:
 
 @dataclass
 class ColumnSweeps(Curvature):
-    """It gives way once it has cost as much as a few exact steps would."""
+    """It gives way once it has cost as much as `budget` exact steps would."""
 
+    budget: float
     _entries_read: float = field(default=0.0, init=False)
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), init=False)
 
@@ -46,9 +46,9 @@ class ColumnSweeps(Curvature):
         whole, spreads, d = _by_column(problem), request.spreads[: len(w)], len(w)
         starts = np.append(np.uint64(0), np.cumsum(whole[2][places + 1] - whole[2][places]))
         entries = int(starts[-1])
-        if self._entries_read > d**3 / 15 + 10 * entries**2 / problem.survey.n_rows:
+        if self._entries_read > self.budget * (d**3 / 75 + 2 * entries**2 / problem.survey.n_rows):
             return None
-        curvature = np.concatenate(problem.rows.total(_curvature, request.loss, request.point))
+        curvature = request.row_curvatures()
         columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts
         table = np.zeros((d, 8))  # a row fills one line of the cache
         loops.pack(whole, places, np.sqrt(curvature), columns, table)
@@ -58,7 +58,7 @@ class ColumnSweeps(Curvature):
         centres = table[:, loops.MASS] / total - problem.survey.columns.mean[places] / spreads
         table[:, loops.MASS] *= problem.intercept / np.sqrt(total)
         diagonal = np.maximum(
-            table[:, loops.STIFFNESS] - table[:, loops.MASS] ** 2, 1e-7 * table[:, loops.STIFFNESS]
+            table[:, loops.STIFFNESS] - table[:, loops.MASS] ** 2, 1e-12 * table[:, loops.STIFFNESS]
         )
         brake, penalty, start = request.damping * (diagonal + problem.stiffness), problem.penalty, w * spreads
         assert isinstance(penalty, Separable)
@@ -68,6 +68,8 @@ class ColumnSweeps(Curvature):
         table[:, loops.L1] = penalty.l1 / spreads
         end, sweeps = _descend(columns, len(curvature), table, start, request.accuracy, self._rng)
         self._entries_read += sweeps * entries
+        if not np.isfinite(end).all():
+            return None
         step = np.where(end == 0, -w, (end - start) / spreads)
         if problem.intercept:
             step = np.append(step, -pull - centres @ (end - start))
@@ -92,7 +94,7 @@ def _descend(
         before = state.copy()
         size = loops.sweep(columns, table, rng.permutation(d), state)
         goal = goal or accuracy**2 * size
-        if not size > goal:
+        if not goal < size < np.inf:
             break
         known, latest = moves[:sweeps], moves[(sweeps - 1) % _MEMORY]
         np.subtract(state, before, out=latest)
@@ -124,7 +126,3 @@ def _by_column(problem: Problem) -> loops.ColumnArrays:
         loops.transpose(rows.whole.row_arrays(), 1 / problem.spreads, columns)
         problem.kept["by_column"] = columns
     return problem.kept["by_column"]
-
-
-def _curvature(shard: Shard, loss: AnyLoss, point: Point) -> list[Array]:
-    return [shard.weights * shard.curvature(loss, point)]

@@ -42,8 +42,9 @@ def pack(columns: ColumnArrays, places: Array, roots: Array, out: ColumnArrays, 
         for k in range(starts[place], starts[place + 1]):
             root = roots[indices[k]]
             new_data[at], new_indices[at] = root * data[k], indices[k]
-            mass += root * root * data[k]
-            stiffness += (root * data[k]) ** 2
+            value = np.float64(new_data[at])  # as rounded, or centring could leave a negative curvature
+            mass += root * value
+            stiffness += value * value
             at += np.uint64(1)
         table[j, MASS], table[j, STIFFNESS] = mass, stiffness
 

@@ -54,6 +54,10 @@ class Request(NamedTuple):
         """What damping adds to the Hessian's diagonal."""
         return self.damping * (diagonal + self.problem.stiffness * self.spreads**2)
 
+    def row_curvatures(self) -> Array:
+        """The weighted curvature of every row, for data in memory."""
+        return np.concatenate(self.problem.rows.total(_weighted_curvature, self.loss, self.point))
+
     def total(self, function: Callable[..., Any], *arguments: object) -> Any:
         return self.problem.rows.total(function, self.loss, self.point, self.columns, *arguments)
 
@@ -157,6 +161,10 @@ class Products(Curvature):
         ).ravel()
         product += extra * direction
         return product
+
+
+def _weighted_curvature(shard: Shard, loss: AnyLoss, point: Point) -> list[Array]:
+    return [shard.weights * shard.curvature(loss, point)]
 
 
 def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:

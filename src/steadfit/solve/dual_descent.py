@@ -44,7 +44,8 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
         order, gap, slack, visits = dual.sweep(_shuffled(order, rng), slack)
         work += visits / len(everyone) + 0.01
         gaps.append(max(gap, 1e-300))
-        left = gap / 1.5  # it was met on the way, and the sweep has closed some of it
+        # The gap was met on the way, and the sweep has closed some of it.
+        left = gap * np.clip(gaps[-1] / gaps[-2:][0], 1e-3, 0.55) ** 0.7
         wanted = max(tol * abs(dual.objective()), 1e-300)
         if left <= wanted:
             yield dual.iterate()

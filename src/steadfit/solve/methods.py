@@ -8,12 +8,13 @@ from steadfit.objective import Huber
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.column_descent import ColumnSweeps, suits_column_descent
-from steadfit.solve.curvature import Curvature, Exact, Products
+from steadfit.solve.curvature import Curvature, Exact, Products, has_constant_curvature
 from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
 from steadfit.solve.newton import Iterate, has_plenty_of_rows, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.rounding import Barrier, Envelope
+from steadfit.solve.row_space import RowSpace, suits_row_space
 from steadfit.solve.screening import screened_smoothing
 from steadfit.solve.working_set import is_selective, keeps_one_hessian
 
@@ -31,8 +32,9 @@ def choose(problem: Problem) -> Iterator[Method]:
     kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
     if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
         yield partial(dual_descent, budget=budget)
+    shortcuts: list[Curvature] = [RowSpace(100)] if _is_large(problem) and suits_row_space(problem) else []
     if not kinked:
-        for curvature in [*_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
+        for curvature in [*shortcuts, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
             yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
@@ -42,7 +44,7 @@ def choose(problem: Problem) -> Iterator[Method]:
             yield partial(screened_smoothing, curvature=sampled)
         else:
             yield partial(smoothing, curvature=sampled, rounding=Envelope, most=500)
-    for curvature in [Exact(LARGEST_HESSIAN), Products(20_000)]:
+    for curvature in [*shortcuts, Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
             yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)
 
@@ -51,16 +53,24 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     """How many sweeps to grant descent on the dual: what Newton's method would cost, or none."""
     assert isinstance(problem.penalty, Separable)
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
-    if not kinked:  # on short rows, a sweep costs as much as twenty products with the Hessian
-        wide = d > n or _hessian_passes(problem, 1) > 300
-        return 60 if wide and _is_large(problem) and survey.size > 25 * n else 0
-    if n < _FEW_ROWS and not _is_large(problem):
-        return 0
-    steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
-    passes = steps * (0.3 + _hessian_passes(problem, _envelope_share(problem) or 1))
-    budget = (passes * _pass_cost(problem) + 1e7) / (2 * survey.size + 500 * n)
     stiffness = problem.sizes @ problem.sizes / (problem.penalty.lp * n * problem.score_scale)
-    return min(budget, 10_000) if budget > 6 + 8 * problem.intercept + stiffness**0.9 else 0
+    needed = (
+        6
+        + 8 * problem.intercept
+        + (min(stiffness, 100) if n < 3 * d else stiffness) ** (0.9 if kinked else 0.5)
+    )
+    if not _is_large(problem) and (not kinked or n < _FEW_ROWS):
+        return 0
+    if suits_row_space(problem):
+        steps = 30 if kinked else 1 if has_constant_curvature(problem.loss) else 8
+        passes = steps * (3 + n**3 / _FLOPS_PER_READ / _pass_cost(problem)) + 2 * n / _FLOPS_PER_READ
+    elif kinked:
+        steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
+        passes = steps * (0.3 + _hessian_passes(problem, _envelope_share(problem) or 1))
+    else:  # on short rows, a sweep costs as much as twenty products with the Hessian
+        return 150 if (d > n or _hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
+    budget = (passes * _pass_cost(problem) + 1e7 * kinked) / (2 * survey.size + 500 * n)
+    return min(budget, 10_000) if budget > needed else 0
 
 
 def _envelope_share(problem: Problem) -> float | None:
@@ -82,7 +92,7 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     if is_selective(problem):
         # As the working set grows, each way gets about the time that the next would take.
         small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
-        iterative = ColumnSweeps() if suits_column_descent(problem) else Products(400)
+        iterative = ColumnSweeps(5) if suits_column_descent(problem) else Products(400)
         return [Exact(small), iterative, Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
     whole_share = _share(n, 15 * d * K, 200 * d)

@@ -18,7 +18,7 @@ from steadfit.solve.problem import Problem
 from steadfit.solve.rounding import Envelope
 from steadfit.solve.shard import Point, Shard
 
-_KEPT = 0.15  # of the rows; they are copied
+_KEPT = 0.12  # of the rows; they are copied
 _MOST_STEPS, _MOST_MERGED_STEPS = 500, 60
 
 
@@ -66,23 +66,26 @@ def _share_within(shard: Shard, loss: Piecewise, point: Point, distance: float) 
 
 
 def _merged(shard: Shard, loss: Piecewise, point: Point) -> Shard:
-    offsets, matrix = _offsets(shard, loss, point), shard.design.matrix
+    matrix, (kept, groups) = shard.design.matrix, _near_and_far(shard, loss, point)
+    d = matrix.shape[1]
+    rows = np.empty((len(kept) + len(groups), d))
+    y, weights = (np.append(column[kept], np.empty(len(groups))) for column in (shard.y, shard.weights))
+    for place, group in enumerate(groups, len(kept)):
+        own = shard.weights * group
+        weights[place] = own.sum()
+        rows[place], y[place] = matrix.rmatvec(own) / weights[place], own @ shard.y / weights[place]
+    matrix.gather(kept, np.ones(len(kept)), np.zeros(d), np.ones(d), rows)
+    return Shard(replace(shard.design, matrix=as_matrix(rows)), y, weights, np.ones(len(y)), shard.task)
+
+
+def _near_and_far(shard: Shard, loss: Piecewise, point: Point) -> tuple[Array, list[Array]]:
+    """The rows to keep, and a mask for each group of the others that has one label and one slope."""
+    offsets = _offsets(shard, loss, point)
     # Long rows, such as those of a rare category, move most.
     distances = offsets**2 / (shard.design.row_norms + 1e-300)
     near = distances <= np.quantile(distances, _KEPT)
+    far = ~near & (shard.weights > 0)
     sides = [side for side, slope in zip([offsets < 0, offsets > 0], loss.slopes, strict=True) if slope]
     labels = [True] if shard.task == "regression" else [shard.y > 0, shard.y < 0]
-    groups = [
-        weights
-        for side in sides
-        for label in labels
-        if (weights := shard.weights * (side & label & ~near)).any()
-    ]
-    kept, d = np.flatnonzero(near), matrix.shape[1]
-    rows = np.empty((len(kept) + len(groups), d))
-    matrix.gather(kept, np.ones(len(kept)), np.zeros(d), np.ones(d), rows)
-    for place, weights in enumerate(groups, len(kept)):
-        rows[place] = matrix.rmatvec(weights) / weights.sum()
-    y = np.append(shard.y[kept], [np.average(shard.y, weights=weights) for weights in groups])
-    weights = np.append(shard.weights[kept], [weights.sum() for weights in groups])
-    return Shard(replace(shard.design, matrix=as_matrix(rows)), y, weights, np.ones(len(y)), shard.task)
+    groups = [side & label & far for side in sides for label in labels]
+    return np.flatnonzero(near), [group for group in groups if group.any()]

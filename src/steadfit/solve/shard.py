@@ -69,7 +69,12 @@ class Shard:
 
     def curvature(self, loss: AnyLoss, point: Point) -> Array:
         if self._curvature is None or self._curvature[0] != (point.token, loss):
-            self._curvature = (point.token, loss), self.terms(loss).curvature(self.scores(point))
+            self._curvature = None  # freed before its successor is built
+            scores = self.scores(point)
+            curvature = np.empty_like(scores)
+            for rows in _runs(scores):
+                curvature[rows] = self.terms(loss, rows).curvature(scores[rows])
+            self._curvature = (point.token, loss), curvature
         return self._curvature[1]
 
     def narrowed(self, columns: Array | None) -> Design:
@@ -82,7 +87,10 @@ class Shard:
         return self._narrow[1]
 
     def value(self, loss: AnyLoss, point: Point) -> float:
-        return float(self.weights @ self.terms(loss).value(self.scores(point)))
+        scores = self.scores(point)
+        return sum(
+            float(self.weights[rows] @ self.terms(loss, rows).value(scores[rows])) for rows in _runs(scores)
+        )
 
     def value_and_gradient(self, loss: AnyLoss, point: Point) -> tuple[float, Array]:
         total = 0.0
@@ -101,7 +109,7 @@ class Shard:
         start, move = self.scores(point), self.scores(step)
         return sum(
             _dot(self.weigh(move[rows], rows), self.terms(loss, rows).slope(start[rows] + t * move[rows]))
-            for rows in even_slices(len(start), start.size // _CACHED_SCORES + 1)
+            for rows in _runs(start)
         )
 
     def hessian_product(self, loss: AnyLoss, point: Point, columns: Array | None, direction: Array) -> Array:
@@ -133,6 +141,11 @@ class Shard:
         if len(self._scores) > _REMEMBERED:
             del self._scores[next(iter(self._scores))]
         return scores
+
+
+def _runs(scores: Array) -> list[slice]:
+    """Runs of rows so short that the temporary arrays of a formula stay in the cache."""
+    return even_slices(len(scores), scores.size // _CACHED_SCORES + 1)
 
 
 def _dot(left: Array, right: Array) -> float:
