@@ -20,7 +20,7 @@ _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 def thread_count() -> int:
     """How many threads the caller may use: 1 inside `parallel_map`."""
-    return _limit.get() or _cores()
+    return _limit.get() or _CORES
 
 
 @contextmanager
@@ -98,13 +98,15 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-@cache
-def _cores() -> int:
+def _usable_cores() -> int:
     # joblib and Dask tell their workers their share of the machine through this variable.
     share = os.environ.get("OMP_NUM_THREADS", "")
     if share.isdigit() and int(share) > 0:
         return int(share)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_CORES = _usable_cores()  # read now: starting a Dask cluster sets the variable in this process too
 
 
 @cache

@@ -103,3 +103,19 @@ def test_bad_partitions_are_named(client, table):
     X[1500, 2] = np.nan
     with pytest.raises(InputError, match="NaN in row 763, column 2"):
         LinearRegressor().fit(cut(X), y)
+
+
+def test_x_and_y_keep_their_rows_together_through_a_shuffle(client, table):
+    frame = pd.DataFrame(table[0][:, :2], columns=["a", "b"]).assign(y=lambda rows: 2 * rows.a - rows.b)
+    shuffled = dd.from_pandas(frame, npartitions=4).map_partitions(lambda rows: rows.sample(frac=1))
+    model = LinearRegressor(alpha=1e-9).fit(shuffled[["a", "b"]], shuffled.y)
+    np.testing.assert_allclose(model.coef_, [2, -1], rtol=1e-5)
+
+
+def test_lazy_predictions_are_of_the_model_as_it_was(client, table, tmp_path):
+    frame = pd.DataFrame(table[0], columns=list("abcdef"))
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    rows, model = dd.read_parquet(tmp_path), LinearRegressor(alpha=0.1).fit(frame[["a", "b"]], table[1])
+    lazy, expected = model.predict(rows[rows.c > 0][["a", "b"]]), model.predict(frame[frame.c > 0])
+    model.fit(frame[["a", "b"]], -table[1])
+    np.testing.assert_allclose(lazy.compute(), expected)

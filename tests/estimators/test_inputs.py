@@ -7,7 +7,8 @@ from sklearn.exceptions import NotFittedError
 
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
-from steadfit.estimators.inputs import class_codes, sample_weights
+from steadfit.estimators.inputs import sample_weights
+from steadfit.estimators.targets import class_codes
 
 
 class Echo(Estimator):

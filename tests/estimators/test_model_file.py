@@ -3,6 +3,8 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import is_dataclass
+from importlib import import_module
 
 import numpy as np
 import polars as pl
@@ -10,9 +12,9 @@ import pytest
 
 import steadfit
 from steadfit.errors import InputError
-from steadfit.estimators import model_file
+from steadfit.estimators import model_file, state
 from steadfit.estimators.state import from_json, to_json
-from steadfit.objective import Logistic, Loss
+from steadfit.objective import Logistic, Loss, Penalty
 
 X = pl.DataFrame({"x": np.linspace(0, 1, 40), "c": ["a", "b"] * 20})
 Y = ["no"] * 20 + ["yes"] * 20
@@ -42,6 +44,15 @@ def test_a_loaded_model_saves_as_the_same_file(saved, tmp_path):
     assert (tmp_path / "again").read_bytes() == saved.read_bytes()
 
 
+def test_every_loss_and_penalty_can_be_saved():
+    def kinds(base):
+        return [kind for own in base.__subclasses__() for kind in [own, *kinds(own)]]
+
+    ours = [kind for kind in kinds(Loss) + kinds(Penalty) if kind.__module__.startswith("steadfit.objective")]
+    assert {(kind.__module__, kind.__name__) for kind in ours if is_dataclass(kind)} <= set(state._TAGS)
+    assert all(hasattr(import_module(module), name) for module, name in state._TAGS)
+
+
 def test_plain_values_survive_json():
     value = [None, True, 2**70, -np.inf, "é", (1, [2]), {3: "a", (4,): {"array": 0}}]
     assert from_json(json.loads(json.dumps(to_json(value, []), allow_nan=False)), []) == value
@@ -69,7 +80,7 @@ def test_a_newer_file_is_refused(saved):
         steadfit.load(saved)
 
 
-@pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "cli.Habits"])
+@pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "solve.Problem", "cli.Habits"])
 def test_a_file_can_name_only_steadfits_records(saved, tag):
     rewrite(saved, "model.json", lambda text: text.replace(b"objective.Logistic", tag.encode()), sign=True)
     with pytest.raises(InputError, match="not a class that a model file may hold"):

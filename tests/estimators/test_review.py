@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import cross_val_predict, cross_validate
 
 from steadfit import RobustClassifier, find_label_errors
 from steadfit.errors import InputError
@@ -28,6 +28,26 @@ def refit(table, rows, **options):
     return RobustClassifier(random_state=0).fit(
         X, given, verified={row: truth[row] for row in rows}, **options
     )
+
+
+def test_answers_given_row_by_row_follow_their_rows_into_each_fold(table):
+    X, given, truth = (column[:600] for column in table)
+    checked = np.arange(600) % 10 == 0
+    known = {"verified": np.where(checked, truth, None), "audited": checked}
+    folds = cross_validate(
+        RobustClassifier(random_state=0),
+        X,
+        given,
+        cv=2,
+        params=known,
+        return_estimator=True,
+        return_indices=True,
+    )
+    for model, rows in zip(folds["estimator"], folds["indices"]["train"], strict=True):
+        assert model.summary().audited == checked[rows].sum()
+        np.testing.assert_array_equal(
+            model.error_proba_[checked[rows]], (given != truth)[rows][checked[rows]]
+        )
 
 
 def test_without_an_audit_the_rate_is_a_floor(first):

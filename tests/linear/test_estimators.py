@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from steadfit import LinearClassifier, LinearRegressor, SupportVectorClassifier, load
 from steadfit import objective as o
-from steadfit.errors import NoCertificateWarning, NoMinimiserError, NoMinimiserWarning
+from steadfit.errors import InputError, NoCertificateWarning, NoMinimiserError, NoMinimiserWarning
 from steadfit.objective.names import MARGIN_LOSSES
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -165,6 +165,27 @@ def test_kernels_bend_the_boundary(kernel):
 
 def _threaded_objective():
     return LinearClassifier(alpha=0.01).fit(np.tile(X, (100, 1)), np.tile(Y, 100)).objective_
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+def test_probabilities_hold_on_new_rows_when_columns_outnumber_rows(loss):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1300)
+    X = rng.normal(size=(1300, 600)) + 0.15 * y[:, None]
+    model = LinearClassifier(loss).fit(X[:300], y[:300])
+    confidence = model.predict_proba(X[300:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(X[300:], y[300:]), abs=0.04)
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was():
+    X, y = np.arange(8.0)[:, None], np.arange(8) > 3
+    model = LinearClassifier(alpha=0.1)
+    for fitted in (False, True):
+        with pytest.raises(InputError):
+            model.fit(np.ones((8, 2)), y[1:])
+        assert hasattr(model, "n_features_in_") == fitted
+        assert not fitted or model.score(X, y) == 1
+        model.fit(X, y)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

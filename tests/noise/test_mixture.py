@@ -27,6 +27,14 @@ def test_it_recovers_the_noise_matrix_and_the_true_labels(n_classes):
     assert model.predict_proba(X)[np.arange(len(y)), y].mean() > 0.97
 
 
+def test_a_sparse_matrix_is_left_as_it_was():
+    X, y = blobs(2, rows=200)
+    X = sp.csr_array(X[:, ::-1])
+    X.indices, X.has_sorted_indices = 1 - X.indices, False
+    X.indices.flags.writeable = X.data.flags.writeable = False
+    assert MixtureClassifier().fit(X, y).score(X, y) > 0.99
+
+
 def test_overlap_is_not_noise():
     X, y = make_blobs(10_000, centers=[[-0.84], [0.84]], random_state=0)
     assert MixtureClassifier().fit(X, y).noise_matrix_.diagonal().min() > 0.98

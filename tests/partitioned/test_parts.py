@@ -14,7 +14,7 @@ from distributed import Client
 
 import steadfit
 from steadfit.cli import main
-from steadfit.partitioned import pieces, scoring, survey, workers
+from steadfit.partitioned import census, pieces, scoring, workers
 from steadfit.tables.files import typed
 
 N = 6000
@@ -45,7 +45,7 @@ def table(tmp_path, monkeypatch):
     for place, (start, stop) in enumerate(pairwise(CUTS)):
         part = table[start:stop]
         part.write_csv(f"parts/{place}.csv") if place == 2 else part.write_parquet(f"parts/{place}.parquet")
-    monkeypatch.setattr(survey, "_MOST_ROWS", N // 4)
+    monkeypatch.setattr(census, "_MOST_ROWS", N // 4)
     monkeypatch.setattr(typed, "_CELLS_IN_A_BATCH", 4000)
     return table.with_columns(truth=names[truth], wrong=(given != truth) & (given < 3))
 

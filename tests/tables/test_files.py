@@ -282,3 +282,9 @@ def test_replacing_keeps_a_link_and_the_permissions(tmp_path):
     with replacing(link) as file:
         file.write(b"new")
     assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_a_workbook_keeps_long_ids_and_the_cells_after_a_long_text(tmp_path):
+    written = pl.DataFrame({"id": [1234567890123456789], "note": ["w" * 40_000], "count": [7]})
+    write_table([written], path := tmp_path / "out.xlsx")
+    assert pl.read_excel(path).row(0) == ("1234567890123456789", "w" * 32_767, 7)

@@ -37,7 +37,9 @@ def _vector_addition(_: Any, array: Any, at: Any, lanes: Any) -> Any:
                 addend, builder.extract_value(arguments[2], lane), ir.IntType(32)(lane)
             )
         data = context.make_array(array)(context, builder, arguments[0]).data
-        place = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        place = builder.bitcast(
+            builder.gep(data, [arguments[1]], source_etype=ir.DoubleType()), vector.as_pointer()
+        )
         builder.store(builder.fadd(builder.load(place, typ=vector, align=8), addend), place, align=8)
 
     return types.void(array, types.int64, lanes), generate

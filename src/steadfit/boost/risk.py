@@ -13,6 +13,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.objective import Loss
+from steadfit.objective.softmax import shares
 from steadfit.threads import even_slices
 
 # Margins are held within this, so that neither exp(-margin) nor products of its sums overflow.
@@ -37,19 +38,6 @@ class CrossEntropy:
     targets: Array
     weights: Array | None = None
 
-    @staticmethod
-    def probabilities(scores: Array) -> Array:
-        """The sigmoid of one output, or the softmax of several."""
-        if len(scores) == 1:
-            with np.errstate(over="ignore"):
-                odds = np.exp(np.negative(scores))
-            odds += 1
-            return np.reciprocal(odds, out=odds)
-        shares = scores - scores.max(axis=0)
-        np.exp(shares, out=shares)
-        shares *= 1 / shares.sum(axis=0)
-        return shares
-
     def value(self, scores: Array) -> float:
         if len(scores) == 1:
             normaliser = np.maximum(scores[0], 0) + np.log1p(np.exp(-np.abs(scores[0])))
@@ -61,10 +49,10 @@ class CrossEntropy:
         )
 
     def gradient(self, scores: Array) -> Array:
-        return self._weighted(self.probabilities(scores) - self.targets)
+        return self._weighted(shares(scores) - self.targets)
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        gradient = self.probabilities(scores)
+        gradient = shares(scores)
         curvature = 1 - gradient
         curvature *= gradient
         gradient -= self.targets

@@ -47,7 +47,8 @@ def _of_classes(
 ) -> tuple[str, dict[str, Any]]:
     from steadfit.noise import accuracy
 
-    evaluation = accuracy.evaluate(probabilities, given, accuracy.believable_noise(model, clean))
+    most_noise = accuracy.believable_noise(getattr(model, "noise_interval_", None), clean)
+    evaluation = accuracy.evaluate(probabilities, given, most_noise)
     return str(evaluation), evaluation.to_dict()
 
 

@@ -15,7 +15,7 @@ from steadfit.progress import announce
 if TYPE_CHECKING:
     import polars as pl
 
-    from steadfit.cli.findings import Findings
+    from steadfit.cli.account import Account
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 Scheduler = Annotated[
@@ -67,38 +67,38 @@ def fit(
     outputs = [output, checking.review, checking.report]
     inputs = [data, learner.noise_matrix, *checking.verified]
     with habits.at_work() as warnings:
-        from steadfit.cli.findings import Findings
+        from steadfit.cli.account import Account
         from steadfit.cli.jobs import job_for
         from steadfit.tables.files.answers import read_answers
 
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
             answers = read_answers(checking.verified, job.data)
-            findings = Findings.of_table(job.data, job.rows_used, continuous=learner.continuous)
+            account = Account.of_table(job.data, job.rows_used, continuous=learner.continuous)
             announce("Fitting", 0)
             model, review_sheet = job.fit(answers, seed, checking.top, checking.audit)
-            findings.add_model(model, job.data)
+            account.add_model(model, job.data)
             check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
             if output:
                 model.save(output)
             if checking.review or checking.report:
                 announce("Listing the rows to check", 1)
-                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, findings)
-    findings.add_files(model=output, review=checking.review, report=checking.report)
-    habits.show(findings.words(), findings.facts | {"warnings": warnings}, json)
+                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, account)
+    account.add_files(model=output, review=checking.review, report=checking.report)
+    habits.show(account.words(), account.facts | {"warnings": warnings}, json)
 
 
 def _write_for_review(
-    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, findings: "Findings"
+    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, account: "Account"
 ) -> None:
     from steadfit.tables.files.review import suspects_in
     from steadfit.tables.files.write import write_table
 
     if checking.review:
         write_table([sheet], checking.review, for_people=True)
-        findings.add_review(sheet, [*checking.verified, checking.review])
+        account.add_review(sheet, [*checking.verified, checking.review])
     if checking.report:
         from steadfit.report import write_report
 
         suspects = suspects_in(sheet, checking.top)
-        write_report(checking.report, model.summary(), suspects, title=title, notes=findings.table_lines)
+        write_report(checking.report, model.summary(), suspects, title=title, notes=account.table_lines)

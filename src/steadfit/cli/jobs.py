@@ -30,26 +30,26 @@ _ROWS_USED = {
 
 @dataclass(frozen=True)
 class Job:
-    """On a cluster, `data` is the sample that the `survey` drew."""
+    """On a cluster, `data` is the sample that the `census` drew."""
 
     learner: Learner
     data: Dataset
-    survey: partitioned.Survey | None = None
+    census: partitioned.Census | None = None
 
     def fit(
         self, answers: Answers, seed: int, top: int, audit: int
     ) -> tuple[Any, Callable[[], pl.DataFrame]]:
         """The model, and a function that makes its review sheet."""
         data, round_number = self.data, answers.last_round + 1
-        if self.survey and self.learner.is_linear:
+        if self.census and self.learner.is_linear:
             model = self.learner.estimator(data, seed)
-            partitioned.fit_linear(model, self.survey, answers.labels, continuous=self.learner.continuous)
+            partitioned.fit_linear(model, self.census, answers.labels, continuous=self.learner.continuous)
         else:
             model = self.learner.fit(data, answers, seed)
         model.roles_ = data.roles
         model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
-        if self.survey and self.learner.learner == "robust":
-            listing, content = partitioned.score_every_row(model, self.survey, top, audit)
+        if self.census and self.learner.learner == "robust":
+            listing, content = partitioned.score_every_row(model, self.census, top, audit)
             return model, lambda: sheet_of(listing, content, data, round_number)
         return model, lambda: review_sheet(model.review(top, audit), data, round_number)
 
@@ -80,7 +80,7 @@ def job_for(
     with reading.open(path) as source:
         table, roles, kinds = open_labelled(source, columns.roles, columns.kinds, reading.spelling)
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
-            survey = partitioned.Survey.of(
+            census = partitioned.Census.of(
                 client, table, roles, kinds, verified, seed, continuous=learner.continuous
             )
-            yield Job(learner, survey.sample, survey)
+            yield Job(learner, census.sample, census)

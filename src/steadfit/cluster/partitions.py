@@ -77,8 +77,8 @@ class Partitioned:
 def by_partition(method: Callable[[Any], Array], X: Any, example: Array) -> da.Array:
     """`method` of each partition of X, as a lazy array whose rows are like those of `example`."""
     X = X.rechunk({1: -1}) if isinstance(X, da.Array) else X
-    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * X.npartitions
-    results = [dask.delayed(_unless_empty)(method, block, example[:0]) for block in _blocks(X)]
+    results = [dask.delayed(_unless_empty)(method, block, example[:0]) for block in _blocks(X, alone=True)]
+    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(results)
     pieces = [
         da.from_delayed(r, (n, *example.shape[1:]), example.dtype)
         for r, n in zip(results, lengths, strict=True)
@@ -95,8 +95,9 @@ def _unless_empty(method: Callable[[Any], Array], block: Any, empty: Array) -> A
     return method(block) if block.shape[0] else empty
 
 
-def _blocks(collection: Any) -> list[Any]:
-    blocks = collection.to_delayed()
+def _blocks(collection: Any, alone: bool = False) -> list[Any]:
+    """Optimised apart, X and y would each run a shuffle that they share, and might differ in row order."""
+    blocks = collection.to_delayed(optimize_graph=alone)
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 
 

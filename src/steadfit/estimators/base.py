@@ -3,25 +3,47 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Callable
+from functools import wraps
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import narwhals as nw
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from sklearn.utils import Tags, estimator_html_repr
 
 from steadfit import tables
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.inputs import float_matrix, require_finite, sample_weights
+from steadfit.estimators.model_file import save
 from steadfit.tables import Design, Features
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.names import find_columns
 
 if TYPE_CHECKING:
     from steadfit.tables import Encoder
+
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """A `fit` that fails, or is interrupted, leaves the model as it was."""
+
+    @wraps(fit)
+    def guarded(model: Any, *arguments: Any, **options: Any) -> Any:
+        before = vars(model).copy()
+        try:
+            return fit(model, *arguments, **options)
+        except BaseException:
+            model.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
 
 
 class Estimator(BaseEstimator):
@@ -38,8 +60,6 @@ class Estimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file of arrays and JSON, which `steadfit.load` reads."""
-        from steadfit.estimators.model_file import save
-
         self._require_fitted()
         save(self, path)
 
@@ -48,15 +68,12 @@ class Estimator(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         """In a notebook, a fitted model that has a summary shows it below scikit-learn's diagram."""
-        bundle = super()._repr_mimebundle_(**options)
+        page = estimator_html_repr(self) if get_config()["display"] == "diagram" else ""
         if hasattr(self, "summary") and hasattr(self, "n_features_in_"):
-            summary = html.escape(str(self.summary()))
-            bundle["text/html"] = (
-                f'{bundle.get("text/html", "")}<pre style="white-space: pre-wrap">{summary}</pre>'
-            )
-        return bundle
+            page += f'<pre style="white-space: pre-wrap">{html.escape(str(self.summary()))}</pre>'
+        return {"text/plain": repr(self)} | ({"text/html": page} if page else {})
 
     def _fit_features(self, X: Any, *, find_ids: bool = False) -> Features:
         """X with its gaps kept. A frame of numbers is taken as given, unless its ids are to be found."""

@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse as sp
 from sklearn.utils import Tags
 
 from steadfit.arrays import Array
@@ -22,9 +21,11 @@ from steadfit.boost import (
     boost,
     line_search,
 )
+from steadfit.boost.subsets import held_out_rows, telling_columns
 from steadfit.errors import InputError
-from steadfit.estimators.inputs import codes_among
+from steadfit.estimators.base import all_or_nothing
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
+from steadfit.estimators.targets import codes_among
 from steadfit.objective import Logistic, Loss, margin_loss
 from steadfit.objective.laws import require_laws
 from steadfit.solve.rounding import Envelope
@@ -35,7 +36,6 @@ _FEW_ROWS = 100
 _MOST_HELD_OUT = 10_000
 _MOST_SCORES_TO_REFIT = 1_000_000
 _ROWS_A_TREE = 50_000
-_MOST_SPARSE_COLUMNS = 1000
 _CALIBRATION_ROWS = 5000
 _EVERY_THRESHOLD = 4096
 _KINK_WIDTH = 0.5
@@ -85,6 +85,7 @@ class BoostingClassifier(ScoredClassifier):
         self.max_bins = max_bins
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._check_parameters()
         loss, rng = margin_loss(self.loss), generator(self.random_state)
@@ -99,7 +100,7 @@ class BoostingClassifier(ScoredClassifier):
         self.classes_, X, codes, weights = weighted_rows(X, y, sample_weight)
         targets = codes == np.arange(len(self.classes_))[:, None]
         targets = targets[1:] if len(targets) == 2 else targets
-        self.columns_ = _telling_columns(X, targets) if self.base == "trees" else None
+        self.columns_ = telling_columns(X, targets) if self.base == "trees" else None
         X = X if self.columns_ is None else X[:, self.columns_]
         self.ensemble_ = self._boost(X, targets, weights, loss, rng)
         self.n_rounds_ = len(self.ensemble_.steps)
@@ -171,7 +172,7 @@ class BoostingClassifier(ScoredClassifier):
         run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
         n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
         if self.n_rounds == "auto" and count >= _FEW_ROWS:
-            held = _held_out(targets, min(count // 5, _MOST_HELD_OUT), rng)
+            held = held_out_rows(targets, min(count // 5, _MOST_HELD_OUT), rng)
             training, held_out = part(np.flatnonzero(~held)), part(np.flatnonzero(held))
             model = run(*training, n_rounds=_MOST_ROUNDS, held_out=held_out, patience=20).model
             if held.mean() < 0.1 or targets.size > _MOST_SCORES_TO_REFIT:  # a second fit would not pay
@@ -212,7 +213,7 @@ class BoostingClassifier(ScoredClassifier):
         return X if self.columns_ is None else X[:, self.columns_]
 
     def _scores(self, X: Any) -> Array:
-        X = self._input(X)
+        X = self._input(X)  # first, since it reports a model that is not fitted
         return self.ensemble_.scores(X)
 
     def _staged_scores(self, X: Any) -> Iterator[Array]:
@@ -269,22 +270,3 @@ def _automatic_bins(exact: bool, count: int) -> int:
 def _log_prior(targets: Array, weights: Array | None) -> Array:
     shares = np.average(targets, axis=1, weights=weights).clip(1e-15, 1 - 1e-15)
     return np.log(shares / (1 - shares) if len(shares) == 1 else shares)
-
-
-def _held_out(targets: Array, count: int, rng: np.random.Generator) -> Array:
-    """A mask of about `count` rows, from each class in proportion. No class loses its only row."""
-    held = np.zeros(targets.shape[1], bool)
-    for member in [targets[0], ~targets[0]] if len(targets) == 1 else targets:
-        rows = np.flatnonzero(member)
-        held[rng.choice(rows, round(len(rows) * count / len(held)), replace=False)] = True
-    return held
-
-
-def _telling_columns(X: Any, targets: Array) -> Array | None:
-    """Of a wide sparse X, the mostly filled columns and those most correlated with a class; else None."""
-    if not sp.issparse(X) or X.shape[1] <= _MOST_SPARSE_COLUMNS:
-        return None
-    pulls = X.T @ (targets.T - targets.mean(axis=1))
-    strength = np.square(pulls).sum(axis=1) / (X.multiply(X).sum(axis=0) + 1e-300)
-    strength[np.isnan(strength) | (np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)] = np.inf
-    return np.sort(np.argsort(-strength, kind="stable")[:_MOST_SPARSE_COLUMNS])

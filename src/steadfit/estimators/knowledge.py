@@ -7,7 +7,8 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.inputs import BLANK, blanks, class_codes, codes_among, sample_weights
+from steadfit.estimators.inputs import sample_weights
+from steadfit.estimators.targets import BLANK, blanks, class_codes, codes_among
 from steadfit.noise.labels import UNVERIFIED, Labels
 
 
@@ -39,6 +40,8 @@ def read_audit(audited: Any, labels: Labels) -> Array | None:
     """Marks the audited rows. One that has no answer yet does not count."""
     if audited is None:
         return None
+    if np.shape(audited) == (len(labels),) and np.asarray(audited).dtype == bool:
+        return np.asarray(audited) & labels.verified
     marks = np.zeros(len(labels), bool)
     marks[_positions(audited, len(labels), "audited")] = True
     return marks & labels.verified
@@ -67,8 +70,13 @@ def _truths(classes: Array, verified: Any, n_rows: int) -> Array:
     truth = np.full(n_rows, UNVERIFIED)
     if verified is None:
         return truth
-    if not isinstance(verified, Mapping) and not hasattr(verified, "items"):
-        raise InputError("verified must map row positions to labels, as in {17: 'cat', 203: 'dog'}.")
+    if not isinstance(verified, Mapping) and np.shape(verified) == (n_rows,):
+        return codes_among(classes, verified, "verified")
+    if not hasattr(verified, "items"):
+        raise InputError(
+            "verified must map row positions to labels, as in {17: 'cat', 203: 'dog'}, or have an entry for "
+            "each row, with None where nobody has checked."
+        )
     if answers := dict(verified.items()):
         labels = np.fromiter(answers.values(), object)
         truth[_positions(answers, n_rows, "verified")] = codes_among(classes, labels, "verified")

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.base import Estimator
+from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.inputs import require_finite, sample_weights
 from steadfit.estimators.on_dask import cluster, is_dask
 from steadfit.estimators.scored import generator
@@ -42,8 +42,15 @@ class Path:
     gaps: Array
 
 
+class Task(NamedTuple):
+    """The rows as they were given, and a problem for each row of `coef_`, or one for all."""
+
+    batches: Rows
+    problems: list[Problem]
+
+
 class LinearModel(Estimator):
-    """A subclass poses the problems: one for each row of `coef_`, or one for all."""
+    """A subclass poses the task."""
 
     penalty: str | Penalty | None
     alpha: float | str
@@ -61,20 +68,20 @@ class LinearModel(Estimator):
     intercept_: Any
     expansion_: Nystroem | Polynomial | None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise Σ s·loss / Σ s + alpha·penalty(w) until `gap_` <= tol·|`objective_`|."""
         penalty = self._checked_penalty()
-        problems = self._pose(X, y, sample_weight)
-        require_laws(penalty, problems[0].n_columns * problems[0].outputs)
+        task = self._pose(X, y, sample_weight, penalty)
         alpha = 0.0 if penalty.is_set else self.alpha
         if isinstance(alpha, str):
             announce("Choosing alpha", 0.1)
-            alpha = choose_alpha(problems, penalty)
+            alpha = choose_alpha(task.problems, penalty)
         announce("Fitting", 0.7)
-        solutions = self._solve(problems, alpha * penalty)
-        self._keep(problems, solutions)
+        solutions = self._solve(task.problems, alpha * penalty)
+        self._keep(task, alpha * penalty, solutions)
         self._keep_strength(penalty, float(alpha), solutions)
-        _warn_once(solutions)
+        _warn_once(solutions, stacklevel=4)
         return self
 
     def path(self, X: Any, y: Any, alphas: int | Sequence[float] = 100, sample_weight: Any = None) -> Path:
@@ -85,23 +92,31 @@ class LinearModel(Estimator):
             raise InputError(
                 "A path varies alpha, which a constraint does not have. Use a penalty and no radius."
             )
-        problems = model._pose(X, y, sample_weight)
-        require_laws(penalty, problems[0].n_columns * problems[0].outputs)
+        task = model._pose(X, y, sample_weight, penalty)
         if isinstance(alphas, Integral):
-            top = max(strength_range(problem, penalty)[0] for problem in problems)
+            top = max(strength_range(problem, penalty)[0] for problem in task.problems)
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
         else:
             grid = np.sort(np.asarray(alphas, float))[::-1]
-        curves = parallel_map(lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), problems)
-        fits = [model._stacked(problems, solutions) for solutions in zip(*curves, strict=True)]
-        _warn_once([solution for curve in curves for solution in curve])
+        curves = parallel_map(
+            lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), task.problems
+        )
+        fits = [model._stacked(task, solutions) for solutions in zip(*curves, strict=True)]
+        _warn_once([solution for curve in curves for solution in curve], stacklevel=3)
         return Path(grid, *map(np.array, zip(*fits, strict=True)))
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any) -> list[Problem]:
+    def _pose(self, X: Any, y: Any, sample_weight: Any, penalty: Penalty) -> Task:
         loss = self._loss()
         require_laws(loss)
-        if is_dask(X):
-            return self._problems(self._cluster_batches(X, y, sample_weight), loss)
+        task = (
+            self._task(self._cluster_batches(X, y, sample_weight), loss)
+            if is_dask(X)
+            else self._local_task(X, y, sample_weight, loss)
+        )
+        require_laws(penalty, task.problems[0].n_columns * task.problems[0].outputs)
+        return task
+
+    def _local_task(self, X: Any, y: Any, sample_weight: Any, loss: Loss) -> Task:
         X = self._training_matrix(X, sample_weight)
         n = X.shape[0]
         targets = self._learn_targets(y, n)
@@ -109,7 +124,7 @@ class LinearModel(Estimator):
             X, targets, sample_weights(sample_weight, n), len(self.classes_) if is_classifier(self) else 1
         )
         try:
-            return self._problems(batches, loss)
+            return self._task(batches, loss)
         except InputError:
             require_finite(X, getattr(self, "feature_names_in_", None))  # it names the very cell
             raise
@@ -138,22 +153,20 @@ class LinearModel(Estimator):
     def _targets(self, y: Array) -> Array:
         return self._learn_targets(y, len(y))
 
-    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
+    def _task(self, batches: Rows, loss: Loss) -> Task:
         raise NotImplementedError
 
     def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
         return parallel_map(lambda problem: attempt(problem.penalised(penalty), self.tol), problems)
 
-    def _stacked(
-        self, problems: list[Problem], solutions: Sequence[Solution]
-    ) -> tuple[Array, Any, float, float]:
+    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         """`coef_`, `intercept_`, `objective_` and `gap_`."""
         coef = np.vstack([solution.coef.T for solution in solutions])
         intercept = np.hstack([solution.intercept for solution in solutions])
         return coef, intercept, sum(s.objective for s in solutions), sum(s.gap for s in solutions)
 
-    def _keep(self, problems: list[Problem], solutions: list[Solution]) -> None:
-        self.coef_, self.intercept_, self.objective_, self.gap_ = self._stacked(problems, solutions)
+    def _keep(self, task: Task, penalty: Penalty, solutions: list[Solution]) -> None:
+        self.coef_, self.intercept_, self.objective_, self.gap_ = self._stacked(task, solutions)
         self.n_iter_ = sum(solution.iterations for solution in solutions)
 
     def _keep_strength(self, penalty: Penalty, alpha: float, solutions: list[Solution]) -> None:
@@ -211,6 +224,6 @@ def _one_or_all(values: list[float]) -> Any:
     return values[0] if len(values) == 1 else np.array(values)
 
 
-def _warn_once(solutions: list[Solution]) -> None:
+def _warn_once(solutions: list[Solution], stacklevel: int) -> None:
     for caveat in {type(s.caveat): s.caveat for s in solutions if s.caveat}.values():
-        warnings.warn(caveat, stacklevel=3)
+        warnings.warn(caveat, stacklevel=stacklevel)

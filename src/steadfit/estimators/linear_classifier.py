@@ -2,20 +2,24 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserWarning
-from steadfit.estimators.inputs import class_codes
-from steadfit.estimators.linear import LinearModel
+from steadfit.estimators.linear import LinearModel, Task
 from steadfit.estimators.scored import ScoredClassifier
+from steadfit.estimators.targets import class_codes, is_soft, soft_labels
 from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
-from steadfit.solve import Problem, Solution
-from steadfit.solve.classes import class_problems, class_totals, relabelled, reweighted
+from steadfit.solve import Solution
+from steadfit.solve.classes import among, class_problems, class_totals, relabelled, reweighted
+from steadfit.solve.driver import attempt
 from steadfit.solve.rows import Rows
-from steadfit.solve.temperature import fit_temperature
+from steadfit.solve.temperature import fit_temperature, held_out_rows, scored_rows
+from steadfit.threads import parallel_map
+
+_ROWS_A_WEIGHT = 30  # with more, the training rows are as good as new ones
 
 
 class LinearClassifier(LinearModel, ScoredClassifier):
@@ -67,12 +71,6 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         self.kernel, self.gamma, self.degree = kernel, gamma, degree
         self.n_landmarks, self.random_state = n_landmarks, random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        try:
-            return super().fit(X, y, sample_weight)
-        finally:
-            self.__dict__.pop("_batches", None)  # a fitted model must not hold on to the data
-
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(self.temperature_ * scores)
 
@@ -80,15 +78,15 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         return margin_loss(self.loss)
 
     def _learn_targets(self, y: Any, n_rows: int) -> Array:
-        self.classes_, labels = _soft_labels(y, n_rows) if _is_soft(y) else class_codes(y, n_rows)
+        self.classes_, labels = soft_labels(y, n_rows) if is_soft(y) else class_codes(y, n_rows)
         return labels
 
     def _targets(self, y: Array) -> Array:
-        if _is_soft(y):
+        if is_soft(y):
             raise InputError("Soft labels are not supported on Dask. Give one label for each row.")
         return np.searchsorted(self.classes_, y.ravel())
 
-    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
+    def _task(self, batches: Rows, loss: Loss) -> Task:
         if self.class_weight is not None:
             batches = reweighted(batches, self._class_factors(class_totals(batches, len(self.classes_))))
         totals = class_totals(batches, len(self.classes_))
@@ -96,10 +94,11 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             batches = self._without_weightless_classes(batches, totals > 0)
         if isinstance(loss, NoiseCorrected):
             batches, loss = relabelled(batches, loss.targets(len(self.classes_))), margin_loss(loss.loss)
-        self._batches = batches
         # The unhinged intercept has no optimum unless the classes weigh the same; see `_stacked`.
         balanced = isinstance(loss, Unhinged) and bool(self.fit_intercept)
-        return class_problems(batches, len(self.classes_), loss, bool(self.fit_intercept), balanced)
+        return Task(
+            batches, class_problems(batches, len(self.classes_), loss, bool(self.fit_intercept), balanced)
+        )
 
     def _class_factors(self, totals: Array) -> Array:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
@@ -123,16 +122,14 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         if present.sum() < 2:
             raise InputError("Only one class has any weight. Learning needs rows of at least two classes.")
         self.classes_ = self.classes_[present]
-        return batches.map(_among, present)
+        return among(batches, present)
 
-    def _stacked(
-        self, problems: list[Problem], solutions: Sequence[Solution]
-    ) -> tuple[Array, Any, float, float]:
-        coef, intercept, objective, gap = super()._stacked(problems, solutions)
-        if not (isinstance(problems[0].loss, Unhinged) and self.fit_intercept):
+    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
+        coef, intercept, objective, gap = super()._stacked(task, solutions)
+        if not (isinstance(task.problems[0].loss, Unhinged) and self.fit_intercept):
             return coef, intercept, objective, gap
-        midpoints = np.array([problem.survey.columns.mean for problem in problems])
-        totals = class_totals(self._batches, len(self.classes_))
+        midpoints = np.array([problem.survey.columns.mean for problem in task.problems])
+        totals = class_totals(task.batches, len(self.classes_))
         if len(totals) > 2 or not np.isclose(totals[0], totals[1], rtol=1e-12, atol=0):
             gap = np.inf
             warnings.warn(
@@ -144,37 +141,28 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             )
         return coef, -(coef * midpoints).sum(axis=1), objective, gap
 
-    def _keep(self, problems: list[Problem], solutions: list[Solution]) -> None:
-        super()._keep(problems, solutions)
-        loss, survey = problems[0].loss, problems[0].survey
-        if isinstance(loss, Logistic | Softmax):
-            self.temperature_ = float(loss.scale)
-        else:
-            self.temperature_ = fit_temperature(self._batches, self.coef_, self.intercept_, survey)
-
-
-def _among(batch: Any, present: Array) -> Any:
-    y = batch.y[:, present] if batch.y.ndim == 2 else np.maximum(present.cumsum() - 1, 0)[batch.y]
-    return batch._replace(y=y)
-
-
-def _is_soft(y: Any) -> bool:
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
-    return len(shape) == 2 and shape[1] > 1
-
-
-def _soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The classes, which are a frame's column names or 0, 1, ..., and the rows of shares."""
-    shares = np.asarray(y)
-    if shares.dtype.kind not in "fiub" or not (
-        shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
-    ):
-        raise InputError(
-            "y should be a 1d array of labels, or rows of class probabilities that each sum to 1."
+    def _keep(self, task: Task, penalty: Penalty, solutions: list[Solution]) -> None:
+        super()._keep(task, penalty, solutions)
+        loss = task.problems[0].loss
+        self.temperature_ = (
+            float(loss.scale)
+            if isinstance(loss, Logistic | Softmax)
+            else self._temperature(task, loss, penalty)
         )
-    if len(shares) != n_rows:
-        raise InputError(f"X has {n_rows} rows but y has {len(shares)}. Give one label for each row.")
-    shares = np.asfortranarray(shares, float)
-    return np.asarray(getattr(y, "columns", range(shares.shape[1]))), shares / shares.sum(
-        axis=1, keepdims=True
-    )
+
+    def _temperature(self, task: Task, loss: Loss, penalty: Penalty) -> float:
+        """Many weights fit their own rows too well. Where alpha was chosen, a few more fits cost little."""
+        problem, n_classes, scored = task.problems[0], len(self.classes_), None
+
+        def refit(batches: Rows) -> tuple[Array, Array]:
+            problems = class_problems(batches, n_classes, loss, problem.intercept)
+            solutions = parallel_map(lambda own: attempt(own.penalised(penalty), 1e-2), problems)
+            return self._stacked(task, solutions)[:2]
+
+        flexible = np.count_nonzero(self.coef_) * _ROWS_A_WEIGHT > problem.survey.n_observations * len(
+            self.coef_
+        )
+        if flexible and self.alpha == "auto" and not penalty.is_set and problem.least_loss > -np.inf:
+            scored = held_out_rows(task.batches, problem, n_classes, refit)
+        scored = scored or scored_rows(task.batches, self.coef_, self.intercept_, problem.survey.n_rows)
+        return fit_temperature(scored, problem.survey.n_observations)

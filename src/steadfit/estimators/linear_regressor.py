@@ -6,9 +6,9 @@ from typing import Any
 from sklearn.base import RegressorMixin
 
 from steadfit.arrays import Array
-from steadfit.estimators.inputs import regression_target
-from steadfit.estimators.linear import LinearModel
+from steadfit.estimators.linear import LinearModel, Task
 from steadfit.estimators.on_dask import lazy_on_dask
+from steadfit.estimators.targets import regression_target
 from steadfit.objective import Loss, Penalty, residual_loss
 from steadfit.solve import Problem, Solution
 from steadfit.solve.rows import Rows
@@ -53,11 +53,9 @@ class LinearRegressor(RegressorMixin, LinearModel):
     def _learn_targets(self, y: Any, n_rows: int) -> Array:
         return regression_target(y, n_rows)
 
-    def _problems(self, batches: Rows, loss: Loss) -> list[Problem]:
-        return [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)]
+    def _task(self, batches: Rows, loss: Loss) -> Task:
+        return Task(batches, [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)])
 
-    def _stacked(
-        self, problems: list[Problem], solutions: Sequence[Solution]
-    ) -> tuple[Array, Any, float, float]:
+    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         (solution,) = solutions
         return solution.coef, float(solution.intercept), solution.objective, solution.gap

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.estimators.base import all_or_nothing
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.noise.mixture import fit_mixture
 
@@ -22,6 +23,7 @@ class MixtureClassifier(ScoredClassifier):
         self.fit_intercept = fit_intercept
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, X, codes, weights = weighted_rows(self._fit_matrix(X, sample_weight), y, sample_weight)
         rng = generator(self.random_state)

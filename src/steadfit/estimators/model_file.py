@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from steadfit.errors import InputError
-from steadfit.estimators.base import Estimator
 from steadfit.estimators.state import from_json, to_json
 from steadfit.tables.atomic import replacing
 from steadfit.tables.limits import MAX_MODEL_BYTES, MAX_MODEL_JSON_BYTES
@@ -27,7 +27,7 @@ _STATE = "model.json"
 _SIGNATURE = b"PK\x03\x04"
 
 
-def save(model: Estimator, path: str | PathLike[str]) -> None:
+def save(model: BaseEstimator, path: str | PathLike[str]) -> None:
     arrays: list[Any] = []
     members = {_STATE: json.dumps(to_json(model, arrays), allow_nan=False).encode()}
     for place, array in enumerate(arrays):
@@ -60,7 +60,7 @@ def load(path: str | PathLike[str]) -> Any:
         raise InputError(
             f"{path} is whole, but holds no model that this steadfit can build: {error!r}"
         ) from error
-    if not isinstance(model, Estimator):
+    if not isinstance(model, BaseEstimator):
         raise _foreign(path)
     return model
 

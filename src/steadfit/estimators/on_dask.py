@@ -1,6 +1,7 @@
 """The estimators' door to `steadfit.cluster`, which is imported only when Dask data arrives."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import wraps
 from importlib import import_module
 from types import ModuleType
@@ -24,13 +25,13 @@ def cluster() -> ModuleType:
 
 
 def lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:
-    """Given a Dask array or frame, the method returns a lazy Dask array."""
+    """Given a Dask array or frame, the method returns a lazy Dask array that no later fit changes."""
 
     @wraps(method)
     def dispatch(model: Any, X: Any) -> Any:
         if not is_dask(X):
             return method(model, X)
         row = X.head(1, npartitions=-1) if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
-        return cluster().by_partition(getattr(model, method.__name__), X, method(model, row))
+        return cluster().by_partition(getattr(copy(model), method.__name__), X, method(model, row))
 
     return dispatch

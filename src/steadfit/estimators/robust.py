@@ -11,14 +11,15 @@ from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.base import Estimator
-from steadfit.estimators.inputs import BLANK, blanks, codes_among, sample_weights
+from steadfit.estimators.base import Estimator, all_or_nothing
+from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.knowledge import read_audit, read_groups, read_labels
 from steadfit.estimators.members.committee import convene
 from steadfit.estimators.members.ensemble import Reader, by_blocks
 from steadfit.estimators.members.importance import important_features
 from steadfit.estimators.members.sample import OUTSIDE, Sample
 from steadfit.estimators.members.training import Training
+from steadfit.estimators.targets import BLANK, blanks, codes_among, require_one_each
 from steadfit.noise import (
     Evaluation,
     Findings,
@@ -68,6 +69,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         self.clean_classes = clean_classes
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,
@@ -82,6 +84,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         Rows with the same value in `groups` do not vouch for each other. `verified` maps row positions to
         labels that a person has confirmed or corrected. `audited` lists those of them that were drawn at
         random: by default the audit rows of `review`, or else all, if they look like a random sample.
+        Cross-validation renumbers the rows, so there give both an entry for each row: None or False for most.
         """
         features = self._fit_features(X, find_ids=True)
         classes, labels = read_labels(
@@ -120,7 +123,9 @@ class RobustClassifier(ClassifierMixin, Estimator):
         if (given == BLANK).all():
             raise InputError("No row has a label, so there is nothing to evaluate.")
         labelled = given != BLANK
-        return evaluate(probabilities[labelled], given[labelled], believable_noise(self, clean))
+        return evaluate(
+            probabilities[labelled], given[labelled], believable_noise(self.noise_interval_, clean)
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""
@@ -128,7 +133,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         labels = np.asarray(y, dtype=object).ravel()
         labelled = ~blanks(labels)
         weights = sample_weights(sample_weight, len(predicted))
-        _require_one_each(len(predicted), labels)
+        require_one_each(len(predicted), labels)
         right = predicted[labelled].astype(object) == labels[labelled]
         return float(np.average(right, weights=None if weights is None else weights[labelled]))
 
@@ -197,10 +202,5 @@ class RobustClassifier(ClassifierMixin, Estimator):
     def _labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
         probabilities = self.predict_proba(X)
         given = codes_among(self.classes_, y)
-        _require_one_each(len(probabilities), given)
+        require_one_each(len(probabilities), given)
         return probabilities, given
-
-
-def _require_one_each(n_rows: int, labels: Array) -> None:
-    if len(labels) != n_rows:
-        raise InputError(f"X has {n_rows} rows but y has {len(labels)}. Give one label for each row.")

@@ -8,11 +8,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 
 from steadfit.arrays import Array
-from steadfit.boost import CrossEntropy
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
-from steadfit.estimators.inputs import class_codes, sample_weights
+from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.on_dask import lazy_on_dask
+from steadfit.estimators.targets import class_codes
+from steadfit.objective.softmax import class_probabilities
 
 
 class ScoredClassifier(ClassifierMixin, Estimator):
@@ -49,8 +50,7 @@ class ScoredClassifier(ClassifierMixin, Estimator):
         ]
 
     def _probabilities(self, scores: Array) -> Array:
-        both = np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
-        return np.ascontiguousarray(CrossEntropy.probabilities(both.T).T)
+        return class_probabilities(scores)
 
 
 def weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any, Array, Array | None]:

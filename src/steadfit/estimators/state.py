@@ -1,34 +1,65 @@
 """Fitted state as JSON and a list of arrays, and back.
 
-Whatever JSON lacks is written as `{tag: content}`. An object's tag is its part and its class, such
-as "objective.Logistic", so a class may move between the files of its part but must keep its name.
+Whatever JSON lacks is written as `{tag: content}`. An object's tag is its part and its class, such as
+"objective.Logistic". Saved files hold those tags, so a class may move within its part but keeps its name.
 """
 
 import dataclasses
 import datetime
 import math
-import pkgutil
-from functools import cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
+from sklearn.base import BaseEstimator
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.base import Estimator
 
-# Only the estimators and plain records of these parts can be saved, or built by a file.
-_PARTS = ("objective", "matrix", "solve", "boost", "noise", "tables", "estimators")
+# All that can be saved, and all that a file can build.
+_STORED = {
+    "boost.columns": "ColumnSum",
+    "boost.forest": "Forest",
+    "estimators.boosting": "BoostingClassifier",
+    "estimators.linear_classifier": "LinearClassifier",
+    "estimators.linear_regressor": "LinearRegressor",
+    "estimators.members.ensemble": "Ensemble KernelPart LinearPart Reader TreePart",
+    "estimators.members.own": "OwnPart",
+    "estimators.mixture": "MixtureClassifier",
+    "estimators.robust": "RobustClassifier",
+    "estimators.svm": "SupportVectorClassifier",
+    "matrix.features": "Nystroem Polynomial",
+    "noise.estimate": "Estimate",
+    "noise.findings": "Findings",
+    "noise.summary": "CalibrationBin ClassNoise Summary",
+    "objective.loss": "LossMaximum LossSum Transformed",
+    "objective.margin": (
+        "Exponential GeneralisedCrossEntropy Hinge LeakyHinge Logistic MadaBoost NoiseCorrected Sigmoid "
+        "SquaredHinge SquaredMargin Unhinged ZeroOne"
+    ),
+    "objective.penalty": "PenaltyMaximum PenaltyMultiple PenaltySum",
+    "objective.residual": "Absolute Huber Quantile Squared",
+    "objective.separable": "Blend Box ElasticNet L1 L2 Lp NoPenalty PositiveCone",
+    "objective.sets": "Ball Epigraph Norm",
+    "tables.columns": "Category Date LeftOut Number Text Vector",
+    "tables.design": "Design",
+    "tables.encoder": "Encoder",
+    "tables.roles": "Roles",
+    "tables.text": "Vocabulary",
+}
+_HOMES = {
+    f"{module.partition('.')[0]}.{name}": (f"steadfit.{module}", name)
+    for module, names in _STORED.items()
+    for name in names.split()
+}
+_TAGS = {home: tag for tag, home in _HOMES.items()}
 
 
 def to_json(value: Any, arrays: list[Array]) -> Any:
     """JSON for `value`. Its arrays are appended to `arrays`, and named by their place there."""
-    kind: type = type(value)
-    if _is_storable(kind):
-        fields = {name: to_json(field, arrays) for name, field in _fields(value).items()}
-        return {f"{_part(kind)}.{kind.__name__}": fields}
+    if tag := _TAGS.get((type(value).__module__, type(value).__name__)):
+        return {tag: {name: to_json(field, arrays) for name, field in _fields(value).items()}}
     match value:
         case np.ndarray() if value.dtype == object:
             return {"objects": [to_json(item, arrays) for item in value]}
@@ -66,9 +97,7 @@ def from_json(value: Any, arrays: list[Array]) -> Any:
         return value
     ((tag, content),) = value.items()
     if "." in tag:
-        return _build(
-            _storable_class(tag), {name: from_json(field, arrays) for name, field in content.items()}
-        )
+        return _build(tag, {name: from_json(field, arrays) for name, field in content.items()})
     readers = {
         "array": arrays.__getitem__,
         "objects": lambda items: np.fromiter(items, object),
@@ -82,44 +111,24 @@ def from_json(value: Any, arrays: list[Array]) -> Any:
     return readers[tag](from_json(content, arrays))  # type: ignore[operator]
 
 
-def _part(kind: type) -> str | None:
-    package, _, module = kind.__module__.partition(".")
-    return module.partition(".")[0] if package == "steadfit" else None
-
-
-@cache
-def _is_storable(kind: type) -> bool:
-    is_record = dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
-    return _part(kind) in _PARTS and (is_record or issubclass(kind, Estimator))
-
-
 def _fields(value: Any) -> dict[str, Any]:
-    if isinstance(value, Estimator):
+    if isinstance(value, BaseEstimator):
         return {name: field for name, field in vars(value).items() if not name.startswith("_")}
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-    return value._asdict()
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
 
 
-def _build(kind: type, fields: dict[str, Any]) -> Any:
-    if not issubclass(kind, Estimator):
+def _build(tag: str, fields: dict[str, Any]) -> Any:
+    if tag not in _HOMES:
+        raise ValueError(f"{tag} is not a class that a model file may hold")
+    module, name = _HOMES[tag]
+    kind = getattr(import_module(module), name)
+    if not issubclass(kind, BaseEstimator):
         return kind(**fields)
     if any(name.startswith("_") or callable(getattr(kind, name, None)) for name in fields):
         raise ValueError("a stored field would hide a method")
     model = kind()
     model.__dict__.update(fields)
     return model
-
-
-@cache
-def _storable_class(tag: str) -> type:
-    part, name = tag.split(".")
-    if part in _PARTS:
-        for module in pkgutil.walk_packages(import_module(f"steadfit.{part}").__path__, f"steadfit.{part}."):
-            kind = vars(import_module(module.name)).get(name)
-            if isinstance(kind, type) and _part(kind) == part and _is_storable(kind):
-                return kind
-    raise ValueError(f"{tag} is not a class that a model file may hold")
 
 
 def _csr(parts: list[Any]) -> sp.csr_array:

@@ -8,6 +8,7 @@ import numpy as np
 from steadfit.errors import InputError
 from steadfit.estimators.linear_classifier import LinearClassifier
 from steadfit.estimators.on_dask import is_dask
+from steadfit.estimators.targets import is_soft
 from steadfit.objective import Penalty
 from steadfit.solve import Problem, Solution
 from steadfit.solve.hard_margin import widest_margin
@@ -49,7 +50,7 @@ class SupportVectorClassifier(LinearClassifier):
             raise InputError(
                 "Support vectors are as many as the rows. On Dask, use LinearClassifier(loss='hinge')."
             )
-        if np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1:
+        if is_soft(y):
             raise InputError("y should be a 1d array: support vectors need one label a row.")
         super().fit(X, y, sample_weight)
         matrix = self._matrix(X)

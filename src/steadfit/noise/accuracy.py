@@ -64,11 +64,11 @@ def evaluate(probabilities: Array, given: Array, most_noise: float = 1.0) -> Eva
     )
 
 
-def believable_noise(model: Any, clean: bool) -> float:
-    """The most noise to believe of new labels: a little more than a model found in its own, if it looked."""
+def believable_noise(in_training: tuple[float, float] | None, clean: bool) -> float:
+    """The most noise to believe of new labels: a little more than training found, if it looked."""
     if clean:
         return 0.0
-    return 1.5 * model.noise_interval_[1] + 0.005 if hasattr(model, "noise_interval_") else 1.0
+    return 1.5 * in_training[1] + 0.005 if in_training else 1.0
 
 
 def true_accuracy(chances_right: Array, weights: Array, noise_variance: float) -> Estimate:

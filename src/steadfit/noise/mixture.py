@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 
 from steadfit.arrays import Array
-from steadfit.boost import CrossEntropy
 from steadfit.noise.whitening import Whitened, stray_rows
+from steadfit.objective.softmax import shares
 from steadfit.progress import announce
 from steadfit.threads import serial_blas
 
@@ -176,8 +176,8 @@ class _Likelihood:
 
 
 def _probabilities(scores: Array) -> Array:
-    shares = CrossEntropy.probabilities(scores)
-    return np.concatenate([1 - shares, shares]) if len(shares) == 1 else shares
+    own = shares(scores)
+    return np.concatenate([1 - own, own]) if len(own) == 1 else own
 
 
 def _in_class_order(mixture: Mixture) -> Mixture:

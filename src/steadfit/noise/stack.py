@@ -13,9 +13,9 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit, softmax
 
 from steadfit.arrays import Array
-from steadfit.boost import CrossEntropy
 from steadfit.noise.families import Even, Family, Free, Known
 from steadfit.noise.labels import Labels
+from steadfit.objective.softmax import shares
 from steadfit.threads import serial_blas
 
 _MOST_CELLS = 2_000_000
@@ -113,7 +113,7 @@ class _Scores:
 
     def probabilities(self, point: Array) -> Array:
         a, b = self._split(point)
-        return CrossEntropy.probabilities((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
+        return shares((a @ self.scores).reshape(self.n_classes, -1) + b[:, None])
 
     def pull_back(self, point: Array, by_scores: Array) -> tuple[float, Array]:
         """The penalty on a and b, and its gradient added to the one that `by_scores` implies.

@@ -46,9 +46,9 @@ class Whitened:
         variance = moments.variance + (0 if intercept else moments.mean**2)
         varies = variance > (1e-7 if sp.issparse(X) else 1e-14) ** 2 * moments.mean**2
         # Only a column's filled cells set its scale, which keeps rare indicators from being blown up.
-        filled = (
-            (X != 0).T @ weights if sp.issparse(X) else np.einsum("n,nd", weights, X != 0)
-        ) / weights.sum()
+        # SciPy would sort the caller's indices in order to compare, so it gets a copy.
+        filled = (X.copy() != 0).T @ weights if sp.issparse(X) else np.einsum("n,nd", weights, X != 0)
+        filled /= weights.sum()
         scale = np.sqrt(filled / np.where(varies, variance, np.inf))
         if wide and sp.issparse(X):
             scale = np.where(filled < 0.5, np.minimum(scale, 1), scale)  # TF-IDF is weighted already

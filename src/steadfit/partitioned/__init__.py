@@ -1,9 +1,9 @@
 """The main job on files that are larger than memory: learn from a sample, and score every row on Dask."""
 
+from steadfit.partitioned.census import Census
 from steadfit.partitioned.linear import fit_linear
 from steadfit.partitioned.pieces import exceeds_memory
 from steadfit.partitioned.scoring import score_every_row
-from steadfit.partitioned.survey import Survey
 from steadfit.partitioned.workers import LOCAL, connect
 
-__all__ = ["LOCAL", "Survey", "connect", "exceeds_memory", "fit_linear", "score_every_row"]
+__all__ = ["LOCAL", "Census", "connect", "exceeds_memory", "fit_linear", "score_every_row"]

@@ -9,37 +9,37 @@ import polars as pl
 from scipy import sparse as sp
 
 from steadfit.arrays import Array
+from steadfit.partitioned.census import Census, strata
 from steadfit.partitioned.pieces import Piece
-from steadfit.partitioned.survey import Survey, strata
 from steadfit.tables import Design, Encoder
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.files.dataset import row_weights
 from steadfit.tables.labels import class_places, target_numbers
 
 
-def fit_linear(model: Any, survey: Survey, answers: dict[int, Any], *, continuous: bool) -> None:
+def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuous: bool) -> None:
     """Fit on all rows, read as the sample suggests. `answers` are by position in the sample."""
-    data = survey.sample
+    data = census.sample
     assert data.features.encoder
     design = Design.fit(data.features, weights=data.weights)
     corrected = {int(data.places[row]): label for row, label in answers.items()}
     reader = _Reader(data.features.encoder, design, None if continuous else data.classes, corrected)
-    X = _lazy(survey, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
-    weights = _lazy(survey, reader.weights, np.dtype(float)) if data.roles.weights else None
-    model.fit(X, _lazy(survey, reader.target, data.y.dtype), sample_weight=weights)
+    X = _lazy(census, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
+    weights = _lazy(census, reader.weights, np.dtype(float)) if data.roles.weights else None
+    model.fit(X, _lazy(census, reader.target, data.y.dtype), sample_weight=weights)
     model.encoder_, model.design_ = reader.encoder, design
     model.feature_names_in_ = np.array([column.name for column in reader.encoder.columns], dtype=object)
     model.n_features_in_ = len(model.feature_names_in_)
 
 
-def _lazy(survey: Survey, read: Callable[[Piece, int], Any], dtype: np.dtype, *width: int) -> Any:
+def _lazy(census: Census, read: Callable[[Piece, int], Any], dtype: np.dtype, *width: int) -> Any:
     import dask
     import dask.array as da
 
     shared = dask.delayed([read], traverse=False)[0]
     blocks = [
         da.from_delayed(shared(dask.delayed(piece, traverse=False), start), (count.labelled, *width), dtype)
-        for piece, start, count in zip(survey.pieces, survey.starts, survey.counts, strict=False)
+        for piece, start, count in zip(census.pieces, census.starts, census.counts, strict=False)
         if count.labelled
     ]
     return da.concatenate(blocks)

@@ -21,8 +21,8 @@ from steadfit.noise import (
     matrix_of_counts,
     posterior,
 )
+from steadfit.partitioned.census import Census, uniform
 from steadfit.partitioned.pieces import Piece
-from steadfit.partitioned.survey import Survey, uniform
 from steadfit.partitioned.workers import for_each
 from steadfit.tables import cells
 from steadfit.tables.files.dataset import row_weights
@@ -51,23 +51,23 @@ class Tally(NamedTuple):
 
 
 def score_every_row(
-    model: RobustClassifier, survey: Survey, top: int, audit: int
+    model: RobustClassifier, census: Census, top: int, audit: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Make the findings of a model fitted on the sample those of the whole table.
 
     Returns what `review` would list, with `row` counting all data rows, and the cells of those rows.
     """
-    data, found = survey.sample, model.findings_
+    data, found = census.sample, model.findings_
     # Per-row results are too many to keep, and the sample's alone would point at the wrong rows.
     model.findings_ = _without_rows(found)
     shown = [name for name in [data.roles.id, *shown_columns(data)] if name]
-    cuts = np.searchsorted(data.places, survey.starts[1:-1])
+    cuts = np.searchsorted(data.places, census.starts[1:-1])
     sampled = map(
         Sampled, *(np.split(each, cuts) for each in (data.places, found.error_proba_, found.unchecked))
     )
-    work = list(zip(survey.pieces, survey.starts, sampled, strict=False))
+    work = list(zip(census.pieces, census.starts, sampled, strict=False))
     scorer = _Scorer(copy(model), shown, top, audit)
-    tally = reduce(scorer.merged, filter(None, for_each(survey.client, "Scoring every row", scorer, work)))
+    tally = reduce(scorer.merged, filter(None, for_each(census.client, "Scoring every row", scorer, work)))
     overview = _for_all_rows(found, data.weights, tally, keep_matrix=model.noise_matrix is not None)
     model.findings_ = replace(model.findings_, overview=overview)
     suspects, drawn = _best(tally.listing, top, audit)

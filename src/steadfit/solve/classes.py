@@ -24,6 +24,11 @@ def relabelled(batches: Rows, targets: Array) -> Rows:
     return batches.map(_relabelled, targets)
 
 
+def among(batches: Rows, present: Array) -> Rows:
+    """The labels, numbered among the classes that are marked `present`."""
+    return batches.map(_among, present)
+
+
 def class_problems(
     batches: Rows, n_classes: int, loss: Loss, intercept: bool, balanced: bool = False
 ) -> list[Problem]:
@@ -53,6 +58,11 @@ def _reweighted(batch: Batch, factors: Array) -> Batch:
 
 def _relabelled(batch: Batch, targets: Array) -> Batch:
     return batch._replace(y=np.asfortranarray(_through(batch.y, targets)))
+
+
+def _among(batch: Batch, present: Array) -> Batch:
+    y = batch.y[:, present] if batch.y.ndim == 2 else np.maximum(present.cumsum() - 1, 0)[batch.y]
+    return batch._replace(y=y)
 
 
 def _through(y: Array, table: Array) -> Array:

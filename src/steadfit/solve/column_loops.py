@@ -19,7 +19,7 @@ _MOST_TURNS = 200
 
 @compiled
 def transpose(rows: ColumnArrays, scale: Array, out: ColumnArrays) -> None:
-    """Write CSR `rows`, with each column times its `scale`, as CSC. The starts come as zeros, one too many."""
+    """Write CSR `rows`, with each column times its `scale`, as CSC. Its starts come as d + 2 zeros."""
     (data, indices, starts), (new_data, new_indices, ends) = rows, out
     one, two = np.uint64(1), np.uint64(2)
     for k in range(starts[0], starts[-1]):

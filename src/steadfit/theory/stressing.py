@@ -14,10 +14,11 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.boosting import BoostingClassifier
-from steadfit.estimators.inputs import class_codes, sample_weights
+from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.linear_classifier import LinearClassifier
 from steadfit.estimators.mixture import MixtureClassifier
 from steadfit.estimators.robust import RobustClassifier
+from steadfit.estimators.targets import class_codes
 from steadfit.noise.inject import flip_labels, instance_noise, pair_noise
 from steadfit.progress import announce, listening
 from steadfit.tables import Design, Features

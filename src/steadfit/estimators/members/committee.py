@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.estimators.members import smooth
-from steadfit.estimators.members.ensemble import Ensemble, KernelPart, LinearPart, Reader, per_class
+from steadfit.estimators.members.ensemble import Ensemble, KernelPart, LinearPart, Reader
 from steadfit.estimators.members.own import own
 from steadfit.estimators.members.training import Fitted, Member, Training, scores_of
 from steadfit.estimators.members.trees import trees, trees_suit
@@ -18,6 +18,7 @@ from steadfit.noise.beliefs import Beliefs
 from steadfit.noise.discriminant import discriminant, first_belief
 from steadfit.noise.labels import Labels, one_hot
 from steadfit.noise.stack import Stack, fit_stack, imitate, spread
+from steadfit.objective.softmax import per_class
 from steadfit.progress import announce, listening
 
 _NEVER = -1e4

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse as sp
 
 from steadfit.arrays import Array
-from steadfit.boost import CrossEntropy, Forest
+from steadfit.boost import Forest
 from steadfit.matrix import Nystroem
+from steadfit.objective.softmax import class_probabilities
 from steadfit.tables import Design, Features
 from steadfit.tables.features import DenseOrSparse
 from steadfit.threads import even_slices, parallel_map
@@ -120,7 +121,7 @@ class Ensemble:
             scores = np.tile(self.bias, (len(views.table), 1))
             for weight, part in zip(self.weights, self.parts, strict=True):
                 scores += weight * part.scores(views)
-            return CrossEntropy.probabilities(per_class(scores).T).T
+            return class_probabilities(scores)
 
         return by_blocks(block, len(features))
 
@@ -128,11 +129,6 @@ class Ensemble:
 def by_blocks(compute: Callable[[slice], Array], n_rows: int) -> Array:
     """`compute` for all rows, in blocks that keep its temporary arrays small."""
     return np.concatenate(parallel_map(compute, even_slices(n_rows, 1 + n_rows // _BLOCK_ROWS)))
-
-
-def per_class(scores: Array) -> Array:
-    """One column a class, from one an output."""
-    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
 
 
 def per_output(targets: Array) -> Array:

@@ -32,7 +32,7 @@ class GramRidge:
     def __init__(self, X: Array, weights: Array, folds: list[Array], penalty: Array | None = None) -> None:
         self.X, self.weights, self.folds, self.mean = X, weights, folds, X[:1000].mean(axis=0, dtype=float)
         self.grams = parallel_map(self._gram, folds)
-        self.total = sum(self.grams, np.zeros(()))
+        self.total = reduce(np.add, self.grams, np.zeros(()))
         self.total[np.diag_indices_from(self.total)] += (
             1e-11 * self.total.diagonal() + 1e-9
         )  # against rounding
@@ -43,10 +43,7 @@ class GramRidge:
     def fit(self, targets: Array, first: float) -> RidgeFit:
         """The search for alpha starts at `first`."""
         weighted = self.weights[:, None] * targets
-        pulls = parallel_map(
-            lambda fold: sum(block.T @ weighted[rows] for rows, block in self._blocks(fold)),
-            self.folds,
-        )
+        pulls = parallel_map(lambda fold: self._pull(fold, weighted), self.folds)
         pull = reduce(np.add, pulls)
 
         @cache
@@ -81,6 +78,9 @@ class GramRidge:
             block *= np.sqrt(self.weights[rows, None])
             gram += block.T @ block
         return gram
+
+    def _pull(self, fold: Array, weighted: Array) -> Array:
+        return reduce(np.add, (block.T @ weighted[rows] for rows, block in self._blocks(fold)))
 
     def _solve(self, gram: Array, pull: Array, alpha: float) -> Array:
         blas.daxpy(self.penalty.ravel(), gram.ravel(), a=alpha)

@@ -8,8 +8,9 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.boost import Binned, CrossEntropy, Forest, Risk, Trees, boost
-from steadfit.estimators.members.ensemble import TreePart, per_class, per_output
+from steadfit.estimators.members.ensemble import TreePart, per_output
 from steadfit.estimators.members.training import Fitted, Member, Training, in_row_order, on_first_rows
+from steadfit.objective.softmax import per_class, shares
 from steadfit.progress import listening
 from steadfit.threads import parallel_map
 
@@ -101,11 +102,11 @@ class _NoisyEntropy:
     weights: Array
 
     def value(self, scores: Array) -> float:
-        chance = self._chance(CrossEntropy.probabilities(scores))
+        chance = self._chance(shares(scores))
         return -float(self.weights @ np.log(chance) / self.weights.sum())
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        truth = CrossEntropy.probabilities(scores)
+        truth = shares(scores)
         gradient = self.evidence[-len(scores) :] * (-1 / self._chance(truth))
         gradient += 1
         curvature = 1 - truth

@@ -3,10 +3,10 @@
 import gzip
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -18,7 +18,7 @@ from steadfit.tables.atomic import replacing
 RUNNABLE = r"^\s*(=.|[-+@](?s:.*)[(|!])"
 GARBLED = r"^\s*([=@]|[-+][\d.,\s]*([^\d.,\seE%]|[eE]([^-+\d]|$)))"
 
-_MOST_SHEET_ROWS = 1_048_575
+_MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 1_048_575, 32_767
 
 
 def write_table(
@@ -38,7 +38,7 @@ def write_table(
             suffixes.pop()
         match [".jsonl"] if as_json else suffixes[-1:]:
             case [".parquet"]:
-                _write_parquet(iter(batches), file)
+                _write_parquet(batches, file)
             case [".xlsx"]:
                 _write_excel(batches, file)
             case [".jsonl" | ".ndjson"]:
@@ -70,19 +70,14 @@ def _write_delimited(batches: Iterable[pl.DataFrame], file: Any, separator: str,
         file.write(text.encode("utf-8-sig" if for_people and not count and not text.isascii() else "utf-8"))
 
 
-def _write_parquet(batches: Iterator[pl.DataFrame], file: Any) -> None:
-    first = next(batches)
-    failures: list[Exception] = []
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        try:
-            yield from chain([first], batches)
-        except Exception as error:  # polars would wrap it in an error of its own
-            failures.append(error)
-
-    pl.io.plugins.register_io_source(source, schema=first.schema).sink_parquet(file)
-    if failures:
-        raise failures[0]
+def _write_parquet(batches: Iterable[pl.DataFrame], file: Any) -> None:
+    """polars cannot append to a Parquet file, but it joins files without holding them."""
+    with TemporaryDirectory() as folder:
+        parts: list[Path] = []
+        for batch in batches:
+            parts.append(Path(folder, str(len(parts))))
+            batch.write_ipc(parts[-1])
+        pl.concat(map(pl.scan_ipc, parts), how="vertical_relaxed").sink_parquet(file)
 
 
 def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
@@ -98,7 +93,8 @@ def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         # The general `write` would still take {=...} for a formula.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.add_write_handler(str, _write_text)
+        sheet.add_write_handler(int, _write_long_integer)
         done = 0
         for batch in batches:
             if done + len(batch) > _MOST_SHEET_ROWS:
@@ -110,3 +106,13 @@ def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
                 sheet.write_row(place, 0, row)
             done += len(batch)
     file.write(content.getbuffer())
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
+    # A longer text would be reported as a failure, and the rest of its row left out.
+    return sheet.write_string(row, column, text[:_MOST_CELL_CHARACTERS], *style)
+
+
+def _write_long_integer(sheet: Any, row: int, column: int, number: int, *style: Any) -> int | None:
+    """A spreadsheet keeps 15 digits of a number. None leaves a shorter one to the usual way."""
+    return sheet.write_string(row, column, str(number), *style) if abs(number) >= 10**15 else None

@@ -26,14 +26,14 @@ _READ_AS = {
 
 
 @dataclass
-class Findings:
+class Account:
     facts: dict[str, Any] = field(default_factory=dict)
     table_lines: list[str] = field(default_factory=list)
     model_lines: list[str] = field(default_factory=list)
     closing_lines: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "Findings":
+    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "Account":
         """How the file was read."""
         readings = _readings(data)
         blank = data.n_blank

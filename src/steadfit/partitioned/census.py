@@ -49,7 +49,7 @@ class Count(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Census:
     """`sample` also holds every row that has an answer. Its `places` count the rows of all pieces."""
 
     client: Client
@@ -68,7 +68,7 @@ class Survey:
         seed: int,
         *,
         continuous: bool,
-    ) -> Survey:
+    ) -> Census:
         # Row numbers are ids by being packed, which shows in the first rows and not in a sample.
         features = [name for name in table.columns if name not in (*roles.columns, *kinds)]
         ids = [name for name in features if kind_of(table.first[name]) == "id"]

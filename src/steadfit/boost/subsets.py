@@ -1,0 +1,29 @@
+"""The rows that boosting holds out, and the columns of a wide table that it looks at."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse as sp
+
+from steadfit.arrays import Array
+
+_MOST_SPARSE_COLUMNS = 1000
+
+
+def held_out_rows(targets: Array, count: int, rng: np.random.Generator) -> Array:
+    """A mask of about `count` rows, from each class in proportion. No class loses its only row."""
+    held = np.zeros(targets.shape[1], bool)
+    for member in [targets[0], ~targets[0]] if len(targets) == 1 else targets:
+        rows = np.flatnonzero(member)
+        held[rng.choice(rows, round(len(rows) * count / len(held)), replace=False)] = True
+    return held
+
+
+def telling_columns(X: Any, targets: Array) -> Array | None:
+    """Of a wide sparse X, the mostly filled columns and those most correlated with a class; else None."""
+    if not sp.issparse(X) or X.shape[1] <= _MOST_SPARSE_COLUMNS:
+        return None
+    pulls = X.T @ (targets.T - targets.mean(axis=1))
+    strength = np.square(pulls).sum(axis=1) / (X.multiply(X).sum(axis=0) + 1e-300)
+    strength[np.isnan(strength) | (np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)] = np.inf
+    return np.sort(np.argsort(-strength, kind="stable")[:_MOST_SPARSE_COLUMNS])

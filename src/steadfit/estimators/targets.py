@@ -1,0 +1,143 @@
+"""Checks of y, as classes or as numbers. Each error names the row and the mend."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.tables.limits import MAX_CLASSES
+
+BLANK = -1
+
+
+def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
+    """The sorted classes, and each row's position among them: -1 for None or NaN, if those are allowed."""
+    labels = _one_per_row(y, n_rows)
+    blank = blanks(labels)
+    if blank.any() and (not allow_blank or blank.all()):
+        raise InputError(
+            f"Input y contains NaN or None, first in row {blank.argmax()}. Label or drop such rows."
+        )
+    classes, known = _distinct(labels[~blank] if blank.any() else labels)
+    if classes.dtype.kind == "f":
+        _require_finite_target(np.where(blank, 0, labels).astype(float))
+        if (classes != classes.round()).any() and len(classes) > max(2, len(known) / 10):
+            raise InputError(
+                "Unknown label type: y is continuous, not classes. Use regression to predict a number."
+            )
+    if len(classes) == 1:
+        raise InputError(
+            f"y has only one class, {classes.tolist()[0]!r}. Learning needs rows of at least two."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}. Is it the right column?"
+        )
+    codes = np.full(n_rows, BLANK)
+    codes[~blank] = known
+    return classes, codes
+
+
+def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
+    """The position in `classes` of each label, or -1 for None or NaN. Any other label is an error."""
+    labels = _one_per_row(labels, len(labels))
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    codes = np.array([places.get(label, BLANK) for label in labels.tolist()], dtype=np.intp)
+    if (unknown := (codes == BLANK) & ~blanks(labels)).any():
+        raise InputError(
+            f"{argument} holds {labels[unknown].tolist()[0]!r}, "
+            f"which is not among the classes {list(places)[:20]}."
+        )
+    return codes
+
+
+def regression_target(y: Any, n_rows: int) -> Array:
+    try:
+        target = _one_per_row(y, n_rows).astype(float, copy=False)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must hold numbers ({error}). Use a classifier to predict classes.") from None
+    _require_finite_target(target)
+    return target
+
+
+def is_soft(y: Any) -> bool:
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
+    """The classes, which are a frame's column names or 0, 1, ..., and the rows of shares."""
+    shares = np.asarray(y)
+    if shares.dtype.kind not in "fiub" or not (
+        shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
+    ):
+        raise InputError(
+            "y should be a 1d array of labels, or rows of class probabilities that each sum to 1."
+        )
+    require_one_each(n_rows, shares)
+    classes, shares = (
+        np.asarray(getattr(y, "columns", range(shares.shape[1]))),
+        np.asfortranarray(shares, float),
+    )
+    return classes, shares / shares.sum(axis=1, keepdims=True)
+
+
+def require_one_each(n_rows: int, labels: Array) -> None:
+    if len(labels) != n_rows:
+        raise InputError(f"X has {n_rows} rows but y has {len(labels)}. Give one label for each row.")
+
+
+def _one_per_row(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    values = np.asarray(y)
+    if values.dtype.kind == "U" and isinstance(y, list | tuple) and values.ndim == 1:
+        # NumPy would turn 1 or NaN among strings into a string.
+        values = values if all(isinstance(label, str) for label in y) else np.array(y, dtype=object)
+    if values.ndim != 1 or values.dtype.kind == "c":
+        try:
+            values = column_or_1d(values, warn=True)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    require_one_each(n_rows, values)
+    return values
+
+
+def blanks(labels: Array) -> Array:
+    if labels.dtype != object:
+        return labels != labels
+    # pandas' NA is not even unequal to itself, so the test is for "not plainly equal".
+    return np.array([label is None or str(label == label) != "True" for label in labels.tolist()], dtype=bool)
+
+
+def _distinct(labels: Array) -> tuple[Array, Array]:
+    if labels.dtype.kind in "iu" and int(labels.max()) - int(labels.min()) < len(labels) < 2**31:
+        offsets = np.subtract(labels, labels.min(), dtype=np.intp, casting="unsafe")
+        present = np.bincount(offsets) > 0
+        return np.flatnonzero(present).astype(labels.dtype) + labels.min(), (present.cumsum() - 1)[offsets]
+    if labels.dtype != object:
+        classes = np.unique(labels)
+        return classes, np.searchsorted(classes, labels)
+    values = labels.tolist()
+    try:
+        ordered = sorted(set(values))
+    except TypeError:
+        examples = {type(label).__name__: label for label in values}
+        raise InputError(
+            f"y mixes types of label, such as {examples}. Convert them all to one type."
+        ) from None
+    places = {label: place for place, label in enumerate(ordered)}
+    numeric = all(isinstance(label, Real | np.bool_) for label in ordered)
+    classes = np.array(ordered) if numeric else np.fromiter(ordered, object)
+    return classes, np.array([places[label] for label in values])
+
+
+def _require_finite_target(target: Array) -> None:
+    if (bad := ~np.isfinite(target)).any():
+        what = "NaN" if np.isnan(target[bad][0]) else "infinity"
+        raise InputError(f"Input y contains {what}, first in row {bad.argmax()}. Mend or drop such rows.")
