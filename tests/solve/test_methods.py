@@ -109,6 +109,15 @@ def test_the_dual_finds_the_intercept_at_any_strength(alpha, monkeypatch):
     _assert_certifies(WIDE, o.Hinge(), alpha * o.L2(), lambda: method, np.array, True, monkeypatch)
 
 
+def test_dense_columns_beside_text_do_not_stall_the_dual(monkeypatch):
+    rng = np.random.default_rng(0)
+    words, counts = sparse.random_array((1000, 3000), density=0.005, rng=rng) / 2, rng.poisson(40, (1000, 2))
+    y = np.sign(words @ rng.normal(size=3000) + 0.1 * (counts[:, 0] - 40) + 1e-9)
+    monkeypatch.setattr(driver, "choose", lambda _: [partial(dual_descent, budget=300)])
+    fit = solve(Problem.of(sparse.hstack([words, counts]), y, o.Hinge(), 1e-3 * o.L2()), 1e-5)
+    assert fit.gap <= 1e-5 * fit.objective
+
+
 @pytest.mark.parametrize("loss", [o.Logistic(), o.Hinge()])
 def test_cutting_the_rows_changes_nothing(loss):
     X, y, weights = _data(TALL, loss)

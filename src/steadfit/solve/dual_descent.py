@@ -19,6 +19,9 @@ from steadfit.solve.rows import LocalRows
 from steadfit.solve.shard import AnyLoss, Point, Shard
 
 
+_MOST_HEAVY = 100
+
+
 def suits_dual_descent(problem: Problem) -> bool:
     penalty, loss, rows = problem.penalty, problem.loss, problem.rows
     return (
@@ -31,6 +34,23 @@ def suits_dual_descent(problem: Problem) -> bool:
         and isinstance(rows, LocalRows)
         and rows.whole is not None
         and rows.whole.row_arrays() is not None
+    )
+
+
+def column_shares(problem: Problem) -> Array:
+    """The share of its square with which each column takes part in the sweeps.
+
+    A few dense columns beside text would make all rows overlap. So they are shrunk, and a multiplier takes
+    the extra penalty away again, as for the intercept.
+    """
+    assert isinstance(problem.penalty, Separable)
+    squares = problem.sizes**2
+    if problem.survey.n_dense_rows or len(squares) < 5 * _MOST_HEAVY:
+        return np.ones(len(squares))
+    light = np.partition(squares, -_MOST_HEAVY)[:-_MOST_HEAVY].sum()
+    most = 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
+    return (
+        np.minimum(most / (squares + 1e-300), 1) if 0 < light < squares.sum() / 2 else np.ones(len(squares))
     )
 
 
@@ -76,6 +96,12 @@ class _Dual:
         assert isinstance(rows, LocalRows) and isinstance(penalty, Separable) and isinstance(loss, Loss)
         arrays = rows.whole and rows.whole.row_arrays()
         assert arrays
+        shares = column_shares(problem)
+        self.heavy = np.flatnonzero(shares < 1)
+        self.shares, self.anchors = shares[self.heavy], np.zeros(len(self.heavy))
+        if len(self.heavy):
+            data = np.sqrt(shares)[arrays[1]]
+            arrays = np.multiply(data, arrays[0], out=data), *arrays[1:]
         self.problem, self.loss, self.alpha, self.shards, self.rows = problem, loss, penalty.lp, rows, arrays
         self.shape = np.array([loss.width, *loss.slopes] if isinstance(loss, Piecewise) else [])
         y = np.concatenate([shard.y for shard in self.shards.parts])
@@ -101,10 +127,15 @@ class _Dual:
             self.rows, order[:kept].copy(), self.table, self.shape, self.w, self.intercept
         )
         self.intercept[loops.VALUE] += self.intercept[loops.LEVERAGE] * self.intercept[loops.IMBALANCE]
+        ends = self.w[self.heavy]
+        self.w[self.heavy] += (1 - self.shares) * (ends - self.anchors)
+        self.anchors = ends
         return order[:kept], gap * self.alpha, worst or np.inf, visits
 
     def objective(self) -> float:
-        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(self.w @ self.w)
+        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(
+            self.w @ self.w - (1 - self.shares) @ self.w[self.heavy] ** 2
+        )
 
     def iterate(self) -> Iterate:
         problem, table = self.problem, self.table
@@ -114,7 +145,9 @@ class _Dual:
             heavier = signed * signed.sum() > 0
             slopes[heavier] *= max(1 - signed.sum() / (signed[heavier].sum() or 1), 0)
             signed = weights * table[:, loops.SIGN] * slopes
-        point = Point(problem.join(self.w, self.intercept[loops.VALUE] + problem.target_offset))
+        w = self.w.copy()
+        w[self.heavy] *= np.sqrt(self.shares)
+        point = Point(problem.join(w, self.intercept[loops.VALUE] + problem.target_offset))
         ends = np.cumsum([len(shard.y) for shard in self.shards.parts])[:-1]
         pairs = LocalRows(list(zip(self.shards.parts, np.split(signed, ends), strict=True)))
         value, correlation = pairs.total(_value_and_correlation, problem.loss, point)

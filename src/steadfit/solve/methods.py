@@ -9,7 +9,7 @@ from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.column_descent import ColumnSweeps, suits_column_descent
 from steadfit.solve.curvature import Curvature, Exact, Products, has_constant_curvature
-from steadfit.solve.dual_descent import dual_descent, suits_dual_descent
+from steadfit.solve.dual_descent import column_shares, dual_descent, suits_dual_descent
 from steadfit.solve.newton import Iterate, has_plenty_of_rows, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
@@ -53,7 +53,7 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     """How many sweeps to grant descent on the dual: what Newton's method would cost, or none."""
     assert isinstance(problem.penalty, Separable)
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
-    stiffness = problem.sizes @ problem.sizes / (problem.penalty.lp * n * problem.score_scale)
+    stiffness = column_shares(problem) @ problem.sizes**2 / (problem.penalty.lp * n * problem.score_scale)
     needed = (
         6
         + 8 * problem.intercept
