@@ -46,18 +46,16 @@ def path_row(name: str, X: np.ndarray, y: np.ndarray) -> Row:
         "lasso_path": lambda tol: lasso_path(X, y, alphas=alphas, tol=tol, max_iter=100_000)[1],
         "celer_path": lambda tol: celer.celer_path(X, y, "lasso", alphas=alphas, tol=tol, max_iter=100)[1],
     }
-    results = []
-    for peer, solver in solvers.items():
+    cells = []
+    for solver in solvers.values():
         for tol in 10.0 ** -np.arange(3, 12):
             trial = timed(partial(solver, tol))
-            reached = ((X @ trial.result - y[:, None]) ** 2).mean(axis=0) / 2 + alphas * np.abs(
-                trial.result
-            ).sum(axis=0)
-            if (reached <= goals).all() or trial.seconds > min(results, default=(10 * ours.seconds,))[0]:
-                results.append((trial.seconds, peer if (reached <= goals).all() else f"{peer} (still short)"))
+            losses = ((X @ trial.result - y[:, None]) ** 2).mean(axis=0) / 2
+            reached = (losses + alphas * np.abs(trial.result).sum(axis=0) <= goals).all()
+            if reached or trial.seconds > 10 * ours.seconds:
                 break
-    seconds, peer = min(results)
-    return [name, f"{ours.seconds:.3f} s", f"{peer} {seconds:.3f} s", f"{seconds / ours.seconds:.1f}x"]
+        cells.append(f"{'' if reached else 'over '}{trial.seconds / ours.seconds:.1f}x")
+    return [name, f"{ours.seconds:.3f} s", *cells]
 
 
 def choice_row(name: str, X: object, y: np.ndarray, model: object, peer: object, score: Callable) -> Row:
@@ -81,7 +79,10 @@ def main(folder: Path, part_of_name: str = "") -> None:
     lasso = [entry for entry in regressions(folder) if part_of_name in entry[0]]
     logistic = [entry for entry in classifications(folder) if part_of_name in entry[0]]
     columns = ["steadfit", "Fastest peer", "Ratio"]
-    print_table(["Lasso path of 100 alphas", *columns], (path_row(*entry) for entry in lasso))
+    print_table(
+        ["Lasso path of 100 alphas", "steadfit", "Against lasso_path", "Against celer_path"],
+        (path_row(*entry) for entry in lasso),
+    )
     peer = LassoCV()  # celer's own does not run on current scikit-learn
     rows = (
         choice_row(

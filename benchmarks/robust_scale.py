@@ -28,8 +28,9 @@ def many_classes(seed: int, n_classes: int = 500, rows: int = 20_000, columns: i
 
 def cases(data: Path, seed: int) -> Iterator[tuple[str, Split, str, object]]:
     """Each table with the peer that suits it best."""
-    letter = load_table(data, "letter", "uniform", seed, most_rows=12_000)
-    yield "letter, 20% flipped", letter, "stopped boosting", PEERS["stopped boosting"](seed)
+    for name in ("letter", "magic"):
+        table = load_table(data, name, "uniform", seed, most_rows=12_000)
+        yield f"{name}, 20% flipped", table, "boosting", PEERS["boosting"](seed)
     yield "500 classes, 20% flipped", many_classes(seed), "logistic", LogisticRegression()
     cifar = load_set(data, "cifar10n_dinov2s", most_rows=50_000)
     yield "all of CIFAR-10N, worse labels", cifar, "logistic", LogisticRegression(C=0.001)
@@ -54,6 +55,8 @@ def rows(data: Path, seed: int, peers: bool) -> Iterator[list[str]]:
 
 def main() -> None:
     chosen = options(__doc__)
+    for name in ("vehicle", "wdbc"):  # compiling is not timed
+        fit_robust(load_table(chosen.data, name, "none", 0), 0)
     for seed in chosen.seeds:
         header = ["Data", "Method", "Test error, %", "Average precision", "CPU seconds"]
         print_table(header, rows(chosen.data, seed, not chosen.no_peers))

@@ -139,7 +139,14 @@ def test_a_fit_that_stops_short_warns_with_a_gap_that_still_holds(monkeypatch):
     assert 1e-6 < fit.objective - optimum <= fit.gap
 
 
-@pytest.mark.parametrize("method", [screened_smoothing, partial(smoothing, rounding=Envelope, most=100)])
+@pytest.mark.parametrize(
+    "method",
+    [
+        partial(screened_smoothing, curvature=Exact(99, 0.2)),
+        partial(smoothing, curvature=Exact(99, 0.2), rounding=Envelope, most=100),
+        partial(smoothing, curvature=Exact(99), rounding=Barrier, most=60),
+    ],
+)
 def test_rare_categories_do_not_stall_a_loss_with_a_kink(method, monkeypatch):
     rng = np.random.default_rng(0)
     levels = np.minimum(rng.zipf(1.8, 20_000), 60) - 1
@@ -147,6 +154,6 @@ def test_rare_categories_do_not_stall_a_loss_with_a_kink(method, monkeypatch):
         [rng.normal(size=(len(levels), 3)), np.eye(60)[levels] / (np.arange(60) + 1.0) ** -0.9]
     )
     y = np.sign(3 * X[:, 0] + rng.normal(size=60)[levels] + rng.logistic(size=len(levels)))
-    monkeypatch.setattr(driver, "choose", lambda _: [partial(method, curvature=Exact(99, 0.2))])
+    monkeypatch.setattr(driver, "choose", lambda _: [method])
     fit = solve(Problem.of(X, y, o.Hinge(), 1e-5 * o.L2()), 1e-5)
     assert fit.gap <= 1e-5 * fit.objective

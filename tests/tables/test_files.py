@@ -288,3 +288,13 @@ def test_a_workbook_keeps_long_ids_and_the_cells_after_a_long_text(tmp_path):
     written = pl.DataFrame({"id": [1234567890123456789], "note": ["w" * 40_000], "count": [7]})
     write_table([written], path := tmp_path / "out.xlsx")
     assert pl.read_excel(path).row(0) == ("1234567890123456789", "w" * 32_767, 7)
+
+
+def test_a_first_cell_that_looks_like_compressed_data_is_text(read):
+    assert read("label,x\nx^2,1.5\nother,2.5\n").y.tolist() == ["x^2", "other"]
+
+
+def test_a_few_accents_among_many_numbers_tell_the_encoding(read):
+    numbers, cities = np.random.default_rng(0).random((100, 30)).round(4), ["São Paulo", "Málaga"] * 50
+    text = pl.DataFrame(numbers).with_columns(label=pl.Series(cities)).write_csv()
+    assert read(text.encode("cp1252")).y.tolist() == cities

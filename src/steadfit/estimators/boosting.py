@@ -102,9 +102,13 @@ class BoostingClassifier(ScoredClassifier):
         targets = targets[1:] if len(targets) == 2 else targets
         self.columns_ = telling_columns(X, targets) if self.base == "trees" else None
         X = X if self.columns_ is None else X[:, self.columns_]
-        self.ensemble_ = self._boost(X, targets, weights, loss, rng)
+        self.ensemble_, held, held_scores = self._boost(X, targets, weights, loss, rng)
         self.n_rounds_ = len(self.ensemble_.steps)
-        self.sharpness_ = 1.0 if loss == Logistic() else self._sharpness(X, targets, weights, rng)
+        self.sharpness_ = 1.0
+        if loss != Logistic():
+            rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS]) if held is None else held
+            scores = self.ensemble_.scores(X[rows]) if held_scores is None else held_scores
+            self.sharpness_ = _sharpness(scores, targets[:, rows], None if weights is None else weights[rows])
         self.feature_importances_ = self._importances()
         return self
 
@@ -152,8 +156,9 @@ class BoostingClassifier(ScoredClassifier):
 
     def _boost(
         self, X: Any, targets: Array, weights: Array | None, loss: Loss, rng: np.random.Generator
-    ) -> Any:
-        count = X.shape[0]
+    ) -> tuple[Any, Array | None, Array | None]:
+        """The ensemble; and any rows that were held out, with their scores from a model that lacked them."""
+        count, held, scores = X.shape[0], None, None
         exact = (
             self.base == "features" or self.step == "exact" or (self.step == "auto" and self.max_depth == 1)
         )
@@ -172,13 +177,15 @@ class BoostingClassifier(ScoredClassifier):
         run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
         n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
         if self.n_rounds == "auto" and count >= _FEW_ROWS:
-            held = held_out_rows(targets, min(count // 5, _MOST_HELD_OUT), rng)
-            training, held_out = part(np.flatnonzero(~held)), part(np.flatnonzero(held))
-            model = run(*training, n_rounds=_MOST_ROUNDS, held_out=held_out, patience=20).model
-            if held.mean() < 0.1 or targets.size > _MOST_SCORES_TO_REFIT:  # a second fit would not pay
-                return model
-            n_rounds = max(len(model.steps), 1)
-        return run(*part(slice(None)), n_rounds=n_rounds).model
+            marks = held_out_rows(targets, min(count // 5, _MOST_HELD_OUT), rng)
+            held = np.flatnonzero(marks)
+            stopped = run(
+                *part(np.flatnonzero(~marks)), n_rounds=_MOST_ROUNDS, held_out=part(held), patience=20
+            )
+            n_rounds, scores = max(len(stopped.model.steps), 1), stopped.held_out_scores
+            if marks.mean() < 0.1 or targets.size > _MOST_SCORES_TO_REFIT:  # a second fit would not pay
+                return stopped.model, held, scores
+        return run(*part(slice(None)), n_rounds=n_rounds).model, held, scores
 
     def _trees(self, exact: bool, count: int) -> Trees:
         trees = Trees(int(self.max_depth), row_share=_or_auto(self.subsample, 1.0), exact=exact)
@@ -186,16 +193,6 @@ class BoostingClassifier(ScoredClassifier):
             return trees
         # Trees that differ make a better sum, and one that wrong labels sway less.
         return replace(trees, row_share=min(0.5, _ROWS_A_TREE / count), column_share=0.7, ridge=3.0)
-
-    def _sharpness(self, X: Any, targets: Array, weights: Array | None, rng: np.random.Generator) -> float:
-        """The factor that turns scores into log-odds, fitted to labels softened by one row as Platt does."""
-        rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS])
-        weights = np.ones(len(rows)) if weights is None else weights[rows]
-        doubt = len(self.classes_) / (weights.sum() + len(self.classes_))
-        risk = CrossEntropy((1 - doubt) * targets[:, rows] + doubt / len(self.classes_), weights)
-        scores = np.ascontiguousarray(self.ensemble_.scores(X[rows]).T)
-        none = np.zeros_like(scores)
-        return max(line_search(risk.gradient, none, risk.gradient(none), scores)[0], 1e-6)
 
     def _importances(self) -> Array:
         """Each input column's share of the gains; for exact steps, of the steps that use it."""
@@ -265,6 +262,14 @@ def _automatic_bins(exact: bool, count: int) -> int:
         return _EVERY_THRESHOLD if count <= _EVERY_THRESHOLD else 255
     # On a short table, trying the thresholds costs more than counting the rows.
     return 127 if count < _ROWS_A_TREE else 255
+
+
+def _sharpness(scores: Array, targets: Array, weights: Array | None) -> float:
+    """The factor that turns scores into log-odds, fitted to labels softened by one row as Platt does."""
+    n_classes, scores = max(len(targets), 2), np.ascontiguousarray(scores.T)
+    doubt = n_classes / ((targets.shape[1] if weights is None else weights.sum()) + n_classes)
+    risk, none = CrossEntropy((1 - doubt) * targets + doubt / n_classes, weights), np.zeros_like(scores)
+    return max(line_search(risk.gradient, none, risk.gradient(none), scores)[0], 1e-6)
 
 
 def _log_prior(targets: Array, weights: Array | None) -> Array:

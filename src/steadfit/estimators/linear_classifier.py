@@ -20,6 +20,7 @@ from steadfit.solve.temperature import fit_temperature, held_out_rows, scored_ro
 from steadfit.threads import parallel_map
 
 _ROWS_A_WEIGHT = 30  # with more, the training rows are as good as new ones
+_FEWEST_TO_HOLD_OUT = 25
 
 
 class LinearClassifier(LinearModel, ScoredClassifier):
@@ -159,9 +160,8 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             solutions = parallel_map(lambda own: attempt(own.penalised(penalty), 1e-2), problems)
             return self._stacked(task, solutions)[:2]
 
-        flexible = np.count_nonzero(self.coef_) * _ROWS_A_WEIGHT > problem.survey.n_observations * len(
-            self.coef_
-        )
+        most_rows = _ROWS_A_WEIGHT * np.count_nonzero(self.coef_) / len(self.coef_)
+        flexible = _FEWEST_TO_HOLD_OUT <= problem.survey.n_observations < most_rows
         if flexible and self.alpha == "auto" and not penalty.is_set and problem.least_loss > -np.inf:
             scored = held_out_rows(task.batches, problem, n_classes, refit)
         scored = scored or scored_rows(task.batches, self.coef_, self.intercept_, problem.survey.n_rows)

@@ -112,7 +112,7 @@ def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
             ledger.iterations += 1
             ledger.offer(iterate.point.weights, iterate.objective)
             if problem.least_loss == -np.inf and iterate.objective < 0:
-                check_bounded(problem, iterate.point.weights, iterate.point.weights - previous)
+                check_bounded(problem, iterate.point.weights, previous)
             if not problem.convex and iterate.excess <= 1e-3 * ledger.allowed:
                 return _UNCERTIFIED
             if problem.convex and iterate.excess <= ledger.allowed:

@@ -29,9 +29,9 @@ def check_intercept(problem: Problem, weights: Array) -> None:
             )
 
 
-def check_bounded(problem: Problem, weights: Array, direction: Array) -> None:
-    """Raise if the objective falls without end along `direction`."""
-    if _falls_for_ever(problem, weights, direction):
+def check_bounded(problem: Problem, weights: Array, earlier: Array) -> None:
+    """Raise if the objective falls without end along the weights or along their last move."""
+    if any(_falls_for_ever(problem, weights, direction) for direction in (weights, weights - earlier)):
         raise NoMinimiserError(
             "There is no minimiser: this loss keeps rewarding a larger margin, and the penalty does not "
             "hold the weights back, so the objective falls without end. Use an L2 penalty or a radius."

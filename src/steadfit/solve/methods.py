@@ -46,7 +46,9 @@ def choose(problem: Problem) -> Iterator[Method]:
             yield partial(smoothing, curvature=sampled, rounding=Envelope, most=500)
     for curvature in [*shortcuts, Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
-            yield partial(smoothing, curvature=curvature, rounding=rounding, most=500)
+            yield partial(
+                smoothing, curvature=curvature, rounding=rounding, most=200 if rounding is Barrier else 500
+            )
 
 
 def _dual_sweeps(problem: Problem, kinked: bool) -> float:
@@ -74,9 +76,15 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
 
 
 def _envelope_share(problem: Problem) -> float | None:
-    """The share of rows to sample under Moreau's rounding, if that suits. Rare columns defeat it."""
-    n, d = problem.survey.n_dense_rows, problem.n_columns
-    return min(max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n, 1) if n and has_plenty_of_rows(problem) else None
+    """The share of rows to sample under Moreau's rounding, if that suits.
+
+    Sparse rows tie on the kink in droves, which defeats it. But where nothing holds the weights back, a
+    barrier would push the rows of a separable category outwards without end.
+    """
+    n, d = problem.survey.n_rows, problem.n_columns
+    suits = problem.survey.n_dense_rows or (problem.penalty.is_set and problem.task != "regression")
+    share = max(5 * d, min(n / 8, 200 * d, 2e6 / d)) / n
+    return min(share, 1) if suits and has_plenty_of_rows(problem) else None
 
 
 def _can_screen(problem: Problem) -> bool:

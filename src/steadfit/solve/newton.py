@@ -14,7 +14,7 @@ from steadfit.solve.certificate import Evidence, newton_evidence
 from steadfit.solve.curvature import Curvature, Request, has_constant_curvature
 from steadfit.solve.line_search import Line, Position, follow, search
 from steadfit.solve.problem import Problem
-from steadfit.solve.rounding import Rounded
+from steadfit.solve.rounding import Envelope, Rounded
 from steadfit.solve.shard import AnyLoss, Point, Shard
 from steadfit.solve.working_set import is_selective, working_columns
 
@@ -75,7 +75,7 @@ class Stepper:
         self.progress = min(-line.slope(line.start.gradient, 0) / (size or 1), 1)
         if self.braked and t >= 0.7:
             self.release()
-        elif t < 0.1 and isinstance(loss, Rounded) and has_plenty_of_rows(self.problem):
+        elif t < 0.1 and _is_crowded(self.problem, loss):
             # Some rare column has no row near the kink, and its wild step holds back all the others.
             self.damping = min(max(10 * self.damping, 1e-4), 1)
         elif t < 0.1 and line.longest == 1 and self.braked:
@@ -91,6 +91,10 @@ class Stepper:
 def has_plenty_of_rows(problem: Problem) -> bool:
     """Whether so many rows lie near a kink that their sum is smooth."""
     return problem.survey.n_rows > max(30 * problem.n_columns, 2000)
+
+
+def _is_crowded(problem: Problem, loss: AnyLoss) -> bool:
+    return isinstance(loss, Envelope) and has_plenty_of_rows(problem)
 
 
 def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
@@ -143,9 +147,9 @@ def smoothing(
         yield Iterate(point, objective, bias + abs(decrease), evidence, loss.width)
         wanted: float = tol * abs(objective)
         # A width is done with once Newton's steps have less to gain than narrowing has.
-        slack = loss.slack(steps, bias / (abs(objective) or 1))
+        slack = loss.slack(steps, bias / (abs(objective) or 1), problem.survey.n_rows)
         if stepper.braked:  # the decrease then understates what is left
-            slack *= 0.1 if has_plenty_of_rows(problem) else 0
+            slack *= 0.1 if _is_crowded(problem, loss) else 0
         centred = decrease < bias * slack
         if bias < 0.1 * wanted or not (centred or bias > 3 * (objective - problem.least_loss)):
             if decrease <= 1e-6 * wanted and not stepper.release() and bias < 0.1 * wanted:

@@ -37,7 +37,7 @@ class Rounded(Loss):
             return slope
         return slope + (1 - self.heading / self.width) * self.curvature(m) * self._offset(m, slope)
 
-    def slack(self, steps: int, relative_bias: float) -> float:
+    def slack(self, steps: int, relative_bias: float, n_rows: int) -> float:
         """What Newton's method may leave undone, as a share of the gap that this width causes."""
         return min(max(2 * relative_bias, 0.05), 0.5)
 
@@ -92,9 +92,11 @@ class Barrier(Rounded):
 
     loss: Piecewise
 
-    def slack(self, steps: int, relative_bias: float) -> float:
-        # Rows that nothing holds back drift outwards for ever, and must not keep the width from narrowing.
-        return 0.3 if steps < 5 else 1.1
+    def slack(self, steps: int, relative_bias: float, n_rows: int) -> float:
+        if steps >= (5 if n_rows < 2000 else 15):
+            return 1.1  # rows that nothing holds back drift outwards for ever, and must not hold up the width
+        # The few rows of a rare column hardly show in a mean, yet once left behind they stall every step.
+        return float(np.clip(200 / n_rows, 1e-3, 0.3))
 
     def curvature(self, m: Array) -> Array:
         lowest, highest = self.slopes

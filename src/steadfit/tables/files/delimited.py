@@ -118,7 +118,8 @@ def _regular(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.Da
             return None
     try:
         cells = pl.read_csv(
-            text.encode(),
+            f"\n{text}".encode(),  # a first cell such as x^2 would pass for the start of compressed data
+            skip_lines=1,
             has_header=False,
             schema={str(place): pl.String for place in range(width + 1)},
             separator=dialect.separator,

@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal, Self
 
@@ -28,6 +27,7 @@ _JSON = re.compile(r'(//.*\n|```.*\n)*\s*(\[\s*)?\{\s*"')
 _LIBSVM = re.compile(
     r"(\s*(#.*|[-+.\deE]+[ \t]*)\n)*\s*([-+.\deE]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+.\deE]+(\s|$)"
 )
+_BEYOND_ASCII = re.compile(rb"[A-Za-z ]{0,20}[\x80-\xff]+[ -~]{0,20}")
 _BLOCK = 2**23
 
 
@@ -106,12 +106,14 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """Judged from the lines with bytes beyond ASCII, which may first come late in a long file."""
+        """Judged from the words with bytes beyond ASCII, which may first come late in a long file."""
         if self.given_encoding:
             return self.given_encoding
+        words = b""
         with self.binary() as file:
-            telling = b"".join(islice((line for line in file if not line.isascii()), 500))
-        guess = chardet.detect(telling, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+            while len(words) < 2**14 and (block := file.read(2**18) + file.readline(2**20)):
+                words += b"" if block.isascii() else b"".join(_BEYOND_ASCII.findall(block))
+        guess = chardet.detect(words, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
         return guess["encoding"] or "utf-8"
 
     @contextmanager
