@@ -18,7 +18,6 @@ from steadfit.solve.problem import Problem
 from steadfit.solve.rows import LocalRows
 from steadfit.solve.shard import AnyLoss, Point, Shard
 
-
 _MOST_HEAVY = 100
 
 
