@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer, make_circles
 from sklearn.linear_model import LogisticRegression, RidgeCV, lasso_path
 from sklearn.model_selection import GridSearchCV
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from steadfit import LinearClassifier, LinearRegressor, SupportVectorClassifier, load
 from steadfit import objective as o
 from steadfit.errors import InputError, NoCertificateWarning, NoMinimiserError, NoMinimiserWarning
+from steadfit.matrix import loops
 from steadfit.objective.names import MARGIN_LOSSES
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -175,6 +177,14 @@ def test_probabilities_hold_on_new_rows_when_columns_outnumber_rows(loss):
     model = LinearClassifier(loss).fit(X[:300], y[:300])
     confidence = model.predict_proba(X[300:]).max(axis=1).mean()
     assert confidence == pytest.approx(model.score(X[300:], y[300:]), abs=0.04)
+
+
+def test_classes_share_one_copy_of_sparse_data_by_column(monkeypatch):
+    X, copies = sparse.random_array((600, 2000), density=0.02, format="csr", rng=0), []
+    transpose = loops.sparse_transpose
+    monkeypatch.setattr(loops, "sparse_transpose", lambda *arrays: copies.append(transpose(*arrays)))
+    LinearClassifier("squared_hinge", "l1", alpha=1e-4, tol=1e-3).fit(X, np.arange(600) % 3)
+    assert len(copies) == 1
 
 
 def test_a_failed_fit_leaves_the_model_as_it_was():

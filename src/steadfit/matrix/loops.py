@@ -161,3 +161,23 @@ def sparse_repeats(indices: Array, starts: Array, last_row: Array) -> bool:
             repeats |= last_row[indices[k]] == i
             last_row[indices[k]] = i
     return repeats
+
+
+@compiled
+def sparse_transpose(
+    data: Array, indices: Array, starts: Array, peaks: Array, out: tuple[Array, ...]
+) -> None:
+    """Writes CSC, with each column over its largest magnitude. `peaks` and the d + 2 starts come as zeros."""
+    new_data, new_indices, ends = out
+    one, two = np.uint64(1), np.uint64(2)
+    for k in range(starts[0], starts[-1]):
+        ends[indices[k] + two] += one
+        peaks[indices[k]] = max(peaks[indices[k]], abs(data[k]))
+    for j in range(len(peaks)):
+        ends[j + 2] += ends[j + 1]
+        peaks[j] += peaks[j] == 0
+    for i in range(len(starts) - 1):
+        for k in range(starts[i], starts[i + 1]):
+            at = ends[indices[k] + one]
+            new_data[at], new_indices[at] = data[k] / peaks[indices[k]], i
+            ends[indices[k] + one] = at + one

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -122,6 +123,11 @@ class Dense(Matrix):
         starts = np.arange(0, self.size + 1, self.shape[1], dtype=np.uint64)
         return self.values.ravel(), _read_only(np.empty(0, np.uint32)), starts
 
+    @cached_property
+    def row_products(self) -> Array:
+        """X Xᵀ."""
+        return self.values @ self.values.T
+
     def minus(self, centre: Array) -> "Dense":
         return Dense(_read_only(self.values - centre))
 
@@ -236,6 +242,18 @@ class Sparse(Matrix):
             half[:d] *= scale[:, None]
             half[:, :d] *= scale
         return half + half.T
+
+    @cached_property
+    def by_column(self) -> tuple[tuple[Array, Array, Array], Array]:
+        """CSC's data, indices and starts, in about half the memory; and the unit of each column's data."""
+        index = np.uint16 if self.shape[0] < 2**16 else np.uint32
+        columns = (
+            np.empty(self.size, np.float32),
+            np.empty(self.size, index),
+            np.zeros(self.n_columns + 2, np.uint64),
+        )
+        loops.sparse_transpose(*self.row_arrays(), units := np.zeros(self.n_columns), columns)
+        return columns, units
 
     def _csr(self) -> sparse.csr_array:
         entries = slice(int(self.starts[0]), int(self.starts[-1]))

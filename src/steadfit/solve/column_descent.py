@@ -41,39 +41,44 @@ class ColumnSweeps(Curvature):
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), init=False)
 
     def step(self, request: Request) -> Step | None:
-        problem, w = request.problem, request.penalised
+        problem, rows, w = request.problem, request.problem.rows, request.penalised
+        assert isinstance(rows, LocalRows) and isinstance(rows.whole, Sparse)
         places = np.arange(problem.n_columns) if request.columns is None else request.columns
-        whole, spreads, d = _by_column(problem), request.spreads[: len(w)], len(w)
+        whole, units = rows.whole.by_column
         starts = np.append(np.uint64(0), np.cumsum(whole[2][places + 1] - whole[2][places]))
-        entries = int(starts[-1])
-        if self._entries_read > self.budget * (d**3 / 75 + 2 * entries**2 / problem.survey.n_rows):
+        entries, n_rows, units = int(starts[-1]), problem.survey.n_rows, units[places]
+        if self._entries_read > self.budget * (len(w) ** 3 / 75 + 2 * entries**2 / n_rows):
             return None
-        curvature = request.row_curvatures()
         columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts
-        table = np.zeros((d, 8))  # a row fills one line of the cache
+        curvature, table = request.row_curvatures(), np.zeros((len(w), 8))  # a row fills a line of the cache
         loops.pack(whole, places, np.sqrt(curvature), columns, table)
         # For any step of the weights the best intercept is linear in it, which centres the columns.
         total = curvature.sum() + request.damping * problem.stiffness
-        pull = request.slope[d:].sum() / total
-        centres = table[:, loops.MASS] / total - problem.survey.columns.mean[places] / spreads
+        centres = table[:, loops.MASS] / total - problem.survey.columns.mean[places] / units
         table[:, loops.MASS] *= problem.intercept / np.sqrt(total)
-        diagonal = np.maximum(
-            table[:, loops.STIFFNESS] - table[:, loops.MASS] ** 2, 1e-12 * table[:, loops.STIFFNESS]
-        )
-        brake, penalty, start = request.damping * (diagonal + problem.stiffness), problem.penalty, w * spreads
-        assert isinstance(penalty, Separable)
-        table[:, loops.RIDGE] = brake + penalty.lp / spreads**2
-        table[:, loops.STIFFNESS] = diagonal + table[:, loops.RIDGE]
-        table[:, loops.SLOPE] = request.slope[:d] / spreads - total * pull * centres - brake * start
-        table[:, loops.L1] = penalty.l1 / spreads
-        end, sweeps = _descend(columns, len(curvature), table, start, request.accuracy, self._rng)
+        brake = _fill_in(table, request, units, centres)
+        end, sweeps = _descend(columns, n_rows, table, w * units, request.accuracy, self._rng)
         self._entries_read += sweeps * entries
-        if not np.isfinite(end).all():
-            return None
-        step = np.where(end == 0, -w, (end - start) / spreads)
+        move = end - w * units
+        step = np.where(end == 0, -w, move / units)
         if problem.intercept:
-            step = np.append(step, -pull - centres @ (end - start))
-        return Step(step, brake @ (end - start) ** 2)
+            step = np.append(step, -request.slope[-1] / total - centres @ move)
+        return Step(step, brake @ move**2) if np.isfinite(step).all() else None
+
+
+def _fill_in(table: Array, request: Request, units: Array, centres: Array) -> Array:
+    """Complete the measured `table`, in the columns' `units`. Returns what damping added to the ridge."""
+    penalty, d = request.problem.penalty, len(table)
+    assert isinstance(penalty, Separable)
+    uncentred = table[:, loops.STIFFNESS]
+    diagonal = np.maximum(uncentred - table[:, loops.MASS] ** 2, 1e-12 * uncentred)
+    brake = request.damping * (diagonal + request.problem.stiffness * (request.spreads[:d] / units) ** 2)
+    table[:, loops.RIDGE] = brake + penalty.lp / units**2
+    table[:, loops.STIFFNESS] = diagonal + table[:, loops.RIDGE]
+    slope = request.slope[:d] / units - request.slope[d:].sum() * centres
+    table[:, loops.SLOPE] = slope - brake * request.penalised * units
+    table[:, loops.L1] = penalty.l1 / units
+    return brake
 
 
 def _descend(
@@ -100,29 +105,10 @@ def _descend(
         np.subtract(state, before, out=latest)
         loops.hold_zeros(columns, table, state, known)
         bent = known * metric
-        slopes = bent @ state + known[:, :d] @ (
-            table[:, loops.SLOPE] + table[:, loops.L1] * np.sign(state[:d])
-        )
-        shares = np.linalg.lstsq(bent @ known.T, -slopes, rcond=1e-13)[0]
-        any(
-            loops.advance(columns, table, metric, state, length * shares @ known)
-            for length in (1, 0.5, 0.25, 0.1)
-        )
+        linear = table[:, loops.SLOPE] + table[:, loops.L1] * np.sign(state[:d])
+        shares = np.linalg.lstsq(bent @ known.T, -(bent @ state + known[:, :d] @ linear), rcond=1e-13)[0]
+        for length in 1, 0.5, 0.25, 0.1:
+            if loops.advance(columns, table, metric, state, length * shares @ known):
+                break
         np.subtract(state, before, out=latest)
     return state[:d], sweeps
-
-
-def _by_column(problem: Problem) -> loops.ColumnArrays:
-    """X as CSC, scaled so that float32 holds it. It is made once for all fits to this X."""
-    rows = problem.rows
-    assert isinstance(rows, LocalRows) and isinstance(rows.whole, Sparse)
-    if "by_column" not in problem.kept:
-        size, ends = rows.whole.size, np.zeros(problem.n_columns + 2, np.uint64)
-        columns = (
-            np.empty(size, np.float32),
-            np.empty(size, np.uint16 if problem.survey.n_rows < 2**16 else np.uint32),
-            ends,
-        )
-        loops.transpose(rows.whole.row_arrays(), 1 / problem.spreads, columns)
-        problem.kept["by_column"] = columns
-    return problem.kept["by_column"]

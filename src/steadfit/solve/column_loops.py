@@ -18,22 +18,6 @@ _MOST_TURNS = 200
 
 
 @compiled
-def transpose(rows: ColumnArrays, scale: Array, out: ColumnArrays) -> None:
-    """Write CSR `rows`, with each column times its `scale`, as CSC. Its starts come as d + 2 zeros."""
-    (data, indices, starts), (new_data, new_indices, ends) = rows, out
-    one, two = np.uint64(1), np.uint64(2)
-    for k in range(starts[0], starts[-1]):
-        ends[indices[k] + two] += one
-    for j in range(2, len(ends)):
-        ends[j] += ends[j - 1]
-    for i in range(len(starts) - 1):
-        for k in range(starts[i], starts[i + 1]):
-            at = ends[indices[k] + one]
-            new_data[at], new_indices[at] = data[k] * scale[indices[k]], i
-            ends[indices[k] + one] = at + one
-
-
-@compiled
 def pack(columns: ColumnArrays, places: Array, roots: Array, out: ColumnArrays, table: Array) -> None:
     """Write the columns at `places` side by side, with each row times its root, and measure them."""
     (data, indices, starts), (new_data, new_indices, new_starts) = columns, out

@@ -36,7 +36,16 @@ def suits_dual_descent(problem: Problem) -> bool:
     )
 
 
-def column_shares(problem: Problem) -> Array:
+def sweeps_needed(problem: Problem, kinked: bool) -> float:
+    """A hopeful guess. It grows with how far one row can move its own score, until all rows are fitted."""
+    assert isinstance(problem.penalty, Separable)
+    n = problem.survey.n_rows
+    reach = _column_shares(problem) @ problem.sizes**2 / (problem.penalty.lp * n * problem.score_scale)
+    reach = min(reach, 100) if n < 3 * problem.n_columns else reach
+    return 6 + 8 * problem.intercept + reach ** (0.9 if kinked else 0.5)
+
+
+def _column_shares(problem: Problem) -> Array:
     """The share of its square with which each column takes part in the sweeps.
 
     A few dense columns beside text would make all rows overlap. So they are shrunk, and a multiplier takes
@@ -47,10 +56,10 @@ def column_shares(problem: Problem) -> Array:
     if problem.survey.n_dense_rows or len(squares) < 5 * _MOST_HEAVY:
         return np.ones(len(squares))
     light = np.partition(squares, -_MOST_HEAVY)[:-_MOST_HEAVY].sum()
+    if not 0 < light < squares.sum() / 2:
+        return np.ones(len(squares))
     most = 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
-    return (
-        np.minimum(most / (squares + 1e-300), 1) if 0 < light < squares.sum() / 2 else np.ones(len(squares))
-    )
+    return np.minimum(most / (squares + 1e-300), 1)
 
 
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
@@ -70,10 +79,8 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
             yield dual.iterate()
         if not complete and work > woken + (1 if left <= wanted else woken + 8):
             order, slack, woken = everyone, np.inf, work
-        if (
-            work > min(budget / 3, 5 + budget / 6)
-            and np.log(gaps[0] / min(gaps)) / work < np.log(gaps[0] / wanted) / budget
-        ):
+        on_course = np.log(gaps[0] / min(gaps)) / work >= np.log(gaps[0] / wanted) / budget
+        if not on_course and work > min(budget / 3, 5 + budget / 6):
             break
     yield dual.iterate()
 
@@ -95,7 +102,7 @@ class _Dual:
         assert isinstance(rows, LocalRows) and isinstance(penalty, Separable) and isinstance(loss, Loss)
         arrays = rows.whole and rows.whole.row_arrays()
         assert arrays
-        shares = column_shares(problem)
+        shares = _column_shares(problem)
         self.heavy = np.flatnonzero(shares < 1)
         self.shares, self.anchors = shares[self.heavy], np.zeros(len(self.heavy))
         if len(self.heavy):
@@ -132,9 +139,8 @@ class _Dual:
         return order[:kept], gap * self.alpha, worst or np.inf, visits
 
     def objective(self) -> float:
-        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(
-            self.w @ self.w - (1 - self.shares) @ self.w[self.heavy] ** 2
-        )
+        squared_norm = self.w @ self.w - (1 - self.shares) @ self.w[self.heavy] ** 2
+        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(squared_norm)
 
     def iterate(self) -> Iterate:
         problem, table = self.problem, self.table

@@ -8,8 +8,9 @@ from steadfit.objective import Huber
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.column_descent import ColumnSweeps, suits_column_descent
+from steadfit.solve.costs import FLOPS_PER_READ, hessian_passes, is_large, pass_cost, sweep_cost
 from steadfit.solve.curvature import Curvature, Exact, Products, has_constant_curvature
-from steadfit.solve.dual_descent import column_shares, dual_descent, suits_dual_descent
+from steadfit.solve.dual_descent import dual_descent, suits_dual_descent, sweeps_needed
 from steadfit.solve.newton import Iterate, has_plenty_of_rows, newton, smoothing
 from steadfit.solve.problem import Problem
 from steadfit.solve.quasi_newton import LimitedMemory, Sampled
@@ -21,9 +22,7 @@ from steadfit.solve.working_set import is_selective, keeps_one_hessian
 Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
 LARGEST_HESSIAN = 6000  # coordinates; past it, only products with the Hessian are used
-_SMALL = 2e7  # rows × coordinates²: an exact Hessian of this size costs no more than the Python around it
 _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far inside the tolerance
-_FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value comes from memory
 
 
 def choose(problem: Problem) -> Iterator[Method]:
@@ -32,9 +31,9 @@ def choose(problem: Problem) -> Iterator[Method]:
     kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
     if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
         yield partial(dual_descent, budget=budget)
-    shortcuts: list[Curvature] = [RowSpace(100)] if _is_large(problem) and suits_row_space(problem) else []
+    by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []
     if not kinked:
-        for curvature in [*shortcuts, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
+        for curvature in [*by_rows, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
             yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
@@ -44,35 +43,27 @@ def choose(problem: Problem) -> Iterator[Method]:
             yield partial(screened_smoothing, curvature=sampled)
         else:
             yield partial(smoothing, curvature=sampled, rounding=Envelope, most=500)
-    for curvature in [*shortcuts, Exact(LARGEST_HESSIAN), Products(20_000)]:
+    for curvature in [*by_rows, Exact(LARGEST_HESSIAN), Products(20_000)]:
         for rounding in [Barrier, Envelope] if interior else [Envelope]:
-            yield partial(
-                smoothing, curvature=curvature, rounding=rounding, most=200 if rounding is Barrier else 500
-            )
+            most = 200 if rounding is Barrier else 500
+            yield partial(smoothing, curvature=curvature, rounding=rounding, most=most)
 
 
 def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     """How many sweeps to grant descent on the dual: what Newton's method would cost, or none."""
-    assert isinstance(problem.penalty, Separable)
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
-    stiffness = column_shares(problem) @ problem.sizes**2 / (problem.penalty.lp * n * problem.score_scale)
-    needed = (
-        6
-        + 8 * problem.intercept
-        + (min(stiffness, 100) if n < 3 * d else stiffness) ** (0.9 if kinked else 0.5)
-    )
-    if not _is_large(problem) and (not kinked or n < _FEW_ROWS):
+    if not is_large(problem) and (not kinked or n < _FEW_ROWS):
         return 0
     if suits_row_space(problem):
         steps = 30 if kinked else 1 if has_constant_curvature(problem.loss) else 8
-        passes = steps * (3 + n**3 / _FLOPS_PER_READ / _pass_cost(problem)) + 2 * n / _FLOPS_PER_READ
+        passes = steps * (3 + n**3 / FLOPS_PER_READ / pass_cost(problem)) + 2 * n / FLOPS_PER_READ
     elif kinked:
         steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
-        passes = steps * (0.3 + _hessian_passes(problem, _envelope_share(problem) or 1))
+        passes = steps * (0.3 + hessian_passes(problem, _envelope_share(problem) or 1))
     else:  # on short rows, a sweep costs as much as twenty products with the Hessian
-        return 150 if (d > n or _hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
-    budget = (passes * _pass_cost(problem) + 1e7 * kinked) / (2 * survey.size + 500 * n)
-    return min(budget, 10_000) if budget > needed else 0
+        return 150 if (d > n or hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
+    budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem)
+    return min(budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
 
 
 def _envelope_share(problem: Problem) -> float | None:
@@ -95,7 +86,7 @@ def _can_screen(problem: Problem) -> bool:
 def _shortcuts(problem: Problem) -> list[Curvature]:
     """Ways to a step that cost less than an exact Hessian, where that is dear."""
     n, d, K, penalty = problem.survey.n_rows, problem.n_columns + 1, problem.outputs, problem.penalty
-    if not _is_large(problem) or keeps_one_hessian(problem):
+    if not is_large(problem) or keeps_one_hessian(problem):
         return []
     if is_selective(problem):
         # As the working set grows, each way gets about the time that the next would take.
@@ -104,14 +95,14 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
         return [Exact(small), iterative, Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
     whole_share = _share(n, 15 * d * K, 200 * d)
-    whole_passes = _hessian_passes(problem, whole_share, K)
+    whole_passes = hessian_passes(problem, whole_share, K)
     if whole_passes < (K / 2 + 2 if quadratic else 10 * K) and (K > 1 or not quadratic):
         return [Sampled(whole_share, whole_passes)]
     if not quadratic:
         return [Products(min(30 * whole_passes, 20_000))]
     # Few rows bend the loss of any one class.
     share = whole_share if K == 1 else min(_share(n, 4 * d, 200 * d / K), max(4 / K, 2 * d / n))
-    passes = _hessian_passes(problem, share)
+    passes = hessian_passes(problem, share)
     ways: list[Curvature] = []
     if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data
         ways.append(Products(min(10 * passes * K, 2000)))
@@ -126,25 +117,3 @@ def _share(n: int, least: float, plenty: float) -> float:
     """The share of n rows to sample for a Hessian."""
     share = max(least, min(n / 8, plenty)) / n
     return share if share < 0.3 else 1.0
-
-
-def _is_large(problem: Problem) -> bool:
-    n, p = problem.survey.n_rows, (problem.n_columns + 1) * problem.outputs
-    return (n + p) * p * p >= _SMALL
-
-
-def _pass_cost(problem: Problem) -> float:
-    """In values read from memory."""
-    survey, K = problem.survey, problem.outputs
-    per_value = 1 + K / 8 if survey.n_dense_rows else 3 * K
-    return survey.size * per_value + 30 * survey.n_rows * K + 1e5
-
-
-def _hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
-    """What the Hessian of that many classes costs, built from that share of the rows and factorised."""
-    survey, p = problem.survey, (problem.n_columns + 1) * classes
-    build = survey.n_rows * p * p / _FLOPS_PER_READ
-    if classes == 1:
-        build = min(build, 2 * survey.size**2 / survey.n_rows)
-    factorise = p**3 / _FLOPS_PER_READ + 10 * p * p
-    return (share * (build + 2 * classes * survey.size) + factorise) / _pass_cost(problem)

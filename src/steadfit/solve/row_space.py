@@ -51,10 +51,8 @@ class RowSpace(Curvature):
         self.budget -= 1
         if self.budget < 0 or not curvature.any():
             return None
-        if "row_products" not in problem.kept:
-            problem.kept["row_products"] = X.values @ X.values.T
         roots, pull = np.sqrt(curvature), -request.slope[:d] - penalty.lp * request.penalised
-        products = problem.kept["row_products"] * roots * roots[:, None]
+        products = X.row_products * roots * roots[:, None]
         # For any step of the weights the best intercept is linear in it, which centres the rows.
         unit = roots / np.linalg.norm(roots) * problem.intercept
         if problem.intercept:

@@ -46,7 +46,7 @@ class Reader:
         densify = block is not None and not features.encoder and block.shape[1] <= _WIDEST_DENSIFIED
         features = _densified(features) if densify else features
         design = Design.fit(features, standardise=True)
-        rows = int(np.clip(_SCALE_CELLS // features.width, *_SCALE_ROWS))
+        rows = int(np.clip(_SCALE_CELLS // (1 + features.numbers.shape[1]), *_SCALE_ROWS))
         return cls(_robustly_scaled(design, features.numbers[:rows]), densify)
 
     def views(self, features: Features) -> Views:

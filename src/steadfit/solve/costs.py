@@ -1,0 +1,33 @@
+"""Rough costs of a problem's passes and factorisations, by which methods are chosen."""
+
+from steadfit.solve.problem import Problem
+
+FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value comes from memory
+_SMALL = 2e7  # rows × coordinates²: an exact Hessian of this size costs no more than the Python around it
+
+
+def is_large(problem: Problem) -> bool:
+    n, p = problem.survey.n_rows, (problem.n_columns + 1) * problem.outputs
+    return (n + p) * p * p >= _SMALL
+
+
+def pass_cost(problem: Problem) -> float:
+    """In values read from memory."""
+    survey, K = problem.survey, problem.outputs
+    per_value = 1 + K / 8 if survey.n_dense_rows else 3 * K
+    return survey.size * per_value + 30 * survey.n_rows * K + 1e5
+
+
+def hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
+    """What the Hessian of that many classes costs, built from that share of the rows and factorised."""
+    survey, p = problem.survey, (problem.n_columns + 1) * classes
+    build = survey.n_rows * p * p / FLOPS_PER_READ
+    if classes == 1:
+        build = min(build, 2 * survey.size**2 / survey.n_rows)
+    factorise = p**3 / FLOPS_PER_READ + 10 * p * p
+    return (share * (build + 2 * classes * survey.size) + factorise) / pass_cost(problem)
+
+
+def sweep_cost(problem: Problem) -> float:
+    """Of a sweep over the rows on one thread, in the same unit."""
+    return 2 * problem.survey.size + 500 * problem.survey.n_rows
