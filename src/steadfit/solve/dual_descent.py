@@ -4,6 +4,7 @@ When columns outnumber rows, the rows hardly overlap, and a few sweeps reach the
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def sweeps_needed(problem: Problem, kinked: bool) -> float:
     n = problem.survey.n_rows
     reach = _column_shares(problem) @ problem.sizes**2 / (problem.penalty.lp * n * problem.score_scale)
     reach = min(reach, 100) if n < 3 * problem.n_columns else reach
-    return 6 + 8 * problem.intercept + reach ** (0.9 if kinked else 0.5)
+    return 6 + 3 * problem.intercept + reach ** (0.9 if kinked else 0.5)
 
 
 def _column_shares(problem: Problem) -> Array:
@@ -65,20 +66,24 @@ def _column_shares(problem: Problem) -> Array:
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
     """It has no use for a `start`, and gives up once its rate says that `budget` sweeps will not do."""
     dual, rng = _Dual(problem), np.random.default_rng(0)
-    everyone = np.flatnonzero(dual.table[:, loops.WEIGHT])
-    order, slack, work, woken, gaps = everyone, np.inf, 0.0, 0.0, []
+    order = np.flatnonzero(dual.table[:, loops.WEIGHT])
+    n_rows, slack, gaps = len(order), np.inf, []
+    work, woken, measured, aim = 0.0, 0.0, -1.0, 1.0
     while work < budget:
-        complete = len(order) == len(everyone)
-        order, gap, slack, visits = dual.sweep(_shuffled(order, rng), slack)
-        work += visits / len(everyone) + 0.01
+        order, gap, violation, visits = dual.sweep(_shuffled(order, rng), slack)
+        slack = 2 * violation if violation and len(order) > n_rows / 50 else slack  # few rows cost little
+        work += visits / n_rows + 0.01
         gaps.append(max(gap, 1e-300))
+        if work > measured + 0.5:
+            wanted, measured = max(tol * abs(dual.objective()), 1e-300), work
         # The gap was met on the way, and the sweep has closed some of it.
         left = gap * np.clip(gaps[-1] / gaps[-2:][0], 1e-3, 0.55) ** 0.7
-        wanted = max(tol * abs(dual.objective()), 1e-300)
-        if left <= wanted:
+        # Sweeps over few rows cost far less than a certificate that fails.
+        if ready := left <= aim * wanted * np.clip(3 * len(order) / n_rows, 0.1, 1):
             yield dual.iterate()
-        if not complete and work > woken + (1 if left <= wanted else woken + 8):
-            order, slack, woken = everyone, np.inf, work
+            aim *= 0.7
+        if len(order) < n_rows and (ready or work > 2 * woken + 4):
+            order, woken = dual.awake(slack), work
         on_course = np.log(gaps[0] / min(gaps)) / work >= np.log(gaps[0] / wanted) / budget
         if not on_course and work > min(budget / 3, 5 + budget / 6):
             break
@@ -116,17 +121,16 @@ class _Dual:
         table[:, loops.CORNER] = getattr(loss, "corner", 0) + (y if problem.task == "regression" else 0)
         table[:, loops.WEIGHT] = np.concatenate([shard.weights for shard in self.shards.parts]) / self.alpha
         table[:, loops.LOGIT] = -20
-        loops.measure(self.rows, table)
         # The intercept is a column like any other, plus a multiplier that takes its penalty away.
         # The stronger the penalty, the longer that column must be for the intercept to move at all.
-        length = table[:, loops.LENGTH].mean() or 1
+        length = shares @ problem.sizes**2 or 1
         leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
         self.w = np.zeros(problem.n_columns)
         self.intercept = np.array([0.0, leverage, 0.0])
 
     def sweep(self, order: Array, slack: float) -> tuple[Array, float, float, int]:
-        """The rows that stay, the gap met on the way, the next slack, and how many rows were visited."""
-        kept, gap, worst = loops.sweep(
+        """The rows that stay, the gap met on the way, the typical violation, and how many rows were visited."""
+        kept, gap, typical = loops.sweep(
             self.rows, order, self.table, self.shape, slack, self.w, self.intercept
         )
         visits = len(order) + loops.revisit(
@@ -136,7 +140,17 @@ class _Dual:
         ends = self.w[self.heavy]
         self.w[self.heavy] += (1 - self.shares) * (ends - self.anchors)
         self.anchors = ends
-        return order[:kept], gap * self.alpha, worst or np.inf, visits
+        vars(self).pop("point", None)
+        return order[:kept], gap * self.alpha, typical, visits
+
+    def awake(self, slack: float) -> Array:
+        """The rows that are not held at a limit by more than `slack`. All threads share this pass."""
+        table, (width, lowest, highest) = self.table, self.shape
+        scores = np.concatenate(self.shards.total(_scores, self.point))
+        slopes = table[:, loops.SLOPE]
+        push = table[:, loops.SIGN] * scores - table[:, loops.CORNER] - width * slopes
+        held = np.where(push < 0, slopes == lowest, slopes == highest) & (np.abs(push) > slack)
+        return np.flatnonzero(~held & (table[:, loops.WEIGHT] > 0))
 
     def objective(self) -> float:
         squared_norm = self.w @ self.w - (1 - self.shares) @ self.w[self.heavy] ** 2
@@ -150,9 +164,7 @@ class _Dual:
             heavier = signed * signed.sum() > 0
             slopes[heavier] *= max(1 - signed.sum() / (signed[heavier].sum() or 1), 0)
             signed = weights * table[:, loops.SIGN] * slopes
-        w = self.w.copy()
-        w[self.heavy] *= np.sqrt(self.shares)
-        point = Point(problem.join(w, self.intercept[loops.VALUE] + problem.target_offset))
+        point = self.point
         ends = np.cumsum([len(shard.y) for shard in self.shards.parts])[:-1]
         pairs = LocalRows(list(zip(self.shards.parts, np.split(signed, ends), strict=True)))
         value, correlation = pairs.total(_value_and_correlation, problem.loss, point)
@@ -161,10 +173,21 @@ class _Dual:
         )
         return Iterate.known(problem, evidence)
 
+    @cached_property
+    def point(self) -> Point:
+        """The weights as they stand; the shards remember its scores."""
+        w = self.w.copy()
+        w[self.heavy] *= np.sqrt(self.shares)
+        return Point(self.problem.join(w, self.intercept[loops.VALUE] + self.problem.target_offset))
+
     def _conjugate(self, slopes: Array) -> float:
         loss, table = self.loss, self.table
         shift = table[:, loops.CORNER] - getattr(loss, "corner", 0)
         return float(self.alpha * table[:, loops.WEIGHT] @ (loss.conjugate(slopes) + slopes * shift))
+
+
+def _scores(shard: Shard, point: Point) -> list[Array]:
+    return [shard.scores(point)]
 
 
 def _value_and_correlation(pair: tuple[Shard, Array], loss: AnyLoss, point: Point) -> tuple[float, Array]:

@@ -22,12 +22,14 @@ def sweep(
 
     `shape` is a `Piecewise` loss's width and slopes, or empty for the logistic loss. Rows that sit on a
     limit by more than `slack` leave `order`. Returns how many stay, the gap met on the way, and the
-    largest violation.
+    typical violation.
     """
-    kept, gap, worst = 0, 0.0, 0.0
+    kept, moved, gap, pushes = 0, 0, 0.0, 0.0
     for i in order:
         row = table[i]
         old, margin = row[SLOPE], row[SIGN] * (_dot(rows, i, w) + intercept[VALUE]) - row[CORNER]
+        if row[LENGTH] == 0:  # measured now, while the row is in the cache
+            row[LENGTH] = _squared_length(rows, i)
         stiffness = row[WEIGHT] * (row[LENGTH] + intercept[LEVERAGE])
         if len(shape):
             width, lowest, highest = shape[0], shape[1], shape[2]
@@ -37,7 +39,8 @@ def sweep(
             new = min(max(old + push / (width + stiffness + 1e-300), lowest), highest)
             ideal = min(max(margin / (width + 1e-300), lowest), highest)
             gap += row[WEIGHT] * (ideal - old) * (margin - width * (ideal + old) / 2)
-            worst = max(worst, abs(push) if new != old else 0.0)
+            pushes += push * push * (new != old)
+            moved += new != old
         else:
             ideal = -1 / (1 + np.exp(margin))
             gap += row[WEIGHT] * (old - ideal) * (-margin - row[LOGIT]) / 2
@@ -50,7 +53,7 @@ def sweep(
             _add(rows, i, change, w)
             intercept[VALUE] += intercept[LEVERAGE] * change
             intercept[IMBALANCE] += change
-    return kept, gap, worst
+    return kept, gap, np.sqrt(pushes / max(moved, 1))
 
 
 @compiled
@@ -76,13 +79,12 @@ def revisit(rows: RowArrays, order: Array, table: Array, shape: Array, w: Array,
 
 
 @compiled
-def measure(rows: RowArrays, table: Array) -> None:
+def _squared_length(rows: RowArrays, i: int) -> float:
     data, _, starts = rows
-    for i in range(len(table)):
-        total = 0.0
-        for k in range(starts[i], starts[i + 1]):
-            total += data[k] * data[k]
-        table[i, LENGTH] = total
+    total = 0.0
+    for k in range(starts[i], starts[i + 1]):
+        total += data[k] * data[k]
+    return total
 
 
 @compiled

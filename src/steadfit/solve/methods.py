@@ -50,7 +50,7 @@ def choose(problem: Problem) -> Iterator[Method]:
 
 
 def _dual_sweeps(problem: Problem, kinked: bool) -> float:
-    """How many sweeps to grant descent on the dual: what Newton's method would cost, or none."""
+    """How many sweeps to grant descent on the dual: twice what Newton's method would cost, or none."""
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
     if not is_large(problem) and (not kinked or n < _FEW_ROWS):
         return 0
@@ -58,12 +58,12 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
         steps = 30 if kinked else 1 if has_constant_curvature(problem.loss) else 8
         passes = steps * (3 + n**3 / FLOPS_PER_READ / pass_cost(problem)) + 2 * n / FLOPS_PER_READ
     elif kinked:
-        steps = 15 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
+        steps = 22 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
         passes = steps * (0.3 + hessian_passes(problem, _envelope_share(problem) or 1))
     else:  # on short rows, a sweep costs as much as twenty products with the Hessian
         return 150 if (d > n or hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
     budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem)
-    return min(budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
+    return min(2 * budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
 
 
 def _envelope_share(problem: Problem) -> float | None:
