@@ -129,7 +129,7 @@ class _Dual:
         self.intercept = np.array([0.0, leverage, 0.0])
 
     def sweep(self, order: Array, slack: float) -> tuple[Array, float, float, int]:
-        """The rows that stay, the gap met on the way, the typical violation, and how many rows were visited."""
+        """The rows that stay, the gap met on the way, the typical violation, and the number of visits."""
         kept, gap, typical = loops.sweep(
             self.rows, order, self.table, self.shape, slack, self.w, self.intercept
         )

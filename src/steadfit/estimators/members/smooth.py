@@ -23,7 +23,7 @@ from steadfit.threads import even_slices, parallel_map
 
 _WIDEST_GRAM = 2048
 _WIDEST_WHITENED = 100
-_KERNEL_CELLS = 16_000_000, 27_000_000  # the range of rows × landmarks that a kernel member may hold
+_FEWEST_CELLS, _MOST_CELLS = 16_000_000, 40_000_000  # rows × landmarks; wide tables get more
 _MOST_ROWS_FOR_TWO_KERNELS = 5000  # with more, the plain kernel adds nothing to the whitened one
 _MOST_MIXTURE_CELLS = 40_000
 _MOST_MIXTURE_WEIGHTS = 300
@@ -75,8 +75,9 @@ def linear(training: Training) -> Member:
 
 def _sampled_kernel(training: Training, n_classes: int, shape: _Shape) -> Member:
     """More rows and classes earn more landmarks, until that would outgrow the table or take too long."""
-    cells = int(np.clip(training.views.table.size, *_KERNEL_CELLS))
-    count = int(min(4 * np.sqrt(len(training) * n_classes), np.sqrt(cells / 12), 2e8 / len(training)))
+    wanted = 0 if shape.whitened else 2 * training.views.table.size
+    cells = min(max(wanted, _FEWEST_CELLS), _MOST_CELLS)
+    count = int(min(4 * np.sqrt(len(training) * n_classes), np.sqrt(cells / 12), 1500, 2e8 / len(training)))
     return on_first_rows(training, cells // count, partial(_kernel, count=count, shape=shape))
 
 
