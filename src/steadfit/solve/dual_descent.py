@@ -81,7 +81,7 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
         # Sweeps over few rows cost far less than a certificate that fails.
         if ready := left <= aim * wanted * np.clip(3 * len(order) / n_rows, 0.1, 1):
             yield dual.iterate()
-            aim *= 0.7
+            aim, work = 0.7 * aim, work + 0.5
         if len(order) < n_rows and (ready or work > 2 * woken + 4):
             order, woken = dual.awake(slack), work
         on_course = np.log(gaps[0] / min(gaps)) / work >= np.log(gaps[0] / wanted) / budget
