@@ -16,7 +16,7 @@ from steadfit.solve import Solution
 from steadfit.solve.classes import among, class_problems, class_totals, relabelled, reweighted
 from steadfit.solve.driver import attempt
 from steadfit.solve.rows import Rows
-from steadfit.solve.temperature import fit_temperature, held_out_rows, scored_rows
+from steadfit.solve.temperature import fit_temperature, scored_out_of_fold, scored_rows
 from steadfit.threads import parallel_map
 
 _ROWS_A_WEIGHT = 30  # with more, the training rows are as good as new ones
@@ -163,6 +163,6 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         most_rows = _ROWS_A_WEIGHT * np.count_nonzero(self.coef_) / len(self.coef_)
         flexible = _FEWEST_TO_HOLD_OUT <= problem.survey.n_observations < most_rows
         if flexible and self.alpha == "auto" and not penalty.is_set and problem.least_loss > -np.inf:
-            scored = held_out_rows(task.batches, problem, n_classes, refit)
+            scored = scored_out_of_fold(task.batches, problem, n_classes, refit)
         scored = scored or scored_rows(task.batches, self.coef_, self.intercept_, problem.survey.n_rows)
         return fit_temperature(scored, problem.survey.n_observations)

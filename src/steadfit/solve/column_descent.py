@@ -12,6 +12,7 @@ from steadfit.arrays import Array
 from steadfit.matrix import Sparse
 from steadfit.objective.separable import Separable
 from steadfit.solve import column_loops as loops
+from steadfit.solve.costs import FLOPS_PER_READ
 from steadfit.solve.curvature import Curvature, Request, Step
 from steadfit.solve.problem import Problem
 from steadfit.solve.rows import LocalRows
@@ -47,7 +48,7 @@ class ColumnSweeps(Curvature):
         whole, units = rows.whole.by_column
         starts = np.append(np.uint64(0), np.cumsum(whole[2][places + 1] - whole[2][places]))
         entries, n_rows, units = int(starts[-1]), problem.survey.n_rows, units[places]
-        if self._entries_read > self.budget * (len(w) ** 3 / 75 + 2 * entries**2 / n_rows):
+        if self._entries_read > self.budget * (len(w) ** 3 / FLOPS_PER_READ + 2 * entries**2 / n_rows):
             return None
         columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts
         curvature, table = request.row_curvatures(), np.zeros((len(w), 8))  # a row fills a line of the cache

@@ -61,6 +61,8 @@ def sweep(columns: ColumnArrays, table: Array, order: Array, state: Array) -> fl
             order[kept] = j
             kept += table[j, GAIN] > bar * (starts[j + 1] - starts[j] + _VISIT)
         count = kept
+        if not count:
+            break
     return size
 
 

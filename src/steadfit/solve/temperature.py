@@ -23,7 +23,7 @@ def scored_rows(batches: Rows, coef: Array, intercept: Array, n_rows: int) -> Sc
     return batches.total(_scored_sample, coef, intercept, -(-n_rows // _ROWS))
 
 
-def held_out_rows(
+def scored_out_of_fold(
     batches: Rows, problem: Problem, n_classes: int, refit: Callable[[Rows], tuple[Array, Array]]
 ) -> Scored:
     """Rows scored by the `refit` to the other folds. Copies share a fold, as weights would."""

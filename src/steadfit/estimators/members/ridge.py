@@ -33,9 +33,8 @@ class GramRidge:
         self.X, self.weights, self.folds, self.mean = X, weights, folds, X[:1000].mean(axis=0, dtype=float)
         self.grams = parallel_map(self._gram, folds)
         self.total = reduce(np.add, self.grams, np.zeros(()))
-        self.total[np.diag_indices_from(self.total)] += (
-            1e-11 * self.total.diagonal() + 1e-9
-        )  # against rounding
+        against_rounding = 1e-11 * self.total.diagonal() + 1e-9
+        self.total[np.diag_indices_from(self.total)] += against_rounding
         self.penalty = np.pad(np.eye(X.shape[1]) if penalty is None else penalty, (0, 1))
         # The size of alpha at which the penalty and the data weigh the same.
         self.unit = self.total[:-1, :-1].trace() / self.penalty.trace() + 1e-9
