@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 
-from steadfit.matrix import Design, Nystroem, as_matrix
+from steadfit.matrix import Centred, Nystroem, as_matrix
 
 RNG = np.random.default_rng(0)
 X = (RNG.normal(size=(103, 9)) * (RNG.random((103, 9)) < 0.15)).astype(np.float32).astype(float)
@@ -14,7 +14,7 @@ LAYOUTS = [np.array, np.asfortranarray, np.float32, sparse.csr_array, sparse.csc
 @pytest.mark.parametrize("outputs", [1, 3, 17])
 def test_every_layout_acts_as_the_centred_matrix(layout, outputs):
     centre, scale, weights = RNG.normal(size=9), RNG.random(9), RNG.random(103)
-    design = Design(as_matrix(layout(X)), centre, scale, outputs)
+    design = Centred(as_matrix(layout(X)), centre, scale, outputs)
     A = np.column_stack([X - centre, np.ones(103)])
     W, scaled = RNG.normal(size=(10, outputs)).squeeze(), A * np.append(scale, 1)
     np.testing.assert_allclose(design.matvec(W), A @ W)

@@ -80,7 +80,9 @@ def test_a_newer_file_is_refused(saved):
         steadfit.load(saved)
 
 
-@pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "solve.Problem", "cli.Habits"])
+@pytest.mark.parametrize(
+    "tag", ["os.system", "tables.Source", "tables.Path", "solve.Problem", "cli.GlobalOptions"]
+)
 def test_a_file_can_name_only_steadfits_records(saved, tag):
     rewrite(saved, "model.json", lambda text: text.replace(b"objective.Logistic", tag.encode()), sign=True)
     with pytest.raises(InputError, match="not a class that a model file may hold"):

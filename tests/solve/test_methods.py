@@ -10,16 +10,16 @@ from sklearn.exceptions import ConvergenceWarning
 from steadfit import objective as o
 from steadfit.matrix import as_matrix
 from steadfit.solve import Problem, driver, solve
-from steadfit.solve.batches import Batch
-from steadfit.solve.column_descent import ColumnSweeps
-from steadfit.solve.curvature import Exact, Products
-from steadfit.solve.dual_descent import dual_descent
-from steadfit.solve.newton import newton, smoothing
-from steadfit.solve.quasi_newton import LimitedMemory, Sampled
-from steadfit.solve.rounding import Barrier, Envelope
-from steadfit.solve.row_space import RowSpace
-from steadfit.solve.rows import LocalRows
-from steadfit.solve.screening import screened_smoothing
+from steadfit.solve.data.batches import Batch
+from steadfit.solve.data.rows import LocalRows
+from steadfit.solve.data.smoothing import Barrier, Envelope
+from steadfit.solve.methods.dual_descent import dual_descent
+from steadfit.solve.methods.newton import continuation, newton
+from steadfit.solve.methods.screening import screened_continuation
+from steadfit.solve.steps.column_descent import ColumnSweeps
+from steadfit.solve.steps.curvature import Exact, Products
+from steadfit.solve.steps.quasi_newton import LimitedMemory, Sampled
+from steadfit.solve.steps.row_space import RowSpace
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -31,16 +31,21 @@ CASES = [
     (TALL, o.Softmax(), L2, lambda: partial(newton, curvature=LimitedMemory(0, 5))),
     (TALL, o.Logistic(), L1, lambda: partial(newton, curvature=Sampled(0.2, 1))),
     (TALL, o.Softmax(), o.Ball(2, 1), lambda: partial(newton, curvature=Sampled(0.3, 1))),
-    (TALL, o.Hinge(), L2, lambda: partial(smoothing, curvature=Exact(99, 0.2), rounding=Envelope, most=200)),
+    (
+        TALL,
+        o.Hinge(),
+        L2,
+        lambda: partial(continuation, curvature=Exact(99, 0.2), smoothing=Envelope, most=200),
+    ),
     *(
-        (TALL, loss, penalty, lambda: partial(screened_smoothing, curvature=Exact(99, 0.2)))
+        (TALL, loss, penalty, lambda: partial(screened_continuation, curvature=Exact(99, 0.2)))
         for loss, penalty in [(o.Hinge(), L2), (o.Hinge(), L1), (o.LeakyHinge(), L2), (o.Quantile(0.7), L1)]
     ),
     (
         TALL,
         o.Absolute(),
         L2,
-        lambda: partial(smoothing, curvature=Products(9999), rounding=Barrier, most=200),
+        lambda: partial(continuation, curvature=Products(9999), smoothing=Barrier, most=200),
     ),
     *(
         (WIDE, loss, penalty, lambda: partial(newton, curvature=Products(9999)))
@@ -98,7 +103,7 @@ def test_a_timestamp_does_not_derail_sweeps_over_sparse_columns(monkeypatch):
 @pytest.mark.parametrize("loss", [o.Logistic(), o.Squared(), o.Hinge()])
 def test_steps_in_the_space_of_the_rows_certify_the_optimum(loss, intercept, monkeypatch):
     method = partial(
-        newton if loss.smooth else partial(smoothing, rounding=Barrier, most=99), curvature=RowSpace(99)
+        newton if loss.smooth else partial(continuation, smoothing=Barrier, most=99), curvature=RowSpace(99)
     )
     _assert_certifies(WIDE, loss, L2, lambda: method, np.array, intercept, monkeypatch)
 
@@ -142,9 +147,9 @@ def test_a_fit_that_stops_short_warns_with_a_gap_that_still_holds(monkeypatch):
 @pytest.mark.parametrize(
     "method",
     [
-        partial(screened_smoothing, curvature=Exact(99, 0.2)),
-        partial(smoothing, curvature=Exact(99, 0.2), rounding=Envelope, most=100),
-        partial(smoothing, curvature=Exact(99), rounding=Barrier, most=60),
+        partial(screened_continuation, curvature=Exact(99, 0.2)),
+        partial(continuation, curvature=Exact(99, 0.2), smoothing=Envelope, most=100),
+        partial(continuation, curvature=Exact(99), smoothing=Barrier, most=60),
     ],
 )
 def test_rare_categories_do_not_stall_a_loss_with_a_kink(method, monkeypatch):

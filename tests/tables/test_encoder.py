@@ -13,7 +13,7 @@ from steadfit.errors import InputError
 from steadfit.tables import Design, Encoder, Features
 from steadfit.tables.cells import Spelling, as_dates, as_numbers
 from steadfit.tables.kinds import kind_of
-from steadfit.tables.leaks import giveaways
+from steadfit.tables.leaks import leaking_columns
 from steadfit.tables.text import Vocabulary
 
 N = 200
@@ -177,5 +177,5 @@ def test_only_columns_that_give_the_label_away_are_pointed_out():
             "constant": np.ones(600),
         }
     )
-    found = giveaways(Encoder.fit(table).transform(table), y, "label", continuous=False)
+    found = leaking_columns(Encoder.fit(table).transform(table), y, "label", continuous=False)
     assert set(found) == {"code", "refund", "old_label"}

@@ -65,9 +65,9 @@ class GivenColumns:
     def propose(
         self, data: Any, gradient: Array, curvature: Array, rng: np.random.Generator
     ) -> tuple[_SignedColumn, Array]:
-        pulls = -gradient @ data
-        signs = np.sign(pulls) if self.negations else (pulls > 0) * 1.0
-        column = int(np.argmax((signs * pulls).sum(axis=0)))
+        correlations = -gradient @ data
+        signs = np.sign(correlations) if self.negations else (correlations > 0) * 1.0
+        column = int(np.argmax((signs * correlations).sum(axis=0)))
         member = _SignedColumn(column, signs[:, column].copy())
         return member, self.outputs(member, data)
 

@@ -114,7 +114,7 @@ class Forest:
 
     @cached_property
     def _links(self) -> Array:
-        """For each node: its left child, its column, whether gaps go right, and its row of `values`."""
+        """For each node: its left child, its column, whether NaN goes right, and its row of `values`."""
         fields = self.left, self.column, self.missing_left == 0, np.cumsum(self.is_leaf).clip(1) - 1
         return np.stack(fields, axis=1, dtype=np.uint32, casting="unsafe")
 
@@ -144,9 +144,9 @@ def _walk(
     at = np.empty((1, _BLOCK_ROWS), np.uint32)[0]
     for begin in range(0, len(X), _BLOCK_ROWS):
         block, out = X[begin : begin + _BLOCK_ROWS], scores[begin : begin + _BLOCK_ROWS]
-        has_gaps = False
+        has_missing = False
         for x in block.flat:
-            has_gaps |= x != x
+            has_missing |= x != x
         for tree in range(len(roots)):
             for i in range(len(block)):
                 at[i] = roots[tree]
@@ -155,7 +155,7 @@ def _walk(
                     node = at[i]
                     x = block[i, links[node, 1]]
                     right = x > threshold[node]
-                    if has_gaps:
+                    if has_missing:
                         right |= (x != x) & (links[node, 2] != 0)
                     at[i] = links[node, 0] + right
             step = steps[tree]

@@ -21,7 +21,7 @@ def line_search(
     It is 0 if the direction does not descend. Where the risk falls without end, the step stops once it has
     moved a typical score by `LONGEST_STEP`.
     """
-    descent, total, size = _pulls(gradient.ravel(), direction.ravel())
+    descent, total, size = _sums(gradient.ravel(), direction.ravel())
     if descent <= _FLAT * total:
         return 0.0, scores, gradient
     slopes, latest = {0.0: -descent}, (0.0, scores, gradient)
@@ -49,7 +49,7 @@ def line_search(
 
 
 @compiled
-def _pulls(gradient: Array, direction: Array) -> tuple[float, float, float]:
+def _sums(gradient: Array, direction: Array) -> tuple[float, float, float]:
     """-Σ g·d, Σ |g·d| and Σ |g|, in one pass."""
     descent = total = size = 0.0
     for i in range(len(gradient)):

@@ -19,11 +19,11 @@ def held_out_rows(targets: Array, count: int, rng: np.random.Generator) -> Array
     return held
 
 
-def telling_columns(X: Any, targets: Array) -> Array | None:
+def screened_columns(X: Any, targets: Array) -> Array | None:
     """Of a wide sparse X, the mostly filled columns and those most correlated with a class; else None."""
     if not sp.issparse(X) or X.shape[1] <= _MOST_SPARSE_COLUMNS:
         return None
-    pulls = X.T @ (targets.T - targets.mean(axis=1))
-    strength = np.square(pulls).sum(axis=1) / (X.multiply(X).sum(axis=0) + 1e-300)
+    correlations = X.T @ (targets.T - targets.mean(axis=1))
+    strength = np.square(correlations).sum(axis=1) / (X.multiply(X).sum(axis=0) + 1e-300)
     strength[np.isnan(strength) | (np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2)] = np.inf
     return np.sort(np.argsort(-strength, kind="stable")[:_MOST_SPARSE_COLUMNS])

@@ -62,11 +62,13 @@ class Trees:
         sums = np.zeros((len(gradient), COPIES, len(nodes), 2))
         sum_by_leaf(reached, gradient, curvature, sums)
         sums = sums.sum(axis=1)
-        pull, stiffness = -sums[..., 0], sums[..., 1]
+        residual, hessian = -sums[..., 0], sums[..., 1]
         if self.exact:
-            values = np.where(pull > 0, 1.0, -1.0)
+            values = np.where(residual > 0, 1.0, -1.0)
         else:
-            values = pull / np.maximum(stiffness + self.ridge, np.abs(pull) / _LONGEST_NEWTON_STEP + 1e-300)
+            values = residual / np.maximum(
+                hessian + self.ridge, np.abs(residual) / _LONGEST_NEWTON_STEP + 1e-300
+            )
         tree = _Tree(nodes, gains, values.astype(np.float32))
         return tree, _outputs(tree, reached)
 

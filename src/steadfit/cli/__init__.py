@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import steadfit
+from steadfit.cli.console import say
 from steadfit.cli.evaluate import evaluate
 from steadfit.cli.export import export
 from steadfit.cli.fit import fit
-from steadfit.cli.habits import say
 from steadfit.cli.predict import predict
 from steadfit.cli.reproduce import reproduce
 from steadfit.cli.stress import stress

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import steadfit
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def evaluate(
     clean: bool = False,
     reading: Reading = DEFAULT_READING,
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Score a model on labelled rows, allowing for wrong labels among them.
 
@@ -30,7 +30,7 @@ def evaluate(
     clean
         The labels are known to be right.
     """
-    with habits.at_work():
+    with options.at_work():
         from steadfit.cli.new_rows import outputs_and_labels
 
         fitted = steadfit.load(model)
@@ -39,7 +39,7 @@ def evaluate(
         words, facts = (
             _of_classes(fitted, outputs, y, clean) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
         )
-    habits.show(words, facts, json)
+    options.show(words, facts, json)
 
 
 def _of_classes(

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import steadfit
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
 from steadfit.cli.options import ModelFile
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -18,10 +18,10 @@ def export(
     *,
     output: Annotated[Path, Parameter(alias="-o", help="The ONNX file to write.")],
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Write a model as ONNX, to run it without Python."""
-    with habits.at_work():
+    with options.at_work():
         check_outputs([output], [model])
         try:
             from steadfit.export import write_onnx
@@ -32,4 +32,4 @@ def export(
         graph = write_onnx(steadfit.load(model), output).graph
     inputs, outputs = ([port.name for port in ports] for ports in (graph.input, graph.output))
     words = f"{output} takes {' and '.join(inputs)}, and gives {' and '.join(outputs)}."
-    habits.show(words, {"file": output, "inputs": inputs, "outputs": outputs}, json)
+    options.show(words, {"file": output, "inputs": inputs, "outputs": outputs}, json)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter, validators
 
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json, Seed
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, Seed
 from steadfit.cli.learners import DEFAULT_LEARNER, Learner
 from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Reading
 from steadfit.cli.outputs import check_outputs
@@ -15,7 +15,7 @@ from steadfit.progress import announce
 if TYPE_CHECKING:
     import polars as pl
 
-    from steadfit.cli.account import Account
+    from steadfit.cli.fit_report import FitReport
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 Scheduler = Annotated[
@@ -58,7 +58,7 @@ def fit(
     reading: Reading = DEFAULT_READING,
     seed: Seed = 0,
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Learn a model from a table, and find the labels that are wrong."""
     learner.check(
@@ -66,39 +66,39 @@ def fit(
     )
     outputs = [output, checking.review, checking.report]
     inputs = [data, learner.noise_matrix, *checking.verified]
-    with habits.at_work() as warnings:
-        from steadfit.cli.account import Account
+    with options.at_work() as warnings:
+        from steadfit.cli.fit_report import FitReport
         from steadfit.cli.jobs import job_for
         from steadfit.tables.files.answers import read_answers
 
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
             answers = read_answers(checking.verified, job.data)
-            account = Account.of_table(job.data, job.rows_used, continuous=learner.continuous)
+            findings = FitReport.of_table(job.data, job.rows_used, continuous=learner.continuous)
             announce("Fitting", 0)
             model, review_sheet = job.fit(answers, seed, checking.top, checking.audit)
-            account.add_model(model, job.data)
+            findings.add_model(model, job.data)
             check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
             if output:
                 model.save(output)
             if checking.review or checking.report:
                 announce("Listing the rows to check", 1)
-                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, account)
-    account.add_files(model=output, review=checking.review, report=checking.report)
-    habits.show(account.words(), account.facts | {"warnings": warnings}, json)
+                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, findings)
+    findings.add_files(model=output, review=checking.review, report=checking.report)
+    options.show(findings.words(), findings.facts | {"warnings": warnings}, json)
 
 
 def _write_for_review(
-    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, account: "Account"
+    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, findings: "FitReport"
 ) -> None:
     from steadfit.tables.files.review import suspects_in
     from steadfit.tables.files.write import write_table
 
     if checking.review:
         write_table([sheet], checking.review, for_people=True)
-        account.add_review(sheet, [*checking.verified, checking.review])
+        findings.add_review(sheet, [*checking.verified, checking.review])
     if checking.report:
         from steadfit.report import write_report
 
         suspects = suspects_in(sheet, checking.top)
-        write_report(checking.report, model.summary(), suspects, title=title, notes=account.table_lines)
+        write_report(checking.report, model.summary(), suspects, title=title, notes=findings.table_lines)

@@ -102,10 +102,10 @@ class Learner:
         import polars as pl
 
         from steadfit.tables.files.noise_matrix import read_noise_matrix
-        from steadfit.tables.labels import class_places
+        from steadfit.tables.labels import class_codes_of
         from steadfit.tables.names import listed
 
-        places = class_places(data.classes, pl.Series(self.clean_class, dtype=pl.String))
+        places = class_codes_of(data.classes, pl.Series(self.clean_class, dtype=pl.String))
         if (places < 0).any():
             stranger = self.clean_class[places.argmin()]
             raise InputError(

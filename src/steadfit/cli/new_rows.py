@@ -16,7 +16,7 @@ from steadfit.tables.files.header import LINE
 from steadfit.tables.files.libsvm import read_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
-from steadfit.tables.labels import known_places, target_numbers
+from steadfit.tables.labels import known_codes_of, target_numbers
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
 
@@ -67,7 +67,7 @@ def outputs_and_labels(
         [labels.to_frame() for _, labels in parts if labels is not None], how="vertical_relaxed"
     ).to_series()
     if hasattr(model, "classes_"):
-        y = known_places(model.classes_, column)
+        y = known_codes_of(model.classes_, column)
         if hasattr(model, "findings_") and np.array_equal(model.findings_.given, y[y >= 0]):
             warnings.warn(_SEEN_BEFORE, stacklevel=2)
         return outputs[y >= 0], y[y >= 0]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import steadfit
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.progress import announce
@@ -25,7 +25,7 @@ def predict(
     id: str | None = None,
     reading: Reading = DEFAULT_READING,
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Predict each row of a table, however large, with the probability of each class.
 
@@ -37,7 +37,7 @@ def predict(
         A column to copy to the output. By default, the one that named the training rows.
     """
     output = None if str(output) == "-" else output
-    with habits.at_work():
+    with options.at_work():
         from steadfit.cli.new_rows import new_rows
         from steadfit.tables.files.write import write_table
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json, say
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, say
 from steadfit.errors import InputError
 
 
@@ -14,7 +14,7 @@ def reproduce(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> int:
     """Recompute the claims of the two texts behind steadfit, and fail if one does not hold.
 
@@ -23,7 +23,7 @@ def reproduce(
     output
         Draw their figures in this folder.
     """
-    with habits.at_work():
+    with options.at_work():
         if output and output.exists() and not output.is_dir():
             raise InputError(f"{output} is a file. Name a folder for the figures.")
         from steadfit import theory
@@ -32,7 +32,7 @@ def reproduce(
     ending = (
         f"Drew {len(result.figures)} figures in {output}." if output else "Add -o FOLDER to draw the figures."
     )
-    habits.show(f"{result}\n{ending}", result.to_dict(), json)
+    options.show(f"{result}\n{ending}", result.to_dict(), json)
     for claim in result.mismatches:
         say(
             f"Mismatch: {claim.where}, {claim.what}: claimed {claim.claimed}, got {claim.measured}.",

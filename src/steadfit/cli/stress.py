@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from steadfit.cli.habits import DEFAULT_HABITS, Habits, Json, Seed
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, Seed
 from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Names, Reading, labelled
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -27,7 +27,7 @@ def stress(
     reading: Reading = DEFAULT_READING,
     seed: Seed = 0,
     json: Json = False,
-    habits: Habits = DEFAULT_HABITS,
+    options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Show how each learner's accuracy falls as labels are flipped.
 
@@ -46,7 +46,7 @@ def stress(
     max_rows
         Sample a larger table down to this many rows.
     """
-    with habits.at_work():
+    with options.at_work():
         if output and output.suffix.lower() not in _PICTURES:
             raise InputError(f"{output} must end in one of {', '.join(_PICTURES)}.")
         check_outputs([output], [data])
@@ -70,4 +70,4 @@ def stress(
 
             save(stress_figure(curves), output)
     ending = f"Drew the curves in {output}." if output else "Add -o stress.png to draw the curves."
-    habits.show(f"{curves}\n{ending}", curves.to_dict(), json)
+    options.show(f"{curves}\n{ending}", curves.to_dict(), json)

@@ -12,7 +12,7 @@ from distributed import Client, Future, get_client
 from steadfit.arrays import Array
 from steadfit.cluster.rows import ClusterRows, Partition
 from steadfit.errors import InputError
-from steadfit.solve.batches import Batch
+from steadfit.solve.data.batches import Batch
 
 _SAMPLE_ROWS = 20_000
 

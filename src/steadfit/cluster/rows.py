@@ -9,7 +9,7 @@ from uuid import uuid4
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
-from steadfit.solve.rows import Sum, add_up
+from steadfit.solve.data.rows import Sum, add_up
 from steadfit.threads import serial_blas, thread_limit
 
 _FAN_IN = 16

@@ -49,7 +49,7 @@ def all_or_nothing(fit: Fit) -> Fit:
 class Estimator(BaseEstimator):
     """A subclass reads X with `_fit_matrix` and `_matrix`, or with `_fit_features` and `_features`.
 
-    The first pair is for linear models, the second for models that deal with gaps and categories
+    The first pair is for linear models, the second for models that deal with missing cells and categories
     themselves. The `_fit` methods forget any earlier fit, so call them before setting fitted state.
     """
 
@@ -76,7 +76,7 @@ class Estimator(BaseEstimator):
         return {"text/plain": repr(self)} | ({"text/html": page} if page else {})
 
     def _fit_features(self, X: Any, *, find_ids: bool = False) -> Features:
-        """X with its gaps kept. A frame of numbers is taken as given, unless its ids are to be found."""
+        """X with its missing cells kept. A frame of numbers is taken as given, unless `find_ids`."""
         features = self._learn_columns(X, encode=_is_frame(X) and (find_ids or not _all_numbers(X)))
         return self._checked(features)
 
@@ -84,11 +84,11 @@ class Estimator(BaseEstimator):
         return self._checked(self._read_columns(X))
 
     def _fit_matrix(self, X: Any, weights: Any = None, *, check_finite: bool = True) -> DenseOrSparse:
-        """X as a float array or CSR array. Only a frame with gaps or other things than numbers is encoded.
+        """X as a float array or CSR array. Only a frame with anything but numbers is encoded.
 
         A caller whose own pass over X would show NaN may skip the check, and call `require_finite` then.
         """
-        features = self._learn_columns(X, encode=_is_frame(X) and (not _all_numbers(X) or _has_gaps(X)))
+        features = self._learn_columns(X, encode=_is_frame(X) and (not _all_numbers(X) or _has_missing(X)))
         self.design_ = (
             Design.fit(features, weights=sample_weights(weights, len(features))) if self.encoder_ else None
         )
@@ -181,7 +181,7 @@ def _all_numbers(X: Any) -> bool:
     return all(dtype.is_numeric() or dtype == nw.Boolean for dtype in _frame(X).schema.dtypes())
 
 
-def _has_gaps(X: Any) -> bool:
+def _has_missing(X: Any) -> bool:
     return bool(np.isnan(float_matrix(_frame_values(X)).min()))
 
 

@@ -21,14 +21,14 @@ from steadfit.boost import (
     boost,
     line_search,
 )
-from steadfit.boost.subsets import held_out_rows, telling_columns
+from steadfit.boost.subsets import held_out_rows, screened_columns
 from steadfit.errors import InputError
 from steadfit.estimators.base import all_or_nothing
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.estimators.targets import codes_among
 from steadfit.objective import Logistic, Loss, margin_loss
 from steadfit.objective.laws import require_laws
-from steadfit.solve.rounding import Envelope
+from steadfit.solve.data.smoothing import Envelope
 
 _MOST_ROUNDS = 1000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
@@ -100,7 +100,7 @@ class BoostingClassifier(ScoredClassifier):
         self.classes_, X, codes, weights = weighted_rows(X, y, sample_weight)
         targets = codes == np.arange(len(self.classes_))[:, None]
         targets = targets[1:] if len(targets) == 2 else targets
-        self.columns_ = telling_columns(X, targets) if self.base == "trees" else None
+        self.columns_ = screened_columns(X, targets) if self.base == "trees" else None
         X = X if self.columns_ is None else X[:, self.columns_]
         self.ensemble_, held, held_scores = self._boost(X, targets, weights, loss, rng)
         self.n_rounds_ = len(self.ensemble_.steps)

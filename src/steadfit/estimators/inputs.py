@@ -47,7 +47,7 @@ def require_finite(X: DenseOrSparse, names: Sequence[str] | None = None, *, allo
         row, column = int(np.searchsorted(X.indptr, first, side="right")) - 1, int(X.indices[first])
     where = f"in row {row}, column {column if names is None else repr(names[column])}"
     if np.isnan(values.flat[first]):
-        raise InputError(f"X holds NaN {where}. Fill it in, or fit on a data frame, whose gaps are imputed.")
+        raise InputError(f"X holds NaN {where}. Fill it in, or fit on a data frame, which is imputed.")
     raise InputError(f"X holds infinity {where}. Replace it or drop the row.")
 
 

@@ -23,11 +23,11 @@ from steadfit.objective.names import norm_order
 from steadfit.objective.sets import Norm
 from steadfit.progress import announce
 from steadfit.solve import Problem, Solution, path
-from steadfit.solve.batches import Batch, local_batches
+from steadfit.solve.data.batches import Batch, local_batches
+from steadfit.solve.data.rows import Rows
 from steadfit.solve.driver import attempt
 from steadfit.solve.path import strength_range
-from steadfit.solve.rows import Rows
-from steadfit.solve.selection import choose_alpha
+from steadfit.solve.selection.alpha import choose_alpha
 from steadfit.threads import parallel_map
 
 
@@ -42,7 +42,7 @@ class Path:
     gaps: Array
 
 
-class Task(NamedTuple):
+class Posed(NamedTuple):
     """The rows as they were given, and a problem for each row of `coef_`, or one for all."""
 
     batches: Rows
@@ -50,7 +50,7 @@ class Task(NamedTuple):
 
 
 class LinearModel(Estimator):
-    """A subclass poses the task."""
+    """A subclass poses the problems."""
 
     penalty: str | Penalty | None
     alpha: float | str
@@ -72,14 +72,14 @@ class LinearModel(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise Σ s·loss / Σ s + alpha·penalty(w) until `gap_` <= tol·|`objective_`|."""
         penalty = self._checked_penalty()
-        task = self._pose(X, y, sample_weight, penalty)
+        posed = self._pose(X, y, sample_weight, penalty)
         alpha = 0.0 if penalty.is_set else self.alpha
         if isinstance(alpha, str):
             announce("Choosing alpha", 0.1)
-            alpha = choose_alpha(task.problems, penalty)
+            alpha = choose_alpha(posed.problems, penalty)
         announce("Fitting", 0.7)
-        solutions = self._solve(task.problems, alpha * penalty)
-        self._keep(task, alpha * penalty, solutions)
+        solutions = self._solve(posed.problems, alpha * penalty)
+        self._keep(posed, alpha * penalty, solutions)
         self._keep_strength(penalty, float(alpha), solutions)
         _warn_once(solutions, stacklevel=4)
         return self
@@ -92,31 +92,31 @@ class LinearModel(Estimator):
             raise InputError(
                 "A path varies alpha, which a constraint does not have. Use a penalty and no radius."
             )
-        task = model._pose(X, y, sample_weight, penalty)
+        posed = model._pose(X, y, sample_weight, penalty)
         if isinstance(alphas, Integral):
-            top = max(strength_range(problem, penalty)[0] for problem in task.problems)
+            top = max(strength_range(problem, penalty)[0] for problem in posed.problems)
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
         else:
             grid = np.sort(np.asarray(alphas, float))[::-1]
         curves = parallel_map(
-            lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), task.problems
+            lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), posed.problems
         )
-        fits = [model._stacked(task, solutions) for solutions in zip(*curves, strict=True)]
+        fits = [model._stacked(posed, solutions) for solutions in zip(*curves, strict=True)]
         _warn_once([solution for curve in curves for solution in curve], stacklevel=3)
         return Path(grid, *map(np.array, zip(*fits, strict=True)))
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, penalty: Penalty) -> Task:
+    def _pose(self, X: Any, y: Any, sample_weight: Any, penalty: Penalty) -> Posed:
         loss = self._loss()
         require_laws(loss)
-        task = (
-            self._task(self._cluster_batches(X, y, sample_weight), loss)
+        posed = (
+            self._problems(self._cluster_batches(X, y, sample_weight), loss)
             if is_dask(X)
-            else self._local_task(X, y, sample_weight, loss)
+            else self._pose_locally(X, y, sample_weight, loss)
         )
-        require_laws(penalty, task.problems[0].n_columns * task.problems[0].outputs)
-        return task
+        require_laws(penalty, posed.problems[0].n_columns * posed.problems[0].outputs)
+        return posed
 
-    def _local_task(self, X: Any, y: Any, sample_weight: Any, loss: Loss) -> Task:
+    def _pose_locally(self, X: Any, y: Any, sample_weight: Any, loss: Loss) -> Posed:
         X = self._training_matrix(X, sample_weight)
         n = X.shape[0]
         targets = self._learn_targets(y, n)
@@ -124,7 +124,7 @@ class LinearModel(Estimator):
             X, targets, sample_weights(sample_weight, n), len(self.classes_) if is_classifier(self) else 1
         )
         try:
-            return self._task(batches, loss)
+            return self._problems(batches, loss)
         except InputError:
             require_finite(X, getattr(self, "feature_names_in_", None))  # it names the very cell
             raise
@@ -153,20 +153,20 @@ class LinearModel(Estimator):
     def _targets(self, y: Array) -> Array:
         return self._learn_targets(y, len(y))
 
-    def _task(self, batches: Rows, loss: Loss) -> Task:
+    def _problems(self, batches: Rows, loss: Loss) -> Posed:
         raise NotImplementedError
 
     def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
         return parallel_map(lambda problem: attempt(problem.penalised(penalty), self.tol), problems)
 
-    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
+    def _stacked(self, posed: Posed, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         """`coef_`, `intercept_`, `objective_` and `gap_`."""
         coef = np.vstack([solution.coef.T for solution in solutions])
         intercept = np.hstack([solution.intercept for solution in solutions])
         return coef, intercept, sum(s.objective for s in solutions), sum(s.gap for s in solutions)
 
-    def _keep(self, task: Task, penalty: Penalty, solutions: list[Solution]) -> None:
-        self.coef_, self.intercept_, self.objective_, self.gap_ = self._stacked(task, solutions)
+    def _keep(self, posed: Posed, penalty: Penalty, solutions: list[Solution]) -> None:
+        self.coef_, self.intercept_, self.objective_, self.gap_ = self._stacked(posed, solutions)
         self.n_iter_ = sum(solution.iterations for solution in solutions)
 
     def _keep_strength(self, penalty: Penalty, alpha: float, solutions: list[Solution]) -> None:
@@ -177,8 +177,8 @@ class LinearModel(Estimator):
         self.radius_ = _one_or_all([Norm(p).value(solution.coef) for solution in solutions])
         if isinstance(penalty, Ball):
             unit = penalty.radius ** (p - 1) if p < np.inf else 1
-            pulls = [0.0 if s.pull is None else Norm(p).dual.value(s.pull) for s in solutions]
-            self.alpha_ = _one_or_all(pulls) / unit
+            norms = [0.0 if s.subgradient is None else Norm(p).dual.value(s.subgradient) for s in solutions]
+            self.alpha_ = _one_or_all(norms) / unit
 
     def _checked_penalty(self) -> Penalty:
         automatic = isinstance(self.alpha, str) and self.alpha == "auto"

@@ -8,15 +8,15 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserWarning
-from steadfit.estimators.linear import LinearModel, Task
+from steadfit.estimators.linear import LinearModel, Posed
 from steadfit.estimators.scored import ScoredClassifier
 from steadfit.estimators.targets import class_codes, is_soft, soft_labels
 from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
 from steadfit.solve import Solution
 from steadfit.solve.classes import among, class_problems, class_totals, relabelled, reweighted
+from steadfit.solve.data.rows import Rows
 from steadfit.solve.driver import attempt
-from steadfit.solve.rows import Rows
-from steadfit.solve.temperature import fit_temperature, scored_out_of_fold, scored_rows
+from steadfit.solve.selection.temperature import fit_temperature, scored_out_of_fold, scored_rows
 from steadfit.threads import parallel_map
 
 _ROWS_A_WEIGHT = 30  # with more, the training rows are as good as new ones
@@ -87,7 +87,7 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             raise InputError("Soft labels are not supported on Dask. Give one label for each row.")
         return np.searchsorted(self.classes_, y.ravel())
 
-    def _task(self, batches: Rows, loss: Loss) -> Task:
+    def _problems(self, batches: Rows, loss: Loss) -> Posed:
         if self.class_weight is not None:
             batches = reweighted(batches, self._class_factors(class_totals(batches, len(self.classes_))))
         totals = class_totals(batches, len(self.classes_))
@@ -97,7 +97,7 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             batches, loss = relabelled(batches, loss.targets(len(self.classes_))), margin_loss(loss.loss)
         # The unhinged intercept has no optimum unless the classes weigh the same; see `_stacked`.
         balanced = isinstance(loss, Unhinged) and bool(self.fit_intercept)
-        return Task(
+        return Posed(
             batches, class_problems(batches, len(self.classes_), loss, bool(self.fit_intercept), balanced)
         )
 
@@ -125,12 +125,12 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         self.classes_ = self.classes_[present]
         return among(batches, present)
 
-    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
-        coef, intercept, objective, gap = super()._stacked(task, solutions)
-        if not (isinstance(task.problems[0].loss, Unhinged) and self.fit_intercept):
+    def _stacked(self, posed: Posed, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
+        coef, intercept, objective, gap = super()._stacked(posed, solutions)
+        if not (isinstance(posed.problems[0].loss, Unhinged) and self.fit_intercept):
             return coef, intercept, objective, gap
-        midpoints = np.array([problem.survey.columns.mean for problem in task.problems])
-        totals = class_totals(task.batches, len(self.classes_))
+        midpoints = np.array([problem.survey.columns.mean for problem in posed.problems])
+        totals = class_totals(posed.batches, len(self.classes_))
         if len(totals) > 2 or not np.isclose(totals[0], totals[1], rtol=1e-12, atol=0):
             gap = np.inf
             warnings.warn(
@@ -142,27 +142,27 @@ class LinearClassifier(LinearModel, ScoredClassifier):
             )
         return coef, -(coef * midpoints).sum(axis=1), objective, gap
 
-    def _keep(self, task: Task, penalty: Penalty, solutions: list[Solution]) -> None:
-        super()._keep(task, penalty, solutions)
-        loss = task.problems[0].loss
+    def _keep(self, posed: Posed, penalty: Penalty, solutions: list[Solution]) -> None:
+        super()._keep(posed, penalty, solutions)
+        loss = posed.problems[0].loss
         self.temperature_ = (
             float(loss.scale)
             if isinstance(loss, Logistic | Softmax)
-            else self._temperature(task, loss, penalty)
+            else self._temperature(posed, loss, penalty)
         )
 
-    def _temperature(self, task: Task, loss: Loss, penalty: Penalty) -> float:
+    def _temperature(self, posed: Posed, loss: Loss, penalty: Penalty) -> float:
         """Many weights fit their own rows too well. Where alpha was chosen, a few more fits cost little."""
-        problem, n_classes, scored = task.problems[0], len(self.classes_), None
+        problem, n_classes, scored = posed.problems[0], len(self.classes_), None
 
         def refit(batches: Rows) -> tuple[Array, Array]:
             problems = class_problems(batches, n_classes, loss, problem.intercept)
             solutions = parallel_map(lambda own: attempt(own.penalised(penalty), 1e-2), problems)
-            return self._stacked(task, solutions)[:2]
+            return self._stacked(posed, solutions)[:2]
 
         most_rows = _ROWS_A_WEIGHT * np.count_nonzero(self.coef_) / len(self.coef_)
         flexible = _FEWEST_TO_HOLD_OUT <= problem.survey.n_observations < most_rows
         if flexible and self.alpha == "auto" and not penalty.is_set and problem.least_loss > -np.inf:
-            scored = scored_out_of_fold(task.batches, problem, n_classes, refit)
-        scored = scored or scored_rows(task.batches, self.coef_, self.intercept_, problem.survey.n_rows)
+            scored = scored_out_of_fold(posed.batches, problem, n_classes, refit)
+        scored = scored or scored_rows(posed.batches, self.coef_, self.intercept_, problem.survey.n_rows)
         return fit_temperature(scored, problem.survey.n_observations)

@@ -6,12 +6,12 @@ from typing import Any
 from sklearn.base import RegressorMixin
 
 from steadfit.arrays import Array
-from steadfit.estimators.linear import LinearModel, Task
+from steadfit.estimators.linear import LinearModel, Posed
 from steadfit.estimators.on_dask import lazy_on_dask
 from steadfit.estimators.targets import regression_target
 from steadfit.objective import Loss, Penalty, residual_loss
 from steadfit.solve import Problem, Solution
-from steadfit.solve.rows import Rows
+from steadfit.solve.data.rows import Rows
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
@@ -53,9 +53,9 @@ class LinearRegressor(RegressorMixin, LinearModel):
     def _learn_targets(self, y: Any, n_rows: int) -> Array:
         return regression_target(y, n_rows)
 
-    def _task(self, batches: Rows, loss: Loss) -> Task:
-        return Task(batches, [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)])
+    def _problems(self, batches: Rows, loss: Loss) -> Posed:
+        return Posed(batches, [Problem.over(batches, loss, 1, bool(self.fit_intercept), regression=True)])
 
-    def _stacked(self, task: Task, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
+    def _stacked(self, posed: Posed, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         (solution,) = solutions
         return solution.coef, float(solution.intercept), solution.objective, solution.gap

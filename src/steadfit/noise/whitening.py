@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from steadfit.arrays import Array
-from steadfit.matrix import Design, as_matrix
+from steadfit.matrix import Centred, as_matrix
 
 _MOST_ROTATED = 1000
 _STRAY_SPREADS = 1000
@@ -34,7 +34,7 @@ class Whitened:
     their covariance or, where X is too wide for that, of its diagonal; `spectrum` holds the eigenvalues.
     """
 
-    design: Design
+    design: Centred
     stretch: Array
     spectrum: Array
     n_rows: float
@@ -62,7 +62,7 @@ class Whitened:
         stretch = 1 / np.sqrt(spectrum + 4 * max(spectrum.sum(), 1) / weights.sum())
         stretch = stretch if axes is None else axes * stretch @ axes.T
         far = bool(np.abs(moments.mean * scale).max() > 1e6)
-        return cls(Design(matrix, centre, scale, outputs, far), stretch, spectrum, weights.sum())
+        return cls(Centred(matrix, centre, scale, outputs, far), stretch, spectrum, weights.sum())
 
     @property
     def shape(self) -> tuple[int, int]:

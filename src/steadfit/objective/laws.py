@@ -75,8 +75,8 @@ def check_loss(loss: Loss, seed: int = 0) -> None:
     _require("a convex loss lies above its tangents", value[::-1] >= tangent - _SLACK * (1 + abs(tangent)), m)
     _require("Fenchel-Young is tight at the slope", _close(loss.conjugate(slope), slope * m - value), m)
     nearest = loss.prox(m, 0.7)
-    pull = (m - nearest) / 0.7
-    between = (loss.slope(nearest - step) - _SLACK <= pull) & (pull <= loss.slope(nearest + step) + _SLACK)
+    dual = (m - nearest) / 0.7
+    between = (loss.slope(nearest - step) - _SLACK <= dual) & (dual <= loss.slope(nearest + step) + _SLACK)
     _require("prox minimises value(p) + (p - m)^2 / (2 step)", between, m)
 
 

@@ -47,12 +47,12 @@ class Separable(Penalty):
         return v.clip(self.lower, self.upper) if self.bounded else v
 
     def conjugate(self, q: Array) -> float:
-        pull = q - q.clip(-self.l1, self.l1) if self.l1 else q
+        dual = q - q.clip(-self.l1, self.l1) if self.l1 else q
         with np.errstate(over="ignore"):
             if not self.lp:
-                best = np.where(pull == 0, 0.0, np.copysign(np.inf, pull))
+                best = np.where(dual == 0, 0.0, np.copysign(np.inf, dual))
             else:
-                best = pull / self.lp if self.p == 2 else _signed_power(pull / self.lp, 1 / (self.p - 1))
+                best = dual / self.lp if self.p == 2 else _signed_power(dual / self.lp, 1 / (self.p - 1))
             if self.bounded:
                 best = best.clip(self.lower, self.upper)
             return float(q @ best - self._inside(best)) if np.abs(best).max(initial=0) < 1e100 else np.inf
@@ -68,14 +68,14 @@ class Separable(Penalty):
         """The derivative at weights that sit on no kink."""
         return self.l1 * np.sign(w) + self.lp * (w if self.p == 2 else _signed_power(w, self.p - 1))
 
-    def secant(self, w: Array, pull: Array) -> Array:
-        """The power's mean curvature between `w` and the weights at which its slope equals `pull`.
+    def secant(self, w: Array, dual: Array) -> Array:
+        """The power's mean curvature between `w` and the weights at which its slope equals `dual`.
 
         Unlike the curvature at `w` it is neither 0 nor infinite at zero, so Newton's method can start there.
         """
         with np.errstate(all="ignore"):
-            there = _signed_power(pull / self.lp, 1 / (self.p - 1))
-            secant = (self.lp * _signed_power(w, self.p - 1) - pull) / (w - there)
+            there = _signed_power(dual / self.lp, 1 / (self.p - 1))
+            secant = (self.lp * _signed_power(w, self.p - 1) - dual) / (w - there)
             tangent = self.lp * (self.p - 1) * np.abs(w) ** (self.p - 2)
         return np.where(np.abs(w - there) > 1e-6 * np.abs(w), secant, tangent).clip(0, 1e100)
 

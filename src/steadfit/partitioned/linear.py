@@ -14,7 +14,7 @@ from steadfit.partitioned.pieces import Piece
 from steadfit.tables import Design, Encoder
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.files.dataset import row_weights
-from steadfit.tables.labels import class_places, target_numbers
+from steadfit.tables.labels import class_codes_of, target_numbers
 
 
 def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuous: bool) -> None:
@@ -67,7 +67,7 @@ class _Reader:
             if self.classes is None:
                 parts.append(target_numbers(batch[label], piece.layout.spelling).to_numpy())
                 continue
-            parts.append(y := self.classes[class_places(self.classes, batch[label])])
+            parts.append(y := self.classes[class_codes_of(self.classes, batch[label])])
             for row in np.flatnonzero(np.isin(start + rows, list(self.corrected))):
                 y[row] = self.corrected[start + rows[row]]
         return np.concatenate(parts)

@@ -27,7 +27,7 @@ from steadfit.partitioned.workers import for_each
 from steadfit.tables import cells
 from steadfit.tables.files.dataset import row_weights
 from steadfit.tables.files.review import shown_columns
-from steadfit.tables.labels import class_places
+from steadfit.tables.labels import class_codes_of
 
 _AUDIT_SEED = 2**40  # past any seed that draws a sample
 
@@ -102,7 +102,7 @@ class _Scorer:
 
     def _tally(self, batch: pl.DataFrame, piece: Piece, start: int, sampled: Sampled) -> Tally | None:
         model, roles, spelling = self.model, piece.layout.roles, piece.layout.spelling
-        given = class_places(model.classes_, batch[str(roles.label)])
+        given = class_codes_of(model.classes_, batch[str(roles.label)])
         weights = np.zeros(len(batch))
         weights[given >= 0] = (
             row_weights(batch[roles.weights].filter(given >= 0), spelling) if roles.weights else 1

@@ -4,9 +4,9 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.objective import Logistic, Loss, Softmax
-from steadfit.solve.batches import Batch
+from steadfit.solve.data.batches import Batch
+from steadfit.solve.data.rows import Rows
 from steadfit.solve.problem import Problem
-from steadfit.solve.rows import Rows
 
 
 def class_totals(batches: Rows, n_classes: int) -> Array:

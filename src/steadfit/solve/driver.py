@@ -9,9 +9,9 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.errors import NoCertificateWarning, NoMinimiserError
 from steadfit.objective import Logistic
-from steadfit.solve.certificate import Evidence, lower_bound
-from steadfit.solve.existence import UNATTAINED, check_bounded, check_intercept, is_unattained
-from steadfit.solve.methods import choose
+from steadfit.solve.certify.certificate import DualPoint, lower_bound
+from steadfit.solve.certify.existence import UNATTAINED, check_bounded, check_intercept, is_unattained
+from steadfit.solve.methods.choice import choose
 from steadfit.solve.problem import Problem
 from steadfit.threads import serial_blas
 
@@ -29,7 +29,7 @@ class Solution:
     objective: float
     gap: float
     iterations: int = 0
-    pull: Array | None = None  # the penalty's subgradient that the certificate rests on
+    subgradient: Array | None = None  # of the penalty; the certificate rests on it
     caveat: Warning | None = None
 
 
@@ -48,14 +48,16 @@ def attempt(problem: Problem, tol: float, start: Solution | None = None) -> Solu
         with suppress(NoMinimiserError):
             start = attempt(problem.with_loss(Logistic()), 1e-3, start)
     with serial_blas, np.errstate(all="ignore"):
-        ledger = _Ledger.open(problem, tol, start)
-        caveat = _run(problem, ledger)
-    coef, intercept = problem.split(ledger.weights)
-    return Solution(coef, intercept, ledger.objective, ledger.gap, ledger.iterations, ledger.pull, caveat)
+        bounds = _Bounds.open(problem, tol, start)
+        caveat = _run(problem, bounds)
+    coef, intercept = problem.split(bounds.weights)
+    return Solution(
+        coef, intercept, bounds.objective, bounds.gap, bounds.iterations, bounds.subgradient, caveat
+    )
 
 
 @dataclass
-class _Ledger:
+class _Bounds:
     """The best weights so far, and what is proved about the optimum."""
 
     problem: Problem
@@ -63,30 +65,30 @@ class _Ledger:
     weights: Array
     objective: float = np.inf
     lower: float = -np.inf
-    pull: Array | None = None
+    subgradient: Array | None = None
     iterations: int = field(default=0, init=False)
 
     @classmethod
-    def open(cls, problem: Problem, tol: float, start: Solution | None) -> "_Ledger":
+    def open(cls, problem: Problem, tol: float, start: Solution | None) -> "_Bounds":
         weights = np.zeros(problem.shape) if start is None else problem.join(start.coef, start.intercept)
-        w, ledger = problem.coefficients(weights), cls(problem, tol, weights)
+        w, bounds = problem.coefficients(weights), cls(problem, tol, weights)
         if problem.penalty.value(w) == np.inf:
             w[:] = problem.penalty.prox(w.copy(), 1e-12)
         if problem.least_loss == -np.inf:
             check_intercept(problem, weights)
         elif (conjugate := problem.penalty.conjugate(np.zeros_like(w))) is not None:
-            ledger.lower = problem.least_loss - conjugate
-        return ledger
+            bounds.lower = problem.least_loss - conjugate
+        return bounds
 
     def offer(self, weights: Array, objective: float) -> None:
         if objective <= self.objective + self.rounding:
             self.weights, self.objective = weights, float(objective)
 
-    def weigh(self, evidence: Evidence) -> None:
+    def weigh(self, dual: DualPoint) -> None:
         problem = self.problem
-        self.offer(evidence.weights, evidence.loss + problem.penalty_at(evidence.weights))
-        if (bound := lower_bound(problem, evidence)) > self.lower:
-            self.lower, self.pull = bound, -problem.coefficients(evidence.correlation)
+        self.offer(dual.weights, dual.loss + problem.penalty_at(dual.weights))
+        if (bound := lower_bound(problem, dual)) > self.lower:
+            self.lower, self.subgradient = bound, -problem.coefficients(dual.correlation)
 
     @property
     def rounding(self) -> float:
@@ -105,37 +107,37 @@ class _Ledger:
         return self.gap <= self.allowed
 
 
-def _run(problem: Problem, ledger: _Ledger) -> Warning | None:
-    previous, iterate = ledger.weights, None
+def _run(problem: Problem, bounds: _Bounds) -> Warning | None:
+    previous, iterate = bounds.weights, None
     for method in choose(problem):
-        for iterate in method(problem, ledger.weights, ledger.tol):
-            ledger.iterations += 1
-            ledger.offer(iterate.point.weights, iterate.objective)
+        for iterate in method(problem, bounds.weights, bounds.tol):
+            bounds.iterations += 1
+            bounds.offer(iterate.point.weights, iterate.objective)
             if problem.least_loss == -np.inf and iterate.objective < 0:
                 check_bounded(problem, iterate.point.weights, previous)
-            if not problem.convex and iterate.excess <= 1e-3 * ledger.allowed:
+            if not problem.convex and iterate.excess <= 1e-3 * bounds.allowed:
                 return _UNCERTIFIED
-            if problem.convex and iterate.excess <= ledger.allowed:
-                ledger.weigh(iterate.evidence())
-            vanished = ledger.objective - problem.least_loss <= ledger.tol * problem.null_loss
-            if (ledger.closed or vanished) and is_unattained(
-                problem, ledger.weights, ledger.objective, previous
+            if problem.convex and iterate.excess <= bounds.allowed:
+                bounds.weigh(iterate.dual_point())
+            vanished = bounds.objective - problem.least_loss <= bounds.tol * problem.null_loss
+            if (bounds.closed or vanished) and is_unattained(
+                problem, bounds.weights, bounds.objective, previous
             ):
                 return UNATTAINED
-            if ledger.closed:
+            if bounds.closed:
                 return None
             previous = iterate.point.weights
     if not problem.convex:
         return _UNCERTIFIED
     if iterate is not None:
-        ledger.weigh(iterate.evidence())
-    return None if ledger.closed else _stopped_short(ledger)
+        bounds.weigh(iterate.dual_point())
+    return None if bounds.closed else _stopped_short(bounds)
 
 
-def _stopped_short(ledger: _Ledger) -> Warning:
+def _stopped_short(bounds: _Bounds) -> Warning:
     from sklearn.exceptions import ConvergenceWarning
 
     return ConvergenceWarning(
-        f"The fit stopped with a gap of {ledger.gap:.3g} on an objective of {ledger.objective:.6g}, short of "
-        f"tol={ledger.tol:g}. A stronger penalty, columns on like scales or a larger tol make it easier."
+        f"The fit stopped with a gap of {bounds.gap:.3g} on an objective of {bounds.objective:.6g}, short of "
+        f"tol={bounds.tol:g}. A stronger penalty, columns on like scales or a larger tol make it easier."
     )

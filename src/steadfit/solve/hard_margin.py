@@ -6,9 +6,9 @@ import numpy as np
 
 from steadfit.errors import NoMinimiserError
 from steadfit.objective import L2
+from steadfit.solve.data.shard import Point, Shard
 from steadfit.solve.driver import Solution, attempt
 from steadfit.solve.problem import Problem
-from steadfit.solve.shard import Point, Shard
 
 
 def widest_margin(problem: Problem, tol: float) -> Solution:

@@ -94,8 +94,8 @@ def _projected_gradient(
         values.append(value)
         slope = np.asarray(subgradient(x))
         best = _bounded(Minimum(x, value)) if value < best.value else best
-        bend = move @ (slope - previous)
-        length = move @ move / bend if bend > 0 else 10 * length
+        secant = move @ (slope - previous)
+        length = move @ move / secant if secant > 0 else 10 * length
     return best, False
 
 

@@ -8,10 +8,10 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from steadfit.objective import Penalty, Squared, SquaredMargin
 from steadfit.objective.separable import Blend, Separable
-from steadfit.solve import hessians
+from steadfit.solve.data import hessians
+from steadfit.solve.data.shard import Point, Shard
 from steadfit.solve.driver import Solution, attempt
 from steadfit.solve.problem import Problem
-from steadfit.solve.shard import Point, Shard
 
 
 def path(
@@ -40,7 +40,7 @@ def strength_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
         w = np.zeros(d * problem.outputs)
         w[0] = problem.score_scale / spread
         costs = [cost for cost in (shape.value(w), shape.value(-w)) if 0 < cost < np.inf]
-        return problem.stiffness * problem.score_scale**2 / min(costs, default=1.0)
+        return problem.curvature * problem.score_scale**2 / min(costs, default=1.0)
 
     top, bottom = (
         10 * balancing(spreads.max()),
@@ -52,11 +52,11 @@ def strength_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
 
 
 def _zeroing_strength(problem: Problem) -> float:
-    """The least L1 strength at which all weights are 0: the largest pull on the intercept-only model."""
+    """The least L1 strength at which all weights are 0: the largest gradient of the intercept-only model."""
     weights = np.zeros(problem.shape)
     if problem.intercept and problem.outputs == 1 and not problem.loss.smooth:
         flat = attempt(problem.penalised(Blend(lower=0.0, upper=0.0)), 1e-4)
-        return float(np.abs(flat.pull).max()) if flat.pull is not None else 0.0
+        return float(np.abs(flat.subgradient).max()) if flat.subgradient is not None else 0.0
     # Centred columns do not feel the intercept's share of the slopes, so any intercept gives about the same.
     gradient = problem.rows.total(Shard.value_and_gradient, problem.loss, Point(weights))[1]
     return float(np.abs(problem.coefficients(gradient)).max())

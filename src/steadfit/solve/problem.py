@@ -9,13 +9,13 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.matrix import Design
+from steadfit.matrix import Centred
 from steadfit.objective import Ball, Box, NoPenalty, Penalty, Softmax
 from steadfit.objective.names import RESIDUAL_LOSSES
 from steadfit.objective.separable import Blend, Separable
-from steadfit.solve.batches import Batch, Survey, local_batches
-from steadfit.solve.rows import Rows
-from steadfit.solve.shard import AnyLoss, Point, Shard
+from steadfit.solve.data.batches import Batch, Survey, local_batches
+from steadfit.solve.data.rows import Rows
+from steadfit.solve.data.shard import AnyLoss, Point, Shard
 
 LARGEST_VALUE = 1e120  # its square, summed over any table, is still a float
 
@@ -121,7 +121,7 @@ class Problem:
         return abs(value) or 1e-300
 
     @cached_property
-    def stiffness(self) -> float:
+    def curvature(self) -> float:
         """A curvature that is typical of this loss on these targets."""
         return (self.null_loss if self.null_loss > 1e-300 else 1) / self.score_scale**2
 
@@ -206,7 +206,7 @@ def _shard(
     batch: Batch, layout: tuple[Any, ...], target_offset: float, total_weight: float, task: str
 ) -> Shard:
     y = batch.y - target_offset if target_offset else batch.y
-    return Shard(Design(batch.matrix, *layout), y, batch.weights / total_weight, batch.copies, task)
+    return Shard(Centred(batch.matrix, *layout), y, batch.weights / total_weight, batch.copies, task)
 
 
 def _n_signed(shard: Shard) -> int:

@@ -102,8 +102,8 @@ def as_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
         return column.cast(pl.Float64)
     cells = as_text(column)
     plain = cells.cast(pl.Float64, strict=False)
-    gaps_only = plain.null_count() == cells.null_count() or _is_missing(cells.filter(plain.is_null())).all()
-    if gaps_only and not spelling.decimal_comma:
+    all_read = plain.null_count() == cells.null_count() or _is_missing(cells.filter(plain.is_null())).all()
+    if all_read and not spelling.decimal_comma:
         return plain
     marks = decimal_marks(cells)
     comma = marks == {","} if len(marks) == 1 else spelling.decimal_comma

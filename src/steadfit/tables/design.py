@@ -29,11 +29,13 @@ class Design:
     @classmethod
     def fit(cls, features: Features, *, standardise: bool = False, weights: Array | None = None) -> Design:
         """Standardising also shrinks each sparse column into [-1, 1], which leaves TF-IDF as it is."""
-        mean, deviation, has_gaps = _moments(features.numbers, weights)
+        mean, deviation, has_missing = _moments(features.numbers, weights)
         if not standardise:
-            return cls(mean, np.flatnonzero(has_gaps))
+            return cls(mean, np.flatnonzero(has_missing))
         varies = deviation > 16 * np.finfo(float).eps * np.abs(mean)
-        return cls(mean, np.flatnonzero(has_gaps), np.where(varies, deviation, 1.0), _peaks(features.sparse))
+        return cls(
+            mean, np.flatnonzero(has_missing), np.where(varies, deviation, 1.0), _peaks(features.sparse)
+        )
 
     def matrix(self, features: Features, dtype: type | None = None) -> DenseOrSparse:
         """Dense, or CSR when there is text or there are many levels. `dtype` defaults to the numbers'."""
@@ -53,7 +55,7 @@ class Design:
         return side_by_side(blocks)
 
     def _dense(self, features: Features, counts: list[int], dtype: np.dtype) -> Array:
-        """The numbers, their gaps, and the levels that `counts` counts, with no large temporary array."""
+        """The numbers, their indicators, and the levels in `counts`, with no large temporary array."""
         numbers = features.numbers
         if self.scale is None and not len(self.gaps) + len(counts) and not np.isnan(numbers.sum()):
             return numbers.astype(dtype, copy=False)

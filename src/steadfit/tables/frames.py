@@ -42,7 +42,7 @@ def _from_pandas(column: Any) -> pl.Series:
         return (
             pl.Series(values).scatter(np.flatnonzero(missing), None) if missing.any() else pl.Series(values)
         )
-    cells = [None if gap else cell for cell, gap in zip(column.tolist(), missing, strict=True)]
+    cells = [None if absent else cell for cell, absent in zip(column.tolist(), missing, strict=True)]
     if not missing.all() and isinstance(cells[missing.argmin()], list | np.ndarray):
         return pl.Series([None if cell is None else list(cell) for cell in cells], strict=False)
     texts = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -32,10 +32,10 @@ def class_labels(column: pl.Series) -> tuple[Array, list[list[str]]]:
         return column.to_numpy(), []
     integers = names.cast(pl.Int64, strict=False)
     classes = integers.to_numpy() if integers.cast(pl.String).equals(names) else names.to_numpy()
-    return classes[class_places(classes, texts)], spellings.filter(spellings.list.len() > 1).to_list()
+    return classes[class_codes_of(classes, texts)], spellings.filter(spellings.list.len() > 1).to_list()
 
 
-def class_places(classes: Array, column: pl.Series) -> Array:
+def class_codes_of(classes: Array, column: pl.Series) -> Array:
     """Where each cell's label stands in `classes`: -1 if it is blank, -2 if it is none of them."""
     texts = cells.as_text(pl.Series(classes.tolist()))
     # A model fitted in Python may have classes that differ only in case, so exact spellings go first.
@@ -47,9 +47,9 @@ def class_places(classes: Array, column: pl.Series) -> Array:
     ).to_numpy()
 
 
-def known_places(classes: Array, column: pl.Series) -> Array:
-    """`class_places`, with a warning about the labels that are not among `classes`."""
-    places = class_places(classes, column)
+def known_codes_of(classes: Array, column: pl.Series) -> Array:
+    """`class_codes_of`, with a warning about the labels that are not among `classes`."""
+    places = class_codes_of(classes, column)
     strangers = listed(column.filter(places == -2).unique(maintain_order=True).to_list())
     if not (places >= 0).any():
         raise InputError(

@@ -10,7 +10,7 @@ _ROWS_LOOKED_AT = 5_000
 _FEWEST_ROWS = 50
 
 
-def giveaways(features: Features, y: Array, label: str, *, continuous: bool) -> list[str]:
+def leaking_columns(features: Features, y: Array, label: str, *, continuous: bool) -> list[str]:
     """The columns that alone all but fix `y`, or that are named after it and go far to fix it.
 
     Sort the rows by a column. The measure is how much neighbours differ in y, as a share of how much

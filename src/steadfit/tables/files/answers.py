@@ -19,7 +19,7 @@ from steadfit.tables.files.review import ANSWER, AT_RANDOM, CHANCE, GIVEN, PICKE
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.write import unguarded
-from steadfit.tables.labels import class_places
+from steadfit.tables.labels import class_codes_of
 from steadfit.tables.names import folded, listed
 from steadfit.tables.roles import Roles
 
@@ -120,8 +120,8 @@ def _read_sheet(path: Path, roles: Roles) -> pl.DataFrame:
 def _entries(filled: pl.DataFrame, path: Path, data: Dataset) -> Iterator[tuple[str, int, Any]]:
     """For each answer: where it stands, in words; its row; and its label."""
     classes = data.classes
-    answered = class_places(classes, filled[ANSWER])
-    given = class_places(classes, filled[GIVEN]) if GIVEN in filled.columns else np.full(len(filled), -1)
+    answered = class_codes_of(classes, filled[ANSWER])
+    given = class_codes_of(classes, filled[GIVEN]) if GIVEN in filled.columns else np.full(len(filled), -1)
     finder = _RowFinder(data)
     for entry, answer, was in zip(filled.iter_rows(named=True), answered, given, strict=True):
         where = f"Line {entry[LINE]} of {path}"

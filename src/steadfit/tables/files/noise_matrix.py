@@ -10,7 +10,7 @@ from steadfit.errors import InputError
 from steadfit.tables import cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
-from steadfit.tables.labels import class_places
+from steadfit.tables.labels import class_codes_of
 from steadfit.tables.names import listed
 
 
@@ -20,7 +20,7 @@ def read_noise_matrix(path: Path, classes: Array) -> Array:
         table = Table(source, [])
         frame = table.whole()
     rows, columns = (
-        class_places(classes, names)
+        class_codes_of(classes, names)
         for names in (frame.to_series(), pl.Series(frame.columns[1:], dtype=pl.String))
     )
     if not sorted(rows) == sorted(columns) == list(range(len(classes))):

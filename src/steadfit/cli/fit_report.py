@@ -1,0 +1,124 @@
+"""What `fit` has to say, as lines for people and as facts for programs."""
+
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import is_regressor
+
+from steadfit.tables.columns import LeftOut
+from steadfit.tables.files.dataset import Dataset
+from steadfit.tables.files.review import ANSWER, AT_RANDOM, CHANCE, PICKED
+from steadfit.tables.leaks import leaking_columns
+from steadfit.tables.names import listed
+
+_READ_AS = {
+    "Number": "numbers",
+    "Vector": "vectors",
+    "Date": "dates",
+    "Category": "categories",
+    "Text": "text",
+}
+
+
+@dataclass
+class FitReport:
+    facts: dict[str, Any] = field(default_factory=dict)
+    table_lines: list[str] = field(default_factory=list)
+    model_lines: list[str] = field(default_factory=list)
+    closing_lines: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "FitReport":
+        """How the file was read."""
+        readings = _readings(data)
+        blank = data.n_blank
+        leaks = leaking_columns(data.features, data.y, data.roles.label or "", continuous=continuous)
+        encoding = data.table.source.unusual_encoding if data.table else None
+        lines = [f"Read {data.n_rows:,} rows" + (f" as {encoding} text." if encoding else ".")]
+        columns_by_reading = defaultdict(list)
+        for name, reading in readings.items():
+            columns_by_reading[reading].append(name)
+        lines += [f"  {reading}: {listed(names)}" for reading, names in columns_by_reading.items()]
+        if blank:
+            lines.append(f"Rows with a blank label, left out of training: {blank:,}.")
+        lines += [f"The labels {listed(same)} count as one class." for same in data.merged_spellings[:10]]
+        lines += [
+            f"Column {name!r} gives the label away. If new rows lack it, add --ignore {shlex.quote(name)}."
+            for name in leaks[:10]
+        ]
+        lines += [rows_used] if rows_used else []
+        facts = {
+            "rows": data.n_rows,
+            "rows_in_memory": len(data.y),
+            "blank_labels": blank,
+            "columns": readings,
+        }
+        facts |= {"merged_labels": data.merged_spellings, "giveaways": leaks}
+        return cls({"table": facts}, lines)
+
+    def add_model(self, model: Any, data: Dataset) -> None:
+        if hasattr(model, "summary"):
+            summary = model.summary()
+            self.facts |= summary.to_dict()
+            self.model_lines.append(str(summary))
+            return
+        score = model.score(data.features, data.y, sample_weight=data.weights)
+        fit = f"has R² {score:.3f}" if is_regressor(model) else f"agrees with {score:.1%} of the labels"
+        self.facts["training_score"] = score
+        self.model_lines.append(f"On its training rows, the {type(model).__name__} {fit}.")
+        if hasattr(model, "gap_"):
+            self._add_optimum(model)
+
+    def _add_optimum(self, model: Any) -> None:
+        used = np.count_nonzero(np.atleast_2d(model.coef_).any(axis=0))
+        self.facts |= {
+            "alpha": model.alpha_,
+            "objective": model.objective_,
+            "gap": model.gap_,
+            "weights_used": used,
+        }
+        certified = f", at most {model.gap_:.1e} above the optimum" if np.isfinite(model.gap_) else ""
+        alpha = np.max(model.alpha_)  # a radius may stand for one in each class
+        self.model_lines += [
+            f"It uses {used:,} of {model.coef_.shape[-1]:,} features, with alpha {alpha:.3g}.",
+            f"The objective is {model.objective_:.8g}{certified}.",
+        ]
+
+    def add_review(self, sheet: pl.DataFrame, rounds: list[Path]) -> None:
+        drawn, expected = int((sheet[PICKED] == AT_RANDOM).sum()), float(sheet[CHANCE].sum())
+        self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
+        self.closing_lines += [
+            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit). "
+            f"Expect about {expected:,.0f} wrong labels in it, "
+            "adding up each row's chance of being one.",
+            f"Put each row's right label in the column {ANSWER!r}, also where the given one is right.",
+            f"Then fit again with --verified {shlex.join(map(str, rounds))}",
+        ]
+
+    def add_files(self, **files: Path | None) -> None:
+        self.facts["files"] = files
+        self.closing_lines += [
+            f"The {what} is in {files[what]}." for what in ("model", "report") if files[what]
+        ]
+        if not files["model"]:
+            self.closing_lines.append("The model was not saved. To keep it, add -o model.steadfit")
+
+    def words(self) -> str:
+        return "\n\n".join(
+            "\n".join(lines) for lines in (self.table_lines, self.model_lines, self.closing_lines)
+        )
+
+
+def _readings(data: Dataset) -> dict[str, str]:
+    readings = {name: role for role, name in vars(data.roles).items() if name}
+    for column in data.features.encoder.columns if data.features.encoder else ():
+        reading = (
+            f"left out, {column.reason}" if isinstance(column, LeftOut) else _READ_AS[type(column).__name__]
+        )
+        readings.setdefault(column.name, reading)
+    return readings

@@ -1,0 +1,1 @@
+"""Lower bounds on the optimum, and proofs that there is none."""

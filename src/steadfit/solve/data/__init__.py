@@ -1,0 +1,1 @@
+"""The rows of a problem, wherever they are, and the passes over them."""

@@ -1,0 +1,1 @@
+"""The methods, each a generator of iterates, and the choice among them."""

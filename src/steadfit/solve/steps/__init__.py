@@ -1,0 +1,1 @@
+"""Ways to find Newton's step, and how far to follow it."""

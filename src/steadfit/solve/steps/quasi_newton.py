@@ -1,0 +1,161 @@
+"""Steps from sampled Hessians, mended by what the gradients have shown since (BFGS)."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from itertools import cycle
+
+import numpy as np
+from scipy.linalg import LinAlgError, blas
+
+from steadfit.arrays import Array
+from steadfit.objective.separable import Separable
+from steadfit.solve.data import hessians
+from steadfit.solve.steps.curvature import (
+    Curvature,
+    Request,
+    Step,
+    damped_step,
+    has_constant_curvature,
+    unscaled,
+)
+from steadfit.solve.steps.quadratic import Quadratic
+
+_MEMORY = 12
+
+
+@dataclass
+class _Resampling(Curvature):
+    """`share` of the rows make a Hessian, which costs `passes` passes over the data."""
+
+    share: float
+    passes: float
+    _last: Request | None = field(default=None, init=False)
+    _drift: float = field(default=0.0, init=False)
+    _age: int = field(default=0, init=False)
+
+    def _advance(self, request: Request) -> tuple[Request | None, bool]:
+        """The last request if it was for the same function, and whether a new Hessian is due."""
+        last, self._last = self._last, request
+        if last is None or request.loss is not last.loss or request.columns is not last.columns:
+            last = None
+        if last and request.length < 0.5 and not self._age and self.share:
+            self.share = min(2 * self.share, 1)  # a fresh Hessian overshot, so it had missed rows that matter
+        self._drift, self._age = self._drift + request.progress, self._age + 1
+        moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
+        due = last is None or (
+            self.share > 0
+            and not has_constant_curvature(request.loss)
+            and (moved or self._age > 6 + 2 * self.passes)
+        )
+        if due:
+            self._drift = self._age = 0
+        return last, due
+
+    def _share(self, request: Request) -> float:
+        """A Hessian that the fit will soon leave behind need not be a good one."""
+        fleeting = request.progress > 0.05 and not has_constant_curvature(request.loss)
+        enough = 4 * len(request.spreads) / request.problem.outputs / request.problem.survey.n_rows
+        return min(self.share, max(self.share / 3, enough)) if fleeting else self.share
+
+
+@dataclass
+class Sampled(_Resampling):
+    """The whole Hessian, for any penalty."""
+
+    _hessian: Array = field(init=False)
+
+    def step(self, request: Request) -> Step | None:
+        last, due = self._advance(request)
+        if due or last is None:
+            self._hessian = unscaled(request.total(hessians.hessian, self._share(request)), request.spreads)
+        else:
+            move, change = request.weights - last.weights, request.slope - last.slope
+            product = self._hessian @ move
+            if move @ change > 1e-3 * (move @ product) > 0:
+                blas.dger(1 / (move @ change), change, change, a=self._hessian.T, overwrite_a=True)
+                blas.dger(-1 / (move @ product), product, product, a=self._hessian.T, overwrite_a=True)
+        try:
+            return damped_step(request, self._hessian.copy())
+        except LinAlgError:
+            return None
+
+
+@dataclass
+class LimitedMemory(_Resampling):
+    """L-BFGS for a quadratic penalty, from each class's own block of the Hessian.
+
+    With a `share` of 0 it starts from the diagonal, and gives way after `budget` steps.
+    """
+
+    budget: float = np.inf
+    _factors: Array = field(init=False)  # on scaled columns, so that float32 holds them
+    _scale: Array = field(init=False)
+    _pairs: deque[tuple[Array, Array, float]] = field(
+        default_factory=lambda: deque(maxlen=_MEMORY), init=False
+    )
+
+    def step(self, request: Request) -> Step | None:
+        penalty = request.problem.penalty
+        assert isinstance(penalty, Separable)
+        ridge = request.per_weight(penalty.lp, 0)
+        last, due = self._advance(request)
+        self.budget -= 1
+        if self.budget < 0 or (due and not self._factorise(request, ridge)):
+            return None
+        if last is None or (due and request.problem.outputs == 1 and self.share):
+            self._pairs.clear()
+        else:
+            move = request.weights - last.weights
+            change = request.slope - last.slope + ridge * move
+            if move @ change > 0:
+                self._pairs.append((move, change, 1 / (move @ change)))
+        return Step(self._two_loops(-request.slope - ridge * request.weights), 0.0)
+
+    def _factorise(self, request: Request, ridge: Array) -> bool:
+        K = request.problem.outputs
+        if not self.share:
+            diagonal = request.total(hessians.diagonal).repeat(K)
+            self._scale = 1 / (diagonal + request.damping_term(diagonal) + ridge)
+            return True
+        alike = not request.weights.any()  # at zero weights all classes have the same block
+        self._scale = 1 / request.spreads[::K]
+        extra = (ridge + request.damping_term(ridge))[::K] * self._scale**2
+        self._factors = np.empty((1 if alike else K, len(extra), len(extra)), np.float32)
+        for k, factor in enumerate(self._factors):
+            block = request.total(hessians.class_block, k, self._share(request))
+            try:
+                factor[:] = Quadratic(block).factor(extra.clip(max=1e30))
+            except LinAlgError:
+                return False
+        return True
+
+    def _precondition(self, vectors: Array) -> Array:
+        """`vectors` has one a row."""
+        if not self.share:
+            return vectors * self._scale
+        blocks = vectors.reshape(len(vectors), len(self._scale), -1).transpose(2, 0, 1) * self._scale
+        size = np.abs(blocks).max() or 1
+        solved = (blocks / size).astype(np.float32, order="C")
+        for factor, own in zip(cycle(self._factors), solved):
+            for vector in own:
+                blas.strsv(factor.T, vector, lower=1, overwrite_x=True)
+                blas.strsv(factor.T, vector, lower=1, trans=1, overwrite_x=True)
+        blocks = solved * (size * self._scale)
+        if len(blocks) > 1:  # the optimum has no part that all classes share
+            blocks -= blocks.mean(axis=0)
+        return blocks.transpose(1, 2, 0).reshape(vectors.shape)
+
+    def _two_loops(self, residual: Array) -> Array:
+        shares = []
+        for move, change, inverse in reversed(self._pairs):
+            shares.append(inverse * (move @ residual))
+            residual = blas.daxpy(change, residual, a=-shares[-1])
+        if not self._pairs or (self.share and len(residual) == len(self._scale)):
+            step = self._precondition(residual[None])[0]
+        else:  # a rough start is scaled to the curvature last seen
+            _, change, inverse = self._pairs[-1]
+            step, seen = self._precondition(np.stack([residual, change]))
+            step /= inverse * (change @ seen)
+        for (move, change, inverse), share in zip(self._pairs, reversed(shares), strict=True):
+            step = blas.daxpy(move, step, a=share - inverse * (change @ step))
+        return step

@@ -1,0 +1,52 @@
+"""Under L1 most weights stay at zero, so Newton's step is sought among the columns that may not."""
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.objective import Ball
+from steadfit.objective.separable import Separable
+from steadfit.solve.problem import Problem
+from steadfit.solve.steps.curvature import has_constant_curvature
+
+_FEW_COLUMNS = 100
+
+
+def is_selective(problem: Problem) -> bool:
+    """Whether the problem gains from working sets."""
+    penalty = problem.penalty
+    if isinstance(penalty, Separable):
+        sparsifies = penalty.l1 > 0 and not np.ndim(penalty.lower)
+    else:
+        sparsifies = isinstance(penalty, Ball) and penalty.p == 1
+    return sparsifies and problem.n_columns > _FEW_COLUMNS and not keeps_one_hessian(problem)
+
+
+def keeps_one_hessian(problem: Problem) -> bool:
+    """Whether it is least squares with a Hessian so cheap that one, whole, should serve every step."""
+    n, d = problem.survey.n_rows, problem.n_columns
+    return has_constant_curvature(problem.loss) and n > d and (n * d * d < 1e9 or d <= 150)
+
+
+def working_columns(
+    problem: Problem, weights: Array, gradient: Array, previous: Array | None
+) -> Array | None:
+    """The columns in use and those likeliest to join them, or None for all."""
+    d, penalty = problem.n_columns, problem.penalty
+    used, descent = weights[:d] != 0, -gradient[:d]
+    if isinstance(penalty, Separable) and penalty.bounded:
+        descent = descent.clip(-np.inf if penalty.lower < 0 else 0, np.inf if penalty.upper > 0 else 0)
+    descent = np.abs(descent)
+    if problem.outputs > 1:
+        used, descent = used.any(axis=1), descent.max(axis=1)
+    threshold = penalty.l1 if isinstance(penalty, Separable) else descent[used].min() if used.any() else 0.0
+    tight = previous is not None and len(previous) <= 1.5 * used.sum() + _FEW_COLUMNS
+    if previous is not None and tight and not np.delete((descent > threshold) | used, previous).any():
+        return previous
+    # Columns just short of the threshold come too, so that the set can stay as it is next time.
+    entering = np.flatnonzero((descent > 0.9 * threshold) & ~used)
+    room = max(int(used.sum()), _FEW_COLUMNS)
+    if len(entering) > room:
+        violation = (descent[entering] - threshold) / problem.spreads[entering]
+        entering = entering[np.argpartition(-violation, room)[:room]]
+    used[entering] = used[descent.argmax()] = True
+    return None if used.sum() > 0.7 * d else np.flatnonzero(used)
