@@ -39,10 +39,8 @@ def splits(folder: Path, name: str) -> list[Split]:
     """Three quarters train. A small table is split five times, to steady its test error."""
     file, one_hot = TABLES[name]
     frame = pl.read_parquet(folder / file)
-    X, y = (
-        frame.drop("label", "target", strict=False),
-        frame["label"].rank("dense").to_numpy().astype(int) - 1,
-    )
+    X = frame.drop("label", "target", strict=False)
+    y = frame["label"].rank("dense").to_numpy().astype(int) - 1
     X = X.to_dummies(pl.selectors.string()) if one_hot else X.with_columns(pl.col(pl.String).rank("dense"))
     numbers = X.cast(pl.Float64).to_numpy(order="c")
     return [

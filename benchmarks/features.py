@@ -77,11 +77,9 @@ def command_jobs(table: pl.DataFrame, X: np.ndarray) -> Jobs:
 def python_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
     y, frame = table["label"].to_numpy(), table.drop("label").to_pandas()
     many = (signal.argsort().argsort() * 100 // len(y) + (X[:, 7] > 0)) % 100
-    robust, linear, regressor = (
-        steadfit.RobustClassifier(),
-        steadfit.LinearClassifier,
-        steadfit.LinearRegressor,
-    )
+    robust = steadfit.RobustClassifier()
+    linear = steadfit.LinearClassifier
+    regressor = steadfit.LinearRegressor
     chances = np.random.default_rng(0).dirichlet(np.ones(3), len(y))
     return {
         "RobustClassifier, pandas": lambda: robust.fit(frame, y),

@@ -54,10 +54,8 @@ def fit_plain(model: Any, split: Split) -> Outcome:
     cpu = timed(lambda: model.fit(split.X, split.given)).cpu_seconds
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     held_out = cross_val_predict(model, split.X, split.given, cv=folds, method="predict_proba")
-    flags, suspicion = (
-        held_out.argmax(axis=1) != split.given,
-        -held_out[np.arange(len(held_out)), split.given],
-    )
+    flags = held_out.argmax(axis=1) != split.given
+    suspicion = -held_out[np.arange(len(held_out)), split.given]
     return Outcome(model.predict_proba(split.X_test), suspicion, flags, flags.mean(), cpu)
 
 

@@ -41,11 +41,9 @@ def load_set(data: Path, name: str, most_rows: int = 10_000) -> Split:
         X, X_test = scaler.transform(X.astype(float)), scaler.transform(arrays["X_test"].astype(float))
         return Split(X, given.astype(int), truth.astype(int), X_test, arrays["y_test"].astype(int))
     frame = pd.read_parquet(data / "real_noise" / f"{name}.parquet")
-    train, test, classes = (
-        frame[frame.split == "train"],
-        frame[frame.split == "test"],
-        np.unique(frame.true_label),
-    )
+    train = frame[frame.split == "train"]
+    test = frame[frame.split == "test"]
+    classes = np.unique(frame.true_label)
     given, truth, truth_test = (
         np.searchsorted(classes, labels.to_numpy())
         for labels in (train.get("label_random1", train.label), train.true_label, test.true_label)

@@ -5,6 +5,7 @@ from typing import Any
 
 # Names load on first use: scikit-learn alone takes longer to import than `steadfit --help` may.
 _HOMES = {
+    "Annotations": "noise",
     "BoostingClassifier": "estimators.boosting",
     "LinearClassifier": "estimators.linear_classifier",
     "LinearRegressor": "estimators.linear_regressor",
@@ -12,7 +13,7 @@ _HOMES = {
     "RobustClassifier": "estimators.robust",
     "SupportVectorClassifier": "estimators.svm",
     "find_label_errors": "estimators.label_errors",
-    "load": "estimators.model_file",
+    "load": "persist.archive",
     "stress": "theory",
 }
 

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from steadfit.errors import InputError
-from steadfit.tables.files.answers import read_answers
+from steadfit.review.answers import read_answers
+from steadfit.review.sheet import holds_answers, review_sheet
 from steadfit.tables.files.dataset import read_dataset
-from steadfit.tables.files.review import holds_answers, review_sheet
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.write import write_table
 from steadfit.tables.roles import Roles
@@ -59,7 +59,9 @@ def sheet_of(data, round_number=1):
     """A review of the first 100 rows, the last 60 of them at random, as a CSV file would hold it."""
     rows = np.arange(100)
     listing = {"row": rows, "given": data.y[rows].tolist(), "suggested": "cat", "audit": rows >= 40}
-    return review_sheet(pl.DataFrame(listing | {"error_proba": rows / 100}), data, round_number)
+    return review_sheet(
+        pl.DataFrame(listing | {"error_proba": rows / 100}), data.table.rows(rows), data, round_number
+    )
 
 
 def answers_in(sheet, data, tmp_path, **dialect):

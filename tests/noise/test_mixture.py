@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from steadfit import MixtureClassifier
 from steadfit.noise.inject import flip_labels, pair_noise
+from steadfit.noise.labels import Labels
 from steadfit.noise.mixture import fit_mixture
 
 
@@ -77,5 +78,7 @@ def test_wide_sparse_rows_are_learned():
 def test_a_warm_start_at_the_optimum_stays_there():
     X, y = blobs(3, 1000)
     given = flip_labels(y, 0.2, rng=0)
-    first = fit_mixture(X + 7, given, 3)
-    np.testing.assert_allclose(fit_mixture(X + 7, given, 3, start=first).coef, first.coef, atol=0.15)
+    first = fit_mixture(X + 7, Labels.of(np.arange(3), given))
+    np.testing.assert_allclose(
+        fit_mixture(X + 7, Labels.of(np.arange(3), given), start=first).coef, first.coef, atol=0.15
+    )

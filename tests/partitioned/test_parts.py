@@ -13,8 +13,9 @@ import pytest
 from distributed import Client
 
 import steadfit
+from steadfit import settings
 from steadfit.cli import main
-from steadfit.partitioned import census, pieces, scoring, workers
+from steadfit.partitioned import partitions, pieces, workers
 from steadfit.tables.files import typed
 
 N = 6000
@@ -45,7 +46,7 @@ def table(tmp_path, monkeypatch):
     for place, (start, stop) in enumerate(pairwise(CUTS)):
         part = table[start:stop]
         part.write_csv(f"parts/{place}.csv") if place == 2 else part.write_parquet(f"parts/{place}.parquet")
-    monkeypatch.setattr(census, "_MOST_ROWS", N // 4)
+    monkeypatch.setattr(settings, "MOST_ROWS", N // 4)
     monkeypatch.setattr(typed, "_CELLS_IN_A_BATCH", 4000)
     return table.with_columns(truth=names[truth], wrong=(given != truth) & (given < 3))
 
@@ -110,7 +111,7 @@ def test_the_result_is_the_same_when_a_worker_is_killed(table, run, cluster, mon
                 psutil.Process(victims.pop()).kill()
             yield result
 
-    monkeypatch.setattr(scoring, "for_each", with_a_kill)
+    monkeypatch.setattr(partitions, "for_each", with_a_kill)
     after = run(f"{FIT} --review after.csv")
     assert not victims
     assert (after["matrix"], Path("after.csv").read_text()) == (

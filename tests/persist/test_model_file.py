@@ -3,8 +3,8 @@ import json
 import subprocess
 import sys
 import zipfile
-from dataclasses import is_dataclass
-from importlib import import_module
+from dataclasses import fields, is_dataclass
+from pkgutil import resolve_name
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,10 @@ import pytest
 
 import steadfit
 from steadfit.errors import InputError
-from steadfit.estimators import model_file, state
-from steadfit.estimators.state import from_json, to_json
 from steadfit.objective import Logistic, Loss, Penalty
+from steadfit.persist import archive as model_file
+from steadfit.persist.format import FORMAT
+from steadfit.persist.state import from_json, to_json
 
 X = pl.DataFrame({"x": np.linspace(0, 1, 40), "c": ["a", "b"] * 20})
 Y = ["no"] * 20 + ["yes"] * 20
@@ -49,8 +50,23 @@ def test_every_loss_and_penalty_can_be_saved():
         return [kind for own in base.__subclasses__() for kind in [own, *kinds(own)]]
 
     ours = [kind for kind in kinds(Loss) + kinds(Penalty) if kind.__module__.startswith("steadfit.objective")]
-    assert {(kind.__module__, kind.__name__) for kind in ours if is_dataclass(kind)} <= set(state._TAGS)
-    assert all(hasattr(import_module(module), name) for module, name in state._TAGS)
+    assert {f"objective.{kind.__name__}" for kind in ours if is_dataclass(kind)} <= set(FORMAT)
+
+
+@pytest.mark.parametrize("tag", [tag for tag in FORMAT if not tag.endswith(("Classifier", "Regressor"))])
+def test_a_class_has_just_the_fields_that_the_format_lists(tag):
+    home, stored = FORMAT[tag]
+    kind = resolve_name(f"steadfit.{home}")
+    names = [field.name for field in fields(kind) if field.init] if is_dataclass(kind) else list(kind._fields)
+    assert names == stored.split()
+
+
+@pytest.mark.parametrize("tag", [tag for tag in FORMAT if tag.endswith(("Classifier", "Regressor"))])
+def test_an_estimator_comes_back_with_all_its_attributes(tag, tmp_path):
+    model = getattr(steadfit, FORMAT[tag][0])().fit(X, np.arange(40) // 20)
+    model.owner = "sales"
+    model.save(tmp_path / "model")
+    assert vars(steadfit.load(tmp_path / "model")).keys() == vars(model).keys()
 
 
 def test_plain_values_survive_json():
@@ -75,14 +91,12 @@ def test_an_edited_file_is_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    rewrite(saved, "header.json", lambda text: text.replace(b'"version": 1', b'"version": 2'))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    rewrite(saved, "header.json", lambda text: text.replace(b'"version": 2', b'"version": 3'))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         steadfit.load(saved)
 
 
-@pytest.mark.parametrize(
-    "tag", ["os.system", "tables.Source", "tables.Path", "solve.Problem", "cli.GlobalOptions"]
-)
+@pytest.mark.parametrize("tag", ["os.system", "tables.Source", "tables.Path", "solve.Problem", "cli.Review"])
 def test_a_file_can_name_only_steadfits_records(saved, tag):
     rewrite(saved, "model.json", lambda text: text.replace(b"objective.Logistic", tag.encode()), sign=True)
     with pytest.raises(InputError, match="not a class that a model file may hold"):
@@ -113,7 +127,7 @@ def test_a_file_that_is_cut_or_has_a_changed_byte_is_refused_or_unharmed(saved):
 CAPPED = """
 import resource, sys
 from steadfit.errors import InputError
-from steadfit.estimators.model_file import load
+from steadfit.persist.archive import load
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 50 * 2**20,) * 2)
 for path in sys.argv[1:]:

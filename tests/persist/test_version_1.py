@@ -10,7 +10,7 @@ from scipy import sparse as sp
 
 import steadfit
 from steadfit.cli import main
-from steadfit.estimators import state
+from steadfit.persist.format import FORMAT
 
 FOLDER = Path(__file__).with_name("version_1")
 ROWS = pl.read_ndjson(FOLDER / "rows.jsonl").to_dict(as_series=False)
@@ -78,7 +78,8 @@ def test_a_robust_model_keeps_its_findings(load, name):
 
 def test_the_stored_files_hold_every_class_of_version_1():
     texts = (zipfile.ZipFile(path).read("model.json").decode() for path in FOLDER.glob("*.steadfit"))
-    assert {tag for text in texts for tag in re.findall(r'"([a-z]+\.[A-Z]\w+)"', text)} == set(state._HOMES)
+    tags = {tag for text in texts for tag in re.findall(r'"([a-z]+\.[A-Z]\w+)"', text)}
+    assert len(tags) == 64 and tags <= set(FORMAT)
 
 
 def test_answered_review_files_are_read(monkeypatch, capsys):

@@ -177,5 +177,5 @@ def test_only_columns_that_give_the_label_away_are_pointed_out():
             "constant": np.ones(600),
         }
     )
-    found = leaking_columns(Encoder.fit(table).transform(table), y, "label", continuous=False)
+    found = leaking_columns(Encoder.fit(table).transform(table), y, y >= 0, "label", continuous=False)
     assert set(found) == {"code", "refund", "old_label"}

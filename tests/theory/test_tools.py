@@ -109,10 +109,8 @@ def test_the_best_margin():
 @pytest.mark.parametrize("loss", ["exponential", "madaboost", Hyperbola()])
 def test_both_descents_reach_the_minimiser(loss):
     noisy = scattered(1).corrupted(0.2)
-    by_coordinate, by_gradient = (
-        coordinate_descent(noisy, loss, 200),
-        gradient_descent(noisy, loss, 2000, step=0.5),
-    )
+    by_coordinate = coordinate_descent(noisy, loss, 200)
+    by_gradient = gradient_descent(noisy, loss, 2000, step=0.5)
     for path in by_coordinate, by_gradient:
         assert np.all(np.diff(path.potentials(noisy, loss)) <= 1e-14)
         np.testing.assert_allclose(path.weights[-1], noisy.minimiser(loss), atol=1e-4)

@@ -45,9 +45,10 @@ class Trees:
     If `exact`, it holds a vote, the sign of -G, as in AdaBoost. No split leaves a side with H below
     `min_curvature`; a row of weight 1 brings at most 1/4 under the logistic loss. Each tree's splits are
     chosen on a random `row_share` and `column_share` of the table, and its leaves are valued on all rows.
+    With a `max_depth` of 5.25, a quarter of the trees have depth 6.
     """
 
-    max_depth: int = 6
+    max_depth: float = 6
     ridge: float = 1.0
     min_curvature: float = 1.0
     row_share: float = 1.0
@@ -88,12 +89,13 @@ class Trees:
     ) -> tuple[Array, Array]:
         rows = _sample_rows(data.shape[0], self.row_share, rng)
         columns = _sample_columns(data.shape[1], self.column_share, rng)
-        room = min(2 ** min(self.max_depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
+        depth = int(self.max_depth + (rng.random() if self.max_depth % 1 else 0))
+        room = min(2 ** min(depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
         nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
         ridge, least = (0.0, 0.0) if self.exact else (float(self.ridge), float(self.min_curvature))
         # Pages that a shallow tree never touches cost nothing.
-        histograms = _aligned(min(self.max_depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
-        cells, rule = data.cells(columns), (self.max_depth, ridge, least, self.exact)
+        histograms = _aligned(min(depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
+        cells, rule = data.cells(columns), (depth, ridge, least, self.exact)
         if len(gradient) == 1 and len(rows) == data.shape[0] >= _ROWS_FOR_THREADS:
             _fill_whole(histograms[0], data, columns, curvature, gradient, rows)
         else:

@@ -45,10 +45,11 @@ def evaluate(
 def _of_classes(
     model: Any, probabilities: "Array", given: "Array", clean: bool
 ) -> tuple[str, dict[str, Any]]:
-    from steadfit.noise import accuracy
+    from steadfit.noise.labels import Labels
+    from steadfit.pipeline.evaluation import believable_noise, evaluate
 
-    most_noise = accuracy.believable_noise(getattr(model, "noise_interval_", None), clean)
-    evaluation = accuracy.evaluate(probabilities, given, most_noise)
+    most_noise = believable_noise(getattr(model, "noise_interval_", None), clean)
+    evaluation = evaluate(probabilities, Labels.of(model.classes_, given), most_noise)
     return str(evaluation), evaluation.to_dict()
 
 

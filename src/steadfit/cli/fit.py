@@ -69,21 +69,22 @@ def fit(
     with options.at_work() as warnings:
         from steadfit.cli.fit_report import FitReport
         from steadfit.cli.jobs import job_for
-        from steadfit.tables.files.answers import read_answers
+        from steadfit.review.answers import read_answers
 
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
             answers = read_answers(checking.verified, job.data)
             findings = FitReport.of_table(job.data, job.rows_used, continuous=learner.continuous)
             announce("Fitting", 0)
-            model, review_sheet = job.fit(answers, seed, checking.top, checking.audit)
+            model = job.fit(answers, seed, checking.top + checking.audit)
             findings.add_model(model, job.data)
             check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
             if output:
                 model.save(output)
             if checking.review or checking.report:
                 announce("Listing the rows to check", 1)
-                _write_for_review(model, review_sheet(), Path(job.data.name).name, checking, findings)
+                sheet = job.sheet(model.review(checking.top, checking.audit), answers.last_round + 1)
+                _write_for_review(model, sheet, Path(job.data.name).name, checking, findings)
     findings.add_files(model=output, review=checking.review, report=checking.report)
     options.show(findings.words(), findings.facts | {"warnings": warnings}, json)
 
@@ -91,7 +92,7 @@ def fit(
 def _write_for_review(
     model: Any, sheet: "pl.DataFrame", title: str, checking: Review, findings: "FitReport"
 ) -> None:
-    from steadfit.tables.files.review import suspects_in
+    from steadfit.review.sheet import suspects_in
     from steadfit.tables.files.write import write_table
 
     if checking.review:

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_regressor
 
+from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, PICKED
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
-from steadfit.tables.files.review import ANSWER, AT_RANDOM, CHANCE, PICKED
 from steadfit.tables.leaks import leaking_columns
 from steadfit.tables.names import listed
 
@@ -37,7 +37,9 @@ class FitReport:
         """How the file was read."""
         readings = _readings(data)
         blank = data.n_blank
-        leaks = leaking_columns(data.features, data.y, data.roles.label or "", continuous=continuous)
+        leaks = leaking_columns(
+            data.features, data.y, data.labelled, data.roles.label or "", continuous=continuous
+        )
         encoding = data.table.source.unusual_encoding if data.table else None
         lines = [f"Read {data.n_rows:,} rows" + (f" as {encoding} text." if encoding else ".")]
         columns_by_reading = defaultdict(list)
@@ -54,7 +56,7 @@ class FitReport:
         lines += [rows_used] if rows_used else []
         facts = {
             "rows": data.n_rows,
-            "rows_in_memory": len(data.y),
+            "rows_in_memory": int(data.labelled.sum()),
             "blank_labels": blank,
             "columns": readings,
         }
@@ -67,7 +69,7 @@ class FitReport:
             self.facts |= summary.to_dict()
             self.model_lines.append(str(summary))
             return
-        score = model.score(data.features, data.y, sample_weight=data.weights)
+        score = model.score(data.features, data.y, sample_weight=data.sampling_weights)
         fit = f"has R² {score:.3f}" if is_regressor(model) else f"agrees with {score:.1%} of the labels"
         self.facts["training_score"] = score
         self.model_lines.append(f"On its training rows, the {type(model).__name__} {fit}.")

@@ -1,6 +1,6 @@
 """The two ways to carry out `fit`: in this process, or on a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,9 @@ import polars as pl
 from steadfit import partitioned
 from steadfit.cli.learners import Learner
 from steadfit.cli.options import Columns, Reading, labelled
-from steadfit.tables.files.answers import Answers
+from steadfit.review.answers import Answers
+from steadfit.review.sheet import review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, open_labelled
-from steadfit.tables.files.review import review_sheet, sheet_of
 
 _ROWS_USED = {
     "robust": (
@@ -36,31 +36,40 @@ class Job:
     data: Dataset
     census: partitioned.Census | None = None
 
-    def fit(
-        self, answers: Answers, seed: int, top: int, audit: int
-    ) -> tuple[Any, Callable[[], pl.DataFrame]]:
-        """The model, and a function that makes its review sheet."""
-        data, round_number = self.data, answers.last_round + 1
-        if self.census and self.learner.is_linear:
-            model = self.learner.estimator(data, seed)
+    def fit(self, answers: Answers, seed: int, listed: int) -> Any:
+        """On a cluster, a model keeps findings for at least the `listed` rows next in line for review."""
+        data, model = self.data, self.learner.estimator(self.data, seed)
+        known = data.features, data.y, data.weights, data.groups, answers.labels, answers.audited
+        if self.learner.learner == "robust" and self.census:
+            model._fit_table(partitioned.OnCluster(self.census, model._read(*known), max(listed, 1000)))
+        elif self.learner.learner == "robust":
+            model.fit(*known)
+        elif self.census and self.learner.is_linear:
             partitioned.fit_linear(model, self.census, answers.labels, continuous=self.learner.continuous)
         else:
-            model = self.learner.fit(data, answers, seed)
+            y = data.y.copy()
+            y[list(answers.labels)] = list(answers.labels.values())
+            model.fit(data.features, y, sample_weight=data.sampling_weights)
         model.roles_ = data.roles
         model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
-        if self.census and self.learner.learner == "robust":
-            listing, content = partitioned.score_every_row(model, self.census, top, audit)
-            return model, lambda: sheet_of(listing, content, data, round_number)
-        return model, lambda: review_sheet(model.review(top, audit), data, round_number)
+        return model
+
+    def sheet(self, listing: pl.DataFrame, round_number: int) -> pl.DataFrame:
+        data, positions, content = self.data, listing["row"].to_numpy(), pl.DataFrame()
+        if self.census and len(positions):
+            content = self.census.cells(
+                positions, [name for name in [data.roles.id, *shown_columns(data)] if name]
+            )
+        elif data.table and len(positions):
+            content = data.table.rows(positions)
+        return review_sheet(listing, content, data, round_number)
 
     @property
     def rows_used(self) -> str | None:
         """Which parts of the work saw all rows, if not all of them did."""
-        if len(self.data.y) + self.data.n_blank == self.data.n_rows:
+        if (drawn := int(self.data.labelled.sum())) + self.data.n_blank == self.data.n_rows:
             return None
-        return _ROWS_USED["linear" if self.learner.is_linear else self.learner.learner].format(
-            len(self.data.y)
-        )
+        return _ROWS_USED["linear" if self.learner.is_linear else self.learner.learner].format(drawn)
 
 
 @contextmanager
@@ -73,14 +82,13 @@ def job_for(
     verified: Sequence[Path],
     seed: int,
 ) -> Iterator[Job]:
+    target = learner.continuous, learner.learner == "robust"
     if not scheduler and not partitioned.exceeds_memory(path):
-        with labelled(path, columns, reading, continuous=learner.continuous) as data:
+        with labelled(path, columns, reading, *target) as data:
             yield Job(learner, data)
         return
     with reading.open(path) as source:
         table, roles, kinds = open_labelled(source, columns.roles, columns.kinds, reading.spelling)
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
-            census = partitioned.Census.of(
-                client, table, roles, kinds, verified, seed, continuous=learner.continuous
-            )
+            census = partitioned.Census.of(client, table, roles, kinds, verified, seed, *target)
             yield Job(learner, census.sample, census)

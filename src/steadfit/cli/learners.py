@@ -11,7 +11,6 @@ from steadfit.cli.options import Names
 from steadfit.errors import InputError
 
 if TYPE_CHECKING:
-    from steadfit.tables.files.answers import Answers
     from steadfit.tables.files.dataset import Dataset
 
 _ESTIMATORS = {
@@ -79,17 +78,6 @@ class Learner:
     def estimator(self, data: "Dataset", seed: int) -> Any:
         model = getattr(steadfit, _ESTIMATORS[self.learner])(**self._parameters(data))
         return model.set_params(random_state=seed)
-
-    def fit(self, data: "Dataset", answers: "Answers", seed: int) -> Any:
-        model = self.estimator(data, seed)
-        if self.learner == "robust":
-            known = {"groups": data.groups, "verified": answers.labels or None, "audited": answers.audited}
-            model.fit(data.features, data.y, sample_weight=data.weights, **known)
-        else:
-            y = data.y.copy()
-            y[list(answers.labels)] = list(answers.labels.values())
-            model.fit(data.features, y, sample_weight=data.weights)
-        return model
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}

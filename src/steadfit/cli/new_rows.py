@@ -68,7 +68,7 @@ def outputs_and_labels(
     ).to_series()
     if hasattr(model, "classes_"):
         y = known_codes_of(model.classes_, column)
-        if hasattr(model, "findings_") and np.array_equal(model.findings_.given, y[y >= 0]):
+        if hasattr(model, "findings_") and np.array_equal(model.findings_.rows.given, y):
             warnings.warn(_SEEN_BEFORE, stacklevel=2)
         return outputs[y >= 0], y[y >= 0]
     y = target_numbers(column, spelling).to_numpy()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DataFile = Annotated[
     Path,
     Parameter(
-        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a quoted pattern for many; - for standard input.",
+        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a quoted pattern for many; - for standard input."
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
@@ -106,13 +106,20 @@ DEFAULT_COLUMNS = Columns()
 
 @contextmanager
 def labelled(
-    path: Path, columns: Columns, reading: Reading, *, continuous: bool = False
+    path: Path, columns: Columns, reading: Reading, continuous: bool = False, unlabelled: bool = False
 ) -> "Iterator[Dataset]":
-    """The labelled rows of a file, which stays open during the block so that rows can be looked up."""
+    """The rows of a file, which stays open during the block so that rows can be looked up."""
     from steadfit.progress import announce
 
     announce("Reading the table", 0)
     from steadfit.tables.files.dataset import read_dataset
 
     with reading.open(path) as source:
-        yield read_dataset(source, columns.roles, columns.kinds, reading.spelling, continuous=continuous)
+        yield read_dataset(
+            source,
+            columns.roles,
+            columns.kinds,
+            reading.spelling,
+            continuous=continuous,
+            unlabelled=unlabelled,
+        )

@@ -9,7 +9,7 @@ from steadfit.errors import InputError
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    from steadfit.tables.files.review import holds_answers
+    from steadfit.review.sheet import holds_answers
     from steadfit.tables.files.source import files_matching
 
     written = [path for path in outputs if path and (path.is_file() or path.is_dir() or not path.exists())]

@@ -19,7 +19,7 @@ from steadfit import tables
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.inputs import float_matrix, require_finite, sample_weights
-from steadfit.estimators.model_file import save
+from steadfit.persist.archive import save
 from steadfit.tables import Design, Features
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.names import find_columns

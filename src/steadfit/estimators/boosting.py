@@ -10,25 +10,18 @@ import numpy as np
 from sklearn.utils import Tags
 
 from steadfit.arrays import Array
-from steadfit.boost import (
-    MAX_BINS,
-    Binned,
-    CrossEntropy,
-    GivenColumns,
-    Potential,
-    Risk,
-    Trees,
-    boost,
-    line_search,
-)
-from steadfit.boost.subsets import held_out_rows, screened_columns
+from steadfit.boost import MAX_BINS, Binned, CrossEntropy, GivenColumns, Potential, Risk, Trees, boost
+from steadfit.boost.screening import screened_columns
 from steadfit.errors import InputError
 from steadfit.estimators.base import all_or_nothing
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.estimators.targets import codes_among
+from steadfit.folds import Folds
 from steadfit.objective import Logistic, Loss, margin_loss
 from steadfit.objective.laws import require_laws
+from steadfit.objective.softmax import per_class
 from steadfit.solve.data.smoothing import Envelope
+from steadfit.solve.selection.temperature import fit_temperature
 
 _MOST_ROUNDS = 1000
 _ROUNDS_WITHOUT_HOLDING_OUT = 100
@@ -102,13 +95,14 @@ class BoostingClassifier(ScoredClassifier):
         targets = targets[1:] if len(targets) == 2 else targets
         self.columns_ = screened_columns(X, targets) if self.base == "trees" else None
         X = X if self.columns_ is None else X[:, self.columns_]
-        self.ensemble_, held, held_scores = self._boost(X, targets, weights, loss, rng)
+        self.ensemble_, held, held_scores = self._boost(X, codes, targets, weights, loss, rng)
         self.n_rounds_ = len(self.ensemble_.steps)
         self.sharpness_ = 1.0
         if loss != Logistic():
             rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS]) if held is None else held
             scores = self.ensemble_.scores(X[rows]) if held_scores is None else held_scores
-            self.sharpness_ = _sharpness(scores, targets[:, rows], None if weights is None else weights[rows])
+            own = np.ones(len(rows)) if weights is None else weights[rows]
+            self.sharpness_ = fit_temperature([(per_class(scores), codes[rows], own)], own.sum())
         self.feature_importances_ = self._importances()
         return self
 
@@ -155,7 +149,13 @@ class BoostingClassifier(ScoredClassifier):
         return tags
 
     def _boost(
-        self, X: Any, targets: Array, weights: Array | None, loss: Loss, rng: np.random.Generator
+        self,
+        X: Any,
+        codes: Array,
+        targets: Array,
+        weights: Array | None,
+        loss: Loss,
+        rng: np.random.Generator,
     ) -> tuple[Any, Array | None, Array | None]:
         """The ensemble; and any rows that were held out, with their scores from a model that lacked them."""
         count, held, scores = X.shape[0], None, None
@@ -177,7 +177,8 @@ class BoostingClassifier(ScoredClassifier):
         run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
         n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
         if self.n_rounds == "auto" and count >= _FEW_ROWS:
-            marks = held_out_rows(targets, min(count // 5, _MOST_HELD_OUT), rng)
+            folds = Folds.of(rng.permutation(count), codes).ids % max(5, count // _MOST_HELD_OUT)
+            marks = (folds == 0) & (np.bincount(codes)[codes] > 1)  # no class loses its only row
             held = np.flatnonzero(marks)
             stopped = run(
                 *part(np.flatnonzero(~marks)), n_rounds=_MOST_ROUNDS, held_out=part(held), patience=20
@@ -262,14 +263,6 @@ def _automatic_bins(exact: bool, count: int) -> int:
         return _EVERY_THRESHOLD if count <= _EVERY_THRESHOLD else 255
     # On a short table, trying the thresholds costs more than counting the rows.
     return 127 if count < _ROWS_A_TREE else 255
-
-
-def _sharpness(scores: Array, targets: Array, weights: Array | None) -> float:
-    """The factor that turns scores into log-odds, fitted to labels softened by one row as Platt does."""
-    n_classes, scores = max(len(targets), 2), np.ascontiguousarray(scores.T)
-    doubt = n_classes / ((targets.shape[1] if weights is None else weights.sum()) + n_classes)
-    risk, none = CrossEntropy((1 - doubt) * targets + doubt / n_classes, weights), np.zeros_like(scores)
-    return max(line_search(risk.gradient, none, risk.gradient(none), scores)[0], 1e-6)
 
 
 def _log_prior(targets: Array, weights: Array | None) -> Array:

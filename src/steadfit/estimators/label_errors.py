@@ -6,10 +6,14 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.knowledge import read_audit, read_labels
-from steadfit.noise.beliefs import Beliefs
-from steadfit.noise.discriminant import stack_probabilities
-from steadfit.noise.findings import Findings
+from steadfit.estimators.annotations import read_labels
+from steadfit.folds import Folds
+from steadfit.hashing import mix
+from steadfit.noise import Findings
+from steadfit.pipeline.rows import Rows
+from steadfit.pipeline.run import findings_of
+from steadfit.stacking.beliefs import from_probabilities
+from steadfit.tables import Features
 
 
 def find_label_errors(
@@ -30,16 +34,16 @@ def find_label_errors(
     The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `review` and `summary`.
     """
     given = _checked(probabilities)
-    classes, labels = read_labels(y, len(given), sample_weight, verified, noise_matrix, clean_classes)
+    labels = read_labels(y, len(given), sample_weight, verified, audited, noise_matrix, clean_classes)
+    classes, positions = labels.task.classes, np.arange(len(given))
     if given.shape[1] != len(classes):
         raise InputError(
             f"probabilities has {given.shape[1]} columns, but y has {len(classes)} classes. "
             "Give one column for each class, in sorted order."
         )
     given, labels = given[:, _column_order(probabilities, classes)], labels.trusting_rare()
-    stack, scores = stack_probabilities(given, labels)
-    beliefs = Beliefs.of(stack, scores, labels).taught(stack, scores, labels)
-    return Findings.of(classes, labels, beliefs, read_audit(audited, labels))
+    beliefs = from_probabilities(given, labels, Folds.of(mix(positions), labels.given))
+    return findings_of(Rows(Features.of(given), labels, positions), np.ones(len(given)), beliefs)
 
 
 def _column_order(probabilities: Any, classes: Array) -> list[int]:

@@ -1,5 +1,6 @@
 """The linear classifier that learns how its labels were flipped."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.estimators.base import all_or_nothing
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
+from steadfit.noise.labels import Labels
 from steadfit.noise.mixture import fit_mixture
 
 
@@ -26,9 +28,10 @@ class MixtureClassifier(ScoredClassifier):
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, X, codes, weights = weighted_rows(self._fit_matrix(X, sample_weight), y, sample_weight)
-        rng = generator(self.random_state)
+        labels = Labels.of(self.classes_, codes)
+        labels = labels if weights is None else replace(labels, weights=weights)
         mixture = fit_mixture(
-            X, codes, len(self.classes_), weights, intercept=bool(self.fit_intercept), rng=rng
+            X, labels, intercept=bool(self.fit_intercept), seed=generator(self.random_state)
         )
         self.coef_, self.intercept_ = np.ascontiguousarray(mixture.coef.T), mixture.intercept
         self.noise_matrix_ = mixture.noise_matrix

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,29 +10,16 @@ from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
+from steadfit.estimators.annotations import read_groups, read_labels
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.knowledge import read_audit, read_groups, read_labels
-from steadfit.estimators.members.committee import convene
-from steadfit.estimators.members.ensemble import Reader, by_blocks
-from steadfit.estimators.members.importance import important_features
-from steadfit.estimators.members.sample import OUTSIDE, Sample
-from steadfit.estimators.members.training import Training
-from steadfit.estimators.targets import BLANK, blanks, codes_among, require_one_each
-from steadfit.noise import (
-    Evaluation,
-    Findings,
-    Summary,
-    confusion_counts,
-    error_chance,
-    matrix_of_counts,
-    posterior,
-)
-from steadfit.noise.accuracy import believable_noise, evaluate
-from steadfit.noise.beliefs import Beliefs
-from steadfit.noise.labels import Labels
-from steadfit.progress import announce
-from steadfit.tables import Features
+from steadfit.estimators.targets import blanks, codes_among, require_one_each
+from steadfit.noise import Evaluation, Findings, Summary
+from steadfit.noise.labels import BLANK, Labels
+from steadfit.pipeline.evaluation import believable_noise, evaluate
+from steadfit.pipeline.rows import Rows
+from steadfit.pipeline.run import InMemory, Partitions, run
+from steadfit.stacking.ensemble import StackedModel
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,8 +40,12 @@ class RobustClassifier(ClassifierMixin, Estimator):
     error_proba_ : for each training row, the chance that its label is wrong.
     noise_rate_, noise_interval_ : the share of wrong labels, and its 90% interval. Without an audit they
         count random errors only.
+    answers_ : the verified rows, with how each was picked.
     noise_matrix_ : [true, given]; its rows sum to 1.
     """
+
+    stacked_: StackedModel
+    findings_: Findings
 
     def __init__(
         self,
@@ -79,31 +69,20 @@ class RobustClassifier(ClassifierMixin, Estimator):
         verified: Any = None,
         audited: Any = None,
     ) -> Self:
-        """Learn from an array, a sparse matrix or a raw data frame.
+        """Learn from an array, a sparse matrix or a raw data frame, and a label a row or `Annotations`.
 
-        Rows with the same value in `groups` do not vouch for each other. `verified` maps row positions to
-        labels that a person has confirmed or corrected. `audited` lists those of them that were drawn at
-        random: by default the audit rows of `review`, or else all, if they look like a random sample.
-        Cross-validation renumbers the rows, so there give both an entry for each row: None or False for most.
+        Rows with the same value in `groups` do not vouch for each other. `verified` is a list from `review`
+        with a column `answer`, or maps row positions to labels that a person has confirmed or corrected.
+        `audited` then lists those drawn at random: by default the audit rows of `review`, or else all, if
+        they look like a random sample. Cross-validation renumbers the rows, so there give both an entry for
+        each row: None or False for most.
         """
-        features = self._fit_features(X, find_ids=True)
-        classes, labels = read_labels(
-            y, len(features), sample_weight, verified, self.noise_matrix, self.clean_classes
-        )
-        audit = read_audit(audited, labels)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        sample = Sample.of(features, labels, read_groups(groups, len(features)), seed)
-        beliefs, explanation = self._learn(features, sample, seed)
-        announce("Scoring every row", 0.9)
-        findings = Findings.of(classes, labels, self._of_all_rows(beliefs, features, labels, sample), audit)
-        self.classes_ = classes
-        self.findings_ = replace(findings, overview=replace(findings.overview, **explanation))
-        return self
+        return self._fit_table(InMemory(self._read(X, y, sample_weight, groups, verified, audited)))
 
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the true label."""
         features = self._features(X)
-        return self.ensemble_.probabilities(features)
+        return self.stacked_.ensemble.probabilities(features)
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
@@ -111,21 +90,18 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     def error_proba(self, X: Any, y: Any) -> Array:
         """For rows that the model was not fitted on, the chance that their label is wrong; 0 if blank."""
-        probabilities, given = self._labelled(X, y)
-        return error_chance(posterior(probabilities, given, self.noise_matrix_), given) * (given != BLANK)
+        labels = self._labels(y, len(features := self._features(X)))
+        return labels.error_chance(self.stacked_.posterior(features, labels))
 
     def evaluate(self, X: Any, y: Any, *, clean: bool = False) -> Evaluation:
         """The true accuracy on new rows, whose labels may be as noisy as the training labels.
 
         Pass `clean=True` if they are known to be right.
         """
-        probabilities, given = self._labelled(X, y)
-        if (given == BLANK).all():
+        labels = self._labels(y, len(probabilities := self.predict_proba(X)))
+        if not len(rows := np.flatnonzero(labels.given != BLANK)):
             raise InputError("No row has a label, so there is nothing to evaluate.")
-        labelled = given != BLANK
-        return evaluate(
-            probabilities[labelled], given[labelled], believable_noise(self.noise_interval_, clean)
-        )
+        return evaluate(probabilities[rows], labels[rows], believable_noise(self.noise_interval_, clean))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""
@@ -152,6 +128,10 @@ class RobustClassifier(ClassifierMixin, Estimator):
         return self.findings_.error_proba_
 
     @property
+    def answers_(self) -> pl.DataFrame:
+        return self.findings_.answers_
+
+    @property
     def noise_rate_(self) -> float:
         return self.findings_.noise_rate_
 
@@ -168,39 +148,23 @@ class RobustClassifier(ClassifierMixin, Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _learn(self, features: Features, sample: Sample, seed: int) -> tuple[Beliefs, dict[str, Any]]:
-        """Set `ensemble_`. Returns the beliefs about the sample, and the summary's account of the model."""
-        reader = Reader.fit(features := features[sample.rows])
-        training = Training(reader.views(features), sample.labels.weights, sample.slots, seed)
-        del features  # the views hold all of it
+    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any, verified: Any, audited: Any) -> Rows:
+        count = len(features := self._fit_features(X, find_ids=True))
+        labels = read_labels(
+            y, count, sample_weight, verified, audited, self.noise_matrix, self.clean_classes
+        )
+        return Rows(features, labels, np.arange(count), read_groups(groups, count))
+
+    def _fit_table(self, table: Partitions) -> Self:
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
-        committee, beliefs = convene(training, sample.labels, self.members or ())
-        self.ensemble_, shares = committee.ensemble(reader, sample.labels), committee.shares
-        names = getattr(self, "feature_names_in_", None)
-        return beliefs, {
-            "features": important_features(self.ensemble_, list(shares.values()), training.views, names),
-            "members": dict(sorted(shares.items(), key=lambda item: -item[1])),
-        }
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        self.stacked_, self.findings_ = run(
+            table, self.members or (), seed, getattr(self, "feature_names_in_", None)
+        )
+        self.classes_ = self.findings_.classes_
+        return self
 
-    def _of_all_rows(self, beliefs: Beliefs, features: Features, labels: Labels, sample: Sample) -> Beliefs:
-        """Rows outside the sample are new to the model, so its predictions for them are held out."""
-        every = beliefs[sample.places]
-        if len(outside := np.flatnonzero(sample.places == OUTSIDE)):
-            known, given = sample.labels, labels.given[outside]
-            matrix = matrix_of_counts(
-                confusion_counts(known.settled(beliefs.posterior), known.given, known.weights)
-            )
-            every.probabilities[outside] = by_blocks(
-                lambda rows: self.ensemble_.probabilities(features[outside[rows]]), len(outside)
-            )
-            every.posterior[outside] = posterior(every.probabilities[outside], given, matrix)
-            every.suspicion[outside] = error_chance(every.posterior[outside], given)
-            every = replace(every, plain=np.where(sample.places == OUTSIDE, -1, np.asarray(every.plain)))
-        return every
-
-    def _labelled(self, X: Any, y: Any) -> tuple[Array, Array]:
-        probabilities = self.predict_proba(X)
-        given = codes_among(self.classes_, y)
-        require_one_each(len(probabilities), given)
-        return probabilities, given
+    def _labels(self, y: Any, n_rows: int) -> Labels:
+        require_one_each(n_rows, given := codes_among(self.classes_, y))
+        return Labels.of(self.classes_, given)

@@ -54,10 +54,8 @@ class SupportVectorClassifier(LinearClassifier):
             raise InputError("y should be a 1d array: support vectors need one label a row.")
         super().fit(X, y, sample_weight)
         matrix = self._matrix(X)
-        scores, own = (
-            self._expanded(matrix) @ self.coef_.T + self.intercept_,
-            np.asarray(y).ravel()[:, None] == self.classes_,
-        )
+        scores = self._expanded(matrix) @ self.coef_.T + self.intercept_
+        own = np.asarray(y).ravel()[:, None] == self.classes_
         margins = np.where(own[:, -len(self.coef_) :], scores, -scores).min(axis=1)
         counted = True if sample_weight is None else np.asarray(sample_weight) > 0
         self.support_ = np.flatnonzero((margins <= 1 + np.sqrt(max(self.tol, 1e-14)) / 10) & counted)

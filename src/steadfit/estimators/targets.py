@@ -8,9 +8,8 @@ from sklearn.utils import column_or_1d
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
+from steadfit.noise.labels import BLANK
 from steadfit.tables.limits import MAX_CLASSES
-
-BLANK = -1
 
 
 def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
@@ -80,10 +79,8 @@ def soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
             "y should be a 1d array of labels, or rows of class probabilities that each sum to 1."
         )
     require_one_each(n_rows, shares)
-    classes, shares = (
-        np.asarray(getattr(y, "columns", range(shares.shape[1]))),
-        np.asfortranarray(shares, float),
-    )
+    classes = np.asarray(getattr(y, "columns", range(shares.shape[1])))
+    shares = np.asfortranarray(shares, float)
     return classes, shares / shares.sum(axis=1, keepdims=True)
 
 

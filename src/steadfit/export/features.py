@@ -8,7 +8,6 @@ import polars as pl
 from steadfit.errors import InputError
 from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.tables import Design
-from steadfit.tables.cells import MISSING
 from steadfit.tables.columns import Category, Date, Text
 from steadfit.tables.features import UNKNOWN
 
@@ -71,7 +70,7 @@ class Inputs:
 
 def _look_up(column: Category) -> dict[str, list[Any]]:
     """ONNX cannot fold case reliably, so the graph lists the spellings that are likely."""
-    known = {*column.levels, *column.spellings, *MISSING}
+    known = {*column.levels, *column.spellings, *column.missing}
     spellings = sorted({*known, *map(str.upper, known), *map(str.title, known)})
     return {"keys_strings": spellings, "values_int64s": column.codes(pl.Series(spellings)).tolist()}
 

@@ -103,4 +103,4 @@ def _(model: BoostingClassifier, graph: Graph, inputs: Inputs) -> str:
 
 @_scores.register
 def _(model: RobustClassifier, graph: Graph, inputs: Inputs) -> str:
-    return ensemble_scores(graph, inputs, model.ensemble_)
+    return ensemble_scores(graph, inputs, model.stacked_.ensemble)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from steadfit.errors import InputError
-from steadfit.estimators.members.ensemble import FAR, Ensemble, KernelPart, LinearPart, TreePart
 from steadfit.export.features import Inputs
 from steadfit.export.graph import Graph
 from steadfit.export.scores import asinh, forest_scores, similarities
+from steadfit.stacking.ensemble import Ensemble, KernelPart, LinearPart, TreePart
 
 
 def ensemble_scores(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
@@ -14,7 +14,7 @@ def ensemble_scores(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
     design = ensemble.reader.design
     matrix = inputs.matrix(design)
     if len(design.mean):
-        matrix = graph("Clip", matrix, -FAR, FAR)
+        matrix = graph("Clip", matrix, -ensemble.reader.clip, ensemble.reader.clip)
     terms = []
     for weight, part in zip(ensemble.weights, ensemble.parts, strict=True):
         match part:
@@ -31,9 +31,7 @@ def ensemble_scores(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
 
 
 def _kernel_scores(graph: Graph, matrix: str, part: KernelPart) -> str:
-    # Beside many one-hot columns, the kernel sees only the numbers, which come first.
-    width = part.nystroem.landmarks.shape[1] if part.metric is None else len(part.metric)
-    points = asinh(graph, graph.columns(matrix, range(width)))
+    points = asinh(graph, graph.columns(matrix, range(part.width)))
     if part.metric is not None:
         points = graph("MatMul", points, part.metric)
     return graph.affine(similarities(graph, points, part.nystroem), part.coef, part.intercept)

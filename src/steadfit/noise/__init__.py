@@ -1,28 +1,19 @@
-"""Functions of labels and scores: inject noise, estimate it, rank the errors, and audit."""
+"""Annotations, tasks and label models; audits; and what is found with them."""
 
-from steadfit.noise.accuracy import Evaluation, evaluate
-from steadfit.noise.bayes import confusion_counts, error_chance, matrix_of_counts, posterior
-from steadfit.noise.estimate import Estimate, audited_share
+from steadfit.noise.annotations import Annotations
+from steadfit.noise.audit import Estimate
+from steadfit.noise.evaluation import Evaluation
 from steadfit.noise.findings import Findings
 from steadfit.noise.inject import flip_labels, instance_noise, pair_noise
-from steadfit.noise.review import choose_rows
-from steadfit.noise.summary import CalibrationBin, ClassNoise, Summary
+from steadfit.noise.summary import Summary
 
 __all__ = [
-    "CalibrationBin",
-    "ClassNoise",
+    "Annotations",
     "Estimate",
     "Evaluation",
     "Findings",
     "Summary",
-    "audited_share",
-    "choose_rows",
-    "confusion_counts",
-    "error_chance",
-    "evaluate",
     "flip_labels",
     "instance_noise",
-    "matrix_of_counts",
     "pair_noise",
-    "posterior",
 ]

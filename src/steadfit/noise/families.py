@@ -1,73 +1,59 @@
-"""Families of noise matrices that a stack can fit. `possible` marks the entries that may be above zero."""
+"""Families of transition matrices that a stack can fit. `possible` marks the entries that may be above 0."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
+from steadfit import settings
 from steadfit.arrays import Array
-
-_FIRST_NOISE = 0.1
-# The priors are a few imaginary rows. They matter only where the data cannot tell noise from overlap.
-_RIGHT_ROWS, _WRONG_ROWS, _CENTRE_ROWS = 5.0, 1.0, 6.0
+from steadfit.noise.transition import Transition
 
 
-class Family(Protocol):
-    """`start` holds the first parameters, and `prior` the imaginary rows of each [true, given] pair."""
+@dataclass(frozen=True)
+class Family:
+    """The matrix's logits are offset + parameters × scale, where one parameter may serve all entries."""
 
+    offset: Array
+    scale: Array
     start: Array
-    prior: Array
+    pseudo_counts: Array
 
-    def matrix(self, parameters: Array) -> Array: ...
+    @classmethod
+    def known(cls, matrix: Array) -> Self:
+        with np.errstate(divide="ignore"):
+            return cls(np.log(matrix), np.zeros_like(matrix), np.zeros(1), np.zeros_like(matrix))
 
-    def pull_back(self, by_logits: Array) -> Array:
-        """The gradient in the parameters, from the gradient in the logits of the matrix."""
+    @classmethod
+    def uniform(cls, possible: Array) -> Self:
+        """Every wrong label is equally likely."""
+        count = len(possible)
+        start = np.log([(count - 1) * (1 / settings.FIRST_NOISE - 1)])
+        return cls(np.where(possible, 0, -np.inf), np.eye(count), start, _pseudo_counts(possible) / count)
 
+    @classmethod
+    def free(cls, possible: Array, centre: Array, counts: Array) -> Self:
+        """Any matrix, drawn towards `centre`. The scale gives all parameters about the same curvature."""
+        first = (1 - settings.FIRST_NOISE) * centre + settings.FIRST_NOISE / len(possible)
+        scale = 0.25 / np.sqrt((counts[:, None] + 10) / counts.sum() * np.maximum(first, 0.05))
+        pseudo_counts = settings.UNIFORM_ROWS * centre + _pseudo_counts(possible)
+        return cls(np.where(possible, 0, -np.inf), scale, (np.log(first) / scale).ravel(), pseudo_counts)
 
-class Known:
-    """One matrix, with nothing to fit."""
+    def model(self, parameters: Array) -> Transition:
+        logits = parameters.reshape(-1, min(len(parameters), len(self.scale))) * self.scale
+        return Transition(softmax(self.offset + logits, axis=1))
 
-    def __init__(self, noise_matrix: Array) -> None:
-        self.start, self.prior, self._matrix = np.empty(0), np.zeros_like(noise_matrix), noise_matrix
-
-    def matrix(self, parameters: Array) -> Array:
-        return self._matrix
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return np.empty(0)
-
-
-class Even:
-    """Every wrong label is equally likely. The parameter is the log-odds of the right label against one."""
-
-    def __init__(self, possible: Array) -> None:
-        self._mask, self._diagonal = np.where(possible, 0, -np.inf), np.eye(len(possible))
-        self.start = np.array([np.log((len(possible) - 1) * (1 / _FIRST_NOISE - 1))])
-        self.prior = _rows_of_a_class(possible) / len(possible)
-
-    def matrix(self, parameters: Array) -> Array:
-        return softmax(self._mask + parameters[0] * self._diagonal, axis=1)
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return np.array([by_logits.trace()])
-
-
-class Free:
-    """Any matrix, drawn towards `centre`. The parameters are its logits, scaled to bend about equally."""
-
-    def __init__(self, possible: Array, centre: Array, counts: Array) -> None:
-        first = (1 - _FIRST_NOISE) * centre + _FIRST_NOISE / len(possible)
-        self._mask = np.where(possible, 0, -np.inf)
-        self._scale = 4 * np.sqrt((counts[:, None] + 10) / counts.sum() * np.maximum(first, 0.05))
-        self.start = (np.log(first) * self._scale).ravel()
-        self.prior = _CENTRE_ROWS * centre + _rows_of_a_class(possible)
-
-    def matrix(self, parameters: Array) -> Array:
-        return softmax(self._mask + parameters.reshape(self._scale.shape) / self._scale, axis=1)
-
-    def pull_back(self, by_logits: Array) -> Array:
-        return (by_logits / self._scale).ravel()
+    def penalty_and_gradient(self, model: Transition, statistics: Array) -> tuple[float, Array]:
+        """-log prior, and the gradient of that plus the loss whose `statistics` are given."""
+        rates = model.matrix.diagonal()
+        apart = (rates - rates.mean()) / settings.RATE_SPREAD
+        penalty = apart @ apart / 2 - np.vdot(self.pseudo_counts, np.log(model.matrix + 1e-300))
+        counts = statistics + self.pseudo_counts - np.diag(rates * apart / settings.RATE_SPREAD)
+        gradient = (counts.sum(axis=1, keepdims=True) * model.matrix - counts) * self.scale
+        return float(penalty), gradient.reshape(len(self.start), -1).sum(axis=1)
 
 
-def _rows_of_a_class(possible: Array) -> Array:
-    return possible * np.where(np.eye(len(possible)), _RIGHT_ROWS, _WRONG_ROWS / (len(possible) - 1))
+def _pseudo_counts(possible: Array) -> Array:
+    wrong = settings.WRONG_ROWS / (len(possible) - 1)
+    return possible * np.where(np.eye(len(possible)), settings.RIGHT_ROWS, wrong)

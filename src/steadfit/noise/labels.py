@@ -1,74 +1,137 @@
-"""What is known about each row's label before any model has seen it."""
+"""A table's annotations by row: what is known about each one before any model has seen it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse as sp
 
+from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.hashing import mix
+from steadfit.noise.annotations import Annotations, Picked
+from steadfit.noise.task import Classification
 
-UNVERIFIED = -1
-_FEWEST_TO_JUDGE = 5
+BLANK = -1
+
+
+class Observed(NamedTuple):
+    """Rows that were told the same share a `pattern`, so label models work on few rows of `counts`.
+
+    Column k counts the sources that named class k. Column classes + k marks a row for which only a
+    reviewer did; other answers stay out, so that they can judge the models.
+    """
+
+    pattern: Array
+    counts: Any  # sparse only where it is large, since small sparse products are slow
+
+    def take(self, rows: Array | slice) -> "Observed":
+        return Observed(self.pattern[rows], self.counts)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """`given` and `truth` are positions among the classes; `truth` is -1 where nobody has checked.
+    """`annotations` hold class codes, and `weights` has an entry for each row.
 
-    A row whose given label is `trusted` is right. `noise_matrix` is the user's, if they know it.
+    The user may know the `noise_matrix`, or mark the classes whose label is always right as `clean`.
     """
 
-    given: Array
-    truth: Array
+    task: Classification
+    annotations: Annotations
     weights: Array
-    trusted: Array
+    clean: Array
     noise_matrix: Array | None = None
 
     @classmethod
-    def of(cls, given: Array, n_classes: int) -> Self:
-        """Labels of which nothing more is known."""
-        return cls(given, np.full(len(given), UNVERIFIED), np.ones(len(given)), np.zeros(n_classes, bool))
+    def of(cls, classes: Array, given: Array) -> Self:
+        """One source's codes, of which nothing more is known."""
+        annotations = Annotations(rows := np.flatnonzero(given != BLANK), 0, given[rows])
+        return cls(Classification(classes), annotations, np.ones(len(given)), np.zeros(len(classes), bool))
 
     def __len__(self) -> int:
-        return len(self.given)
+        return len(self.weights)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return replace(self, given=self.given[rows], truth=self.truth[rows], weights=self.weights[rows])
+        picked = self._entries[rows]
+        annotations = replace(self.annotations[picked.indices], row=picked.tocoo().row)
+        return replace(self, annotations=annotations, weights=self.weights[rows])
 
     @property
     def n_classes(self) -> int:
-        return len(self.trusted)
+        return len(self.task.classes)
+
+    @cached_property
+    def answers(self) -> Annotations:
+        return self.annotations[self.annotations.picked_by != Picked.NOT]
+
+    @cached_property
+    def truth(self) -> Array:
+        """Each row's verified class, or `BLANK`."""
+        truth = np.full(len(self), BLANK)
+        truth[self.answers.row] = self.answers.label
+        return truth
 
     @property
     def verified(self) -> Array:
-        return self.truth != UNVERIFIED
+        return self.truth != BLANK
+
+    @cached_property
+    def observed(self) -> Observed:
+        row, is_answer = self.annotations.row, self.annotations.picked_by != Picked.NOT
+        kept = ~is_answer | (np.bincount(row, minlength=len(self)) == 1)[row]
+        cells = row[kept], (self.annotations.label + self.n_classes * is_answer)[kept]
+        counts = sp.csr_array((np.ones(kept.sum(), np.uint64), cells), (len(self), 2 * self.n_classes))
+        keys = counts @ mix(np.arange(1, 2 * self.n_classes + 1))
+        _, firsts, pattern = np.unique(keys, return_index=True, return_inverse=True)
+        table = counts[firsts].astype(float)
+        return Observed(pattern, table.toarray() if np.prod(table.shape) < 10_000 else table)
+
+    @cached_property
+    def given(self) -> Array:
+        """The class that most of a row's sources name, or `BLANK` if it has none."""
+        counts = self.observed.counts[:, : self.n_classes]
+        return np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), BLANK)[self.observed.pattern]
+
+    @property
+    def counted(self) -> Array:
+        """Marks the rows that have a given label and weight: those that the findings are about."""
+        return (self.given != BLANK) & (self.weights > 0)
+
+    def votes(self) -> Array:
+        """Each class's share of a row's observed labels."""
+        counts = self.observed.counts @ np.tile(np.eye(self.n_classes), (2, 1))
+        return (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).astype(np.float32)[
+            self.observed.pattern
+        ]
 
     @property
     def possible(self) -> Array:
         """[true, given]: whether that can happen."""
-        return np.eye(self.n_classes, dtype=bool) | ~self.trusted
+        return np.eye(self.n_classes, dtype=bool) | ~self.clean
 
     @cached_property
     def rare(self) -> Array:
         """For each class, whether it has too few rows to judge."""
-        return np.bincount(self.given[self.weights > 0], minlength=self.n_classes) < _FEWEST_TO_JUDGE
+        return np.bincount(self.given[self.counted], minlength=self.n_classes) < settings.FEWEST_TO_JUDGE
 
     def trusting_rare(self) -> Self:
-        """Held-out scores never support a class of a few rows, so its labels are left as they are."""
-        return replace(self, trusted=self.trusted | self.rare)
+        return replace(self, clean=self.clean | self.rare)
 
     def settled(self, posterior: Array) -> Array:
         """`posterior` with each verified row's answer in place of the model's belief."""
-        if not self.verified.any():
+        if not len(self.answers):
             return posterior
-        return np.where(self.verified[:, None], one_hot(self.truth, self.n_classes), posterior)
+        return np.where(self.verified[:, None], self.task.certain(self.truth), posterior)
 
+    def error_chance(self, posterior: Array) -> Array:
+        """The posterior's mass away from the given label: summed, so that small chances keep their order."""
+        others = (self.given[:, None] != np.arange(self.n_classes)) & (self.given != BLANK)[:, None]
+        return np.minimum(np.einsum("nk,nk->n", posterior, others, dtype=float), 1)
 
-def one_hot(codes: Array, n_classes: int) -> Array:
-    return (codes[:, None] == np.arange(n_classes)).astype(np.float32)
-
-
-def chance_of(probabilities: Array, codes: Array) -> Array:
-    """probabilities[i, codes[i]] for each row i."""
-    return np.take_along_axis(probabilities, codes[:, None], axis=1)[:, 0]
+    @cached_property
+    def _entries(self) -> sp.csr_array:
+        count = len(self.annotations)
+        return sp.csr_array(
+            (np.ones(count, bool), (self.annotations.row, np.arange(count))), (len(self), count)
+        )

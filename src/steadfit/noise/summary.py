@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.noise.estimate import Estimate, Z
+from steadfit.noise.audit import Estimate, Z
 
 _SUGGESTED_AUDIT = 100
 _TOO_WIDE = 0.15

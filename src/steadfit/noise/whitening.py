@@ -58,7 +58,7 @@ class Whitened:
             covariance = matrix.gram(weights / weights.sum(), centre, scale)[: len(scale), : len(scale)]
             spectrum, axes = np.linalg.eigh(covariance)
             spectrum = np.maximum(spectrum, 0)
-        # Below some variance the penalty bends the objective more than the data do.
+        # Below some variance the penalty has more curvature than the data do.
         stretch = 1 / np.sqrt(spectrum + 4 * max(spectrum.sum(), 1) / weights.sum())
         stretch = stretch if axes is None else axes * stretch @ axes.T
         far = bool(np.abs(moments.mean * scale).max() > 1e6)

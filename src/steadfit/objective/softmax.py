@@ -33,6 +33,17 @@ def per_class(scores: Array) -> Array:
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
 
 
+def spread(scores: Array) -> float:
+    """The typical size of the part of `scores` that tells classes apart; never zero."""
+    centred = per_class(scores - scores.mean(axis=0))
+    return float((centred - centred.mean(axis=1, keepdims=True)).std()) + 1e-9
+
+
 def class_probabilities(scores: Array) -> Array:
-    """Shaped (rows, classes), from scores shaped (rows, outputs)."""
-    return np.ascontiguousarray(shares(per_class(scores).T).T)
+    """From scores shaped (rows, outputs). Each class lies together in memory, for long inner loops."""
+    if scores.shape[1] > 1:
+        return shares(np.ascontiguousarray(scores.T)).T
+    odds = np.ones((2, len(scores)))
+    np.exp(scores[:, 0].clip(-700, 700), out=odds[1], dtype=float)
+    odds *= 1 / odds.sum(axis=0)
+    return odds.T

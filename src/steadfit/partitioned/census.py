@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,8 +17,9 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.partitioned.pieces import Layout, Piece, pieces_of
 from steadfit.partitioned.workers import for_each
+from steadfit.pipeline.sampling import Sampler
+from steadfit.review.answers import rows_answered
 from steadfit.tables import cells
-from steadfit.tables.files.answers import rows_answered
 from steadfit.tables.files.dataset import Dataset, dataset_of, naming_column
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.table import Table
@@ -29,11 +31,8 @@ from steadfit.tables.roles import Roles
 if TYPE_CHECKING:
     from distributed import Client
 
-_MOST_ROWS = 400_000
 _MOST_BYTES = 100_000_000
-_FEWEST_OF_A_CLASS = 50
-_FEWEST_GROUPS = 100
-_WEIGHT = "\0weight"
+_INCLUSION = "\0inclusion"
 
 
 class Count(NamedTuple):
@@ -50,7 +49,7 @@ class Count(NamedTuple):
 
 @dataclass(frozen=True)
 class Census:
-    """`sample` also holds every row that has an answer. Its `places` count the rows of all pieces."""
+    """`sample` also holds every row that has an answer. Its `positions` count the rows of all pieces."""
 
     client: Client
     pieces: list[Piece]
@@ -66,8 +65,8 @@ class Census:
         kinds: Mapping[str, Kind],
         verified: Sequence[Path],
         seed: int,
-        *,
         continuous: bool,
+        unlabelled: bool,
     ) -> Census:
         # Row numbers are ids by being packed, which shows in the first rows and not in a sample.
         features = [name for name in table.columns if name not in (*roles.columns, *kinds)]
@@ -78,30 +77,45 @@ class Census:
             Path(table.source.name), Layout(table.columns, named, table.spelling, table.source.given_encoding)
         )
         counts = list(for_each(client, "Counting the rows", partial(_count, continuous), pieces))
-        draw = _Draw.of(counts, table.first, *rows_answered(verified, named), seed, continuous)
+        labels = sum((count.labels for count in counts), Counter[str]())
+        if not labels.total() - labels.pop("", 0):
+            raise InputError("No row has a label, so there is nothing to learn.")
+        most_rows = _MOST_BYTES * len(table.first) / table.first.estimated_size()
+        sampler = Sampler.of(
+            np.array([*labels.values()]), max(each.groups for each in counts), seed, most_rows
+        )
+        codes = {key: code for code, key in enumerate(labels)}
+        draw = _Draw(sampler, codes, *rows_answered(verified, named), continuous)
         drawn = for_each(client, "Drawing a sample", draw, list(zip(pieces, _starts(counts), strict=False)))
         frame = pl.concat([batch for batches in drawn for batch in batches], how="diagonal_relaxed")
-        sample = dataset_of(
-            frame.drop(LINE, _WEIGHT),
-            table,
-            named,
-            kinds,
-            continuous=continuous,
-        )
-        n_rows, weights = sum(count.rows for count in counts), frame[_WEIGHT].to_numpy()
+        sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, continuous, unlabelled)
+        n_rows, drawn_rows = sum(count.rows for count in counts), frame[sample.positions]
         sample = replace(
             sample,
-            places=frame[LINE].to_numpy(),
+            positions=drawn_rows[LINE].to_numpy(),
             n_rows=n_rows,
             n_blank=n_rows - sum(count.labelled for count in counts),
-            weights=weights if sample.weights is None else weights * sample.weights,
+            inclusion=drawn_rows[_INCLUSION].to_numpy(),
         )
         return cls(client, pieces, counts, sample)
 
     @property
     def starts(self) -> list[int]:
-        """The place of each piece's first row, and then the number of rows."""
+        """The position of each piece's first row, and then the number of rows."""
         return _starts(self.counts)
+
+    def by_piece(self, positions: Array) -> list[tuple[Piece, int, Array]]:
+        """Each piece, where it starts, and those of the sorted `positions` that it holds."""
+        parts = np.split(positions, np.searchsorted(positions, self.starts[1:-1]))
+        return list(zip(self.pieces, self.starts, parts, strict=False))
+
+    def cells(self, positions: Array, names: list[str]) -> pl.DataFrame:
+        """The rows at `positions`, as text."""
+        work = [(piece, own - start) for piece, start, own in self.by_piece(np.sort(positions)) if len(own)]
+        rows = chain(*for_each(self.client, "Fetching rows", partial(_cells_at, names), work))
+        return pl.DataFrame(list(rows), dict.fromkeys(names, pl.String), orient="row")[
+            positions.argsort().argsort()
+        ]
 
 
 def _starts(counts: list[Count]) -> list[int]:
@@ -132,65 +146,39 @@ def _count(continuous: bool, piece: Piece) -> Count:
 
 @dataclass(frozen=True)
 class _Draw:
-    """Takes each labelled row with the chance `share`; a rare class has more chance and less weight."""
+    """`Sampler.draw` for a piece. `codes` numbers the `strata`."""
 
-    share: float
-    chances: dict[str, float]
-    by_group: bool
-    answered_places: list[int]
+    sampler: Sampler
+    codes: dict[str, int]
+    answered_positions: list[int]
     answered_ids: list[str]
-    seed: int
     continuous: bool
 
-    @classmethod
-    def of(
-        cls,
-        counts: list[Count],
-        top: pl.DataFrame,
-        places: list[int],
-        ids: list[str],
-        seed: int,
-        continuous: bool,
-    ) -> _Draw:
-        labels = sum((count.labels for count in counts), Counter[str]())
-        if not (labelled := labels.total() - labels.pop("", 0)):
-            raise InputError("No row has a label, so there is nothing to learn.")
-        share = min(1.0, min(_MOST_ROWS, _MOST_BYTES * len(top) / top.estimated_size()) / labelled)
-        chances = {key: min(1.0, max(share, _FEWEST_OF_A_CLASS / rows)) for key, rows in labels.items()}
-        # With enough groups, whole ones are drawn, so that no row is judged by a model that saw its mates.
-        by_group = share * max(count.groups for count in counts) >= _FEWEST_GROUPS
-        return cls(share, chances, by_group, places, ids, seed, continuous)
-
     def __call__(self, work: tuple[Piece, int]) -> list[pl.DataFrame]:
-        piece, start = work
-        taken = []
+        (piece, start), taken = work, []
+        roles = piece.layout.roles
         for done, batch in piece.batches():
-            places = pl.Series(LINE, np.arange(len(batch)) + start + done)
-            chance = (
-                strata(batch, piece.layout, self.continuous)
-                .replace_strict(self.chances, default=0.0)
-                .to_numpy()
+            positions = groups = np.arange(len(batch)) + start + done
+            answered = np.isin(positions, self.answered_positions)
+            if roles.id and self.answered_ids:
+                answered |= cells.as_keys(batch[roles.id]).is_in(self.answered_ids).to_numpy()
+            if roles.groups:
+                keys = cells.as_keys(batch[roles.groups])
+                groups = np.where(keys == "", positions.astype(np.uint64), keys.hash())
+            codes = strata(batch, piece.layout, self.continuous).replace_strict(self.codes, default=-1)
+            chances = self.sampler.draw(codes.to_numpy(), positions, groups, answered)
+            taken.append(
+                batch.with_columns(pl.Series(LINE, positions), pl.Series(_INCLUSION, chances)).filter(
+                    chances > 0
+                )
             )
-            drawn = self._luck(batch, places, piece.layout.roles) < chance
-            keep = drawn | (self._answered(batch, places, piece.layout.roles) & (chance > 0))
-            weights = pl.Series(_WEIGHT, self.share / np.maximum(chance, self.share))
-            taken.append(batch.with_columns(places, weights).filter(keep))
         return taken
 
-    def _luck(self, batch: pl.DataFrame, places: pl.Series, roles: Roles) -> Array:
-        luck = uniform(places, self.seed)
-        if not self.by_group:
-            return luck
-        groups = cells.as_keys(batch[str(roles.groups)])
-        return np.where(groups == "", luck, uniform(groups, self.seed))
 
-    def _answered(self, batch: pl.DataFrame, places: pl.Series, roles: Roles) -> Array:
-        answered = np.isin(places, self.answered_places)
-        if roles.id and self.answered_ids:
-            answered |= cells.as_keys(batch[roles.id]).is_in(self.answered_ids).to_numpy()
-        return answered
-
-
-def uniform(keys: pl.Series, seed: int) -> Array:
-    """A random number in [0, 1) for each key: the same on any worker, and however the table is cut."""
-    return (keys.hash(seed).to_numpy() >> 11) / 2**53
+def _cells_at(names: list[str], work: tuple[Piece, Array]) -> list[tuple[str | None, ...]]:
+    """Copied through Python: a selection of polars strings would keep, and send, the whole batch."""
+    (piece, wanted), found = work, list[tuple[str | None, ...]]()
+    for done, batch in piece.batches(names):
+        chosen = batch[wanted[(wanted >= done) & (wanted < done + len(batch))] - done]
+        found += zip(*(cells.as_text(chosen[name]) for name in names), strict=True)
+    return found

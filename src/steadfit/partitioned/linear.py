@@ -21,8 +21,8 @@ def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuou
     """Fit on all rows, read as the sample suggests. `answers` are by position in the sample."""
     data = census.sample
     assert data.features.encoder
-    design = Design.fit(data.features, weights=data.weights)
-    corrected = {int(data.places[row]): label for row, label in answers.items()}
+    design = Design.fit(data.features, weights=data.sampling_weights)
+    corrected = {int(data.positions[row]): label for row, label in answers.items()}
     reader = _Reader(data.features.encoder, design, None if continuous else data.classes, corrected)
     X = _lazy(census, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
     weights = _lazy(census, reader.weights, np.dtype(float)) if data.roles.weights else None

@@ -18,8 +18,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from steadfit.report import plots
+from steadfit.review.sheet import CHANCE
 from steadfit.tables.atomic import replacing
-from steadfit.tables.files.review import CHANCE
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary

@@ -38,10 +38,8 @@ def plot_noise_matrix(summary: Summary, ax: Axes | None = None) -> Axes:
     errors = np.ma.masked_array(matrix, np.eye(len(places), dtype=bool))
     darkest = max(0.05, errors.max())
     mesh = ax.pcolormesh(errors, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white", linewidth=0.5)
-    names, middles = (
-        [_short(summary.classes[place].label, 18) for place in places],
-        np.arange(len(places)) + 0.5,
-    )
+    names = [_short(summary.classes[place].label, 18) for place in places]
+    middles = np.arange(len(places)) + 0.5
     crowded = max(map(len, names)) * len(names) > 40 and max(map(len, names)) > 2
     ax.set_xticks(middles, names, parse_math=False, rotation=90 if crowded else 0)
     ax.set_yticks(middles, names, parse_math=False)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserError
 from steadfit.objective import Box, ConvexSet
+from steadfit.threads import serial_blas
 
 Function = Callable[[Array], float]
 Subgradient = Callable[[Array], Array]
@@ -70,6 +72,21 @@ def maximise(
         lambda x: -function(x), lambda x: -np.asarray(supergradient(x)), over, start=start, tol=tol
     )
     return Minimum(least.point, -least.value)
+
+
+def descend(
+    objective: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    *,
+    steps: int,
+    tol: float,
+    lowest: Array | None = None,
+) -> Minimum:
+    """A local minimum of a smooth `objective`, which gives its value and gradient, by L-BFGS."""
+    bounds, options = None if lowest is None else Bounds(lowest), {"maxiter": steps, "ftol": tol, "gtol": 0}
+    with serial_blas:
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return Minimum(found.x, found.fun)
 
 
 def _projected_gradient(

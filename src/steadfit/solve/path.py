@@ -42,10 +42,8 @@ def strength_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
         costs = [cost for cost in (shape.value(w), shape.value(-w)) if 0 < cost < np.inf]
         return problem.curvature * problem.score_scale**2 / min(costs, default=1.0)
 
-    top, bottom = (
-        10 * balancing(spreads.max()),
-        balancing(spreads.min()) * 1e-3 / problem.survey.n_observations,
-    )
+    top = 10 * balancing(spreads.max())
+    bottom = balancing(spreads.min()) * 1e-3 / problem.survey.n_observations
     if isinstance(penalty, Separable) and penalty.l1:
         top = _zeroing_strength(problem) / penalty.l1 or top
     return top, min(bottom, 1e-3 * top)

@@ -60,10 +60,10 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def as_levels(column: pl.Series) -> pl.Series:
+def as_levels(column: pl.Series, missing: list[str] = MISSING) -> pl.Series:
     """Cells as keys, with "" for every spelling of a missing cell."""
     keys = as_keys(column)
-    return keys.set(keys.is_in(MISSING), "")
+    return keys.set(keys.is_in(missing), "")
 
 
 def as_keys(column: pl.Series) -> pl.Series:

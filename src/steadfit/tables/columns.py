@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,13 @@ from steadfit.tables.text import Vocabulary
 _MOST_LEVELS = 20_000
 _FEW_LEVELS = 32
 _FEW_ROWS = 1_000
-_DATE_PARTS = ("years since 2000", "month", "day", "weekday", "hour")
+DATE_PARTS: dict[str, Callable[[Any], pl.Series]] = {
+    "years since 2000": lambda moment: moment.epoch("s") / (365.25 * 86_400) - 30,
+    "month": lambda moment: moment.month(),
+    "day": lambda moment: moment.day(),
+    "weekday": lambda moment: moment.weekday(),
+    "hour": lambda moment: moment.hour() + moment.minute() / 60,
+}
 
 
 @dataclass(frozen=True)
@@ -61,22 +68,19 @@ class Date:
 
     name: str
     day_first: bool | None
+    parts: tuple[str, ...] = tuple(DATE_PARTS)
 
     def feature_names(self) -> list[str]:
-        return [f"{self.name}: {part}" for part in _DATE_PARTS]
+        return [f"{self.name}: {part}" for part in self.parts]
 
     def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
-        moment = cells.as_dates(
-            column, self.day_first if spelling.day_first is None else spelling.day_first
-        ).dt
-        years = moment.epoch("s") / (365.25 * 86_400) - 30
-        parts = [years, moment.month(), moment.day(), moment.weekday(), moment.hour() + moment.minute() / 60]
-        return [part.cast(pl.Float64) for part in parts]
+        dates = cells.as_dates(column, self.day_first if spelling.day_first is None else spelling.day_first)
+        return [DATE_PARTS[part](dates.dt).cast(pl.Float64) for part in self.parts]
 
 
 @dataclass(frozen=True)
 class Category:
-    """`levels` has the commonest first, and "" for a missing cell.
+    """`levels` has the commonest first, and "" for a cell that is spelled as in `missing`.
 
     `spellings` are the other ways in which the training table wrote them, which an exported model must know.
     """
@@ -84,6 +88,7 @@ class Category:
     name: str
     levels: list[str]
     spellings: list[str] = field(compare=False)
+    missing: list[str]
 
     @classmethod
     def fit(cls, column: pl.Series) -> Category:
@@ -95,7 +100,7 @@ class Category:
             counts = counts.head(max(1, int((counts["rows"] > 1).sum())))
         levels = counts["level"].head(_MOST_LEVELS).to_list()
         others = written.filter(pl.col("level").is_in(levels), pl.col("text") != pl.col("level"))
-        return cls(column.name, levels, sorted(others["text"]))
+        return cls(column.name, levels, sorted(others["text"]), list(cells.MISSING))
 
     def codes(self, column: pl.Series) -> Array:
         column = cells.as_text(column)
@@ -110,7 +115,7 @@ class Category:
         return dict(zip(spellings, self._places(pl.Series(spellings, dtype=pl.String)), strict=True))
 
     def _places(self, spellings: pl.Series) -> pl.Series:
-        return cells.as_levels(spellings).replace_strict(
+        return cells.as_levels(spellings, self.missing).replace_strict(
             self.levels, range(len(self.levels)), default=UNKNOWN
         )
 

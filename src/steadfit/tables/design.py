@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse as sp
 
 from steadfit.arrays import Array
+from steadfit.matrix import Blocks
 from steadfit.tables.features import UNKNOWN, DenseOrSparse, Features, side_by_side
 
 _MOST_DENSE_LEVELS = 256
@@ -37,22 +38,23 @@ class Design:
             mean, np.flatnonzero(has_missing), np.where(varies, deviation, 1.0), _peaks(features.sparse)
         )
 
-    def matrix(self, features: Features, dtype: type | None = None) -> DenseOrSparse:
-        """Dense, or CSR when there is text or there are many levels. `dtype` defaults to the numbers'."""
-        kind = np.dtype(dtype or features.numbers.dtype)
-        counts = features.level_counts
-        few_levels = sum(counts) <= max(_MOST_DENSE_LEVELS, len(self.mean))
-        if features.sparse is None and few_levels:
-            return self._dense(features, counts, kind)
-        blocks = [self._dense(features, [], kind)]
-        if counts:
-            blocks.append(_one_hot(features.codes, counts, kind))
-        if features.sparse is not None:
-            block = features.sparse
-            if self.sparse_scale is not None:
-                block = block @ sp.diags_array(1 / self.sparse_scale)
-            blocks.append(block.astype(kind, copy=False))
-        return side_by_side(blocks)
+    def matrix(self, features: Features) -> DenseOrSparse:
+        """Dense, or CSR when there is text or there are many levels."""
+        blocks = self.blocks(features, features.numbers.dtype, self.has_few_levels(features))
+        return side_by_side([blocks.dense] if blocks.sparse is None else [blocks.dense, blocks.sparse])
+
+    def has_few_levels(self, features: Features) -> bool:
+        return sum(features.level_counts) <= max(_MOST_DENSE_LEVELS, len(self.mean))
+
+    def blocks(self, features: Features, dtype: np.dtype, dense_levels: bool) -> Blocks:
+        counts, sparse = features.level_counts, []
+        if counts and not dense_levels:
+            sparse.append(_one_hot(features.codes, counts, dtype))
+        if (block := features.sparse) is not None:
+            block = block if self.sparse_scale is None else block @ sp.diags_array(1 / self.sparse_scale)
+            sparse.append(block.astype(dtype, copy=False))
+        dense = self._dense(features, counts if dense_levels else [], dtype)
+        return Blocks(dense, side_by_side(sparse) if sparse else None)
 
     def _dense(self, features: Features, counts: list[int], dtype: np.dtype) -> Array:
         """The numbers, their indicators, and the levels in `counts`, with no large temporary array."""

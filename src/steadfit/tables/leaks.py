@@ -10,16 +10,18 @@ _ROWS_LOOKED_AT = 5_000
 _FEWEST_ROWS = 50
 
 
-def leaking_columns(features: Features, y: Array, label: str, *, continuous: bool) -> list[str]:
+def leaking_columns(
+    features: Features, y: Array, labelled: Array, label: str, *, continuous: bool
+) -> list[str]:
     """The columns that alone all but fix `y`, or that are named after it and go far to fix it.
 
     Sort the rows by a column. The measure is how much neighbours differ in y, as a share of how much
     two random rows do.
     """
-    if not features.encoder or len(features) < _FEWEST_ROWS:
+    if not features.encoder or labelled.sum() < _FEWEST_ROWS:
         return []
     # Shuffling breaks ties at random, for the file may be sorted by its label.
-    rows = np.random.default_rng(0).permutation(len(features))[:_ROWS_LOOKED_AT]
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(labelled))[:_ROWS_LOOKED_AT]
     target = y[rows] if continuous else np.unique(y[rows], return_inverse=True)[1]
     columns = [*features.numbers[rows].T, *features.codes[rows].T]
 

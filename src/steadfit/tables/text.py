@@ -27,17 +27,18 @@ class Vocabulary:
     words: list[str]
     keys: Array
     idf: Array
+    word_pattern: str
 
     @classmethod
     def fit(cls, texts: pl.Series) -> Vocabulary:
-        tokens = _tokens(texts)
+        tokens = _tokens(texts, _WORD)
         words = _shared(tokens, "word")["word"]
         terms = _shared(_terms(tokens, words), "key")
         idf = 1 + np.log((1 + len(texts)) / (1 + terms["rows"].to_numpy()))
-        return cls(words.to_list(), terms["key"].to_numpy(), idf.astype(np.float32))
+        return cls(words.to_list(), terms["key"].to_numpy(), idf.astype(np.float32), _WORD)
 
     def transform(self, texts: pl.Series) -> sp.csr_array:
-        terms = _terms(_tokens(texts), pl.Series(self.words, dtype=pl.String))
+        terms = _terms(_tokens(texts, self.word_pattern), pl.Series(self.words, dtype=pl.String))
         # One sort brings equal terms together, and makes the search for them run through memory in order.
         cells, counts = np.unique(
             terms["key"].to_numpy() * len(texts) + terms["row"].to_numpy(), return_counts=True
@@ -59,9 +60,9 @@ class Vocabulary:
         ]
 
 
-def _tokens(texts: pl.Series) -> pl.DataFrame:
+def _tokens(texts: pl.Series, pattern: str) -> pl.DataFrame:
     """A row for each word of each text, in order."""
-    words = pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD)
+    words = pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(pattern)
     rows = texts.to_frame("word").lazy().with_row_index("row")
     return rows.with_columns(words).explode("word").drop_nulls().collect(engine="streaming")
 

@@ -67,15 +67,7 @@ def _survey(batch: Batch) -> tuple[Any, ...]:
     with np.errstate(all="ignore"):
         if y.ndim == 1 and y.dtype.kind == "f" and total:
             mean = weights @ y / total
-            targets, n_soft = (
-                Moments(total, mean, weights @ (y - mean) ** 2 / total),
-                int(np.count_nonzero(np.abs(y) != 1)),
-            )
-        counts = (
-            n,
-            matrix.size,
-            n_soft,
-            n * isinstance(matrix, Dense),
-            float(batch.copies.sum()),
-        )
+            targets = Moments(total, mean, weights @ (y - mean) ** 2 / total)
+            n_soft = int(np.count_nonzero(np.abs(y) != 1))
+        counts = (n, matrix.size, n_soft, n * isinstance(matrix, Dense), float(batch.copies.sum()))
         return *counts, matrix.moments(weights), targets

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.folds import Folds
+from steadfit.matrix import Matrix
 from steadfit.solve.data.shard import Shard
 from steadfit.solve.problem import Problem
 
@@ -23,20 +25,22 @@ def folds(problem: Problem) -> list[tuple[Problem, Problem]]:
     return pairs or [(problem, problem)]
 
 
+def deal(matrix: Matrix, y: Array, weights: Array, scale: Array) -> Array:
+    """Fold ids, stratified by label. Equal rows with equal labels are one group. Weight 0 goes last."""
+    probe = matrix.matvec(np.random.default_rng(0).standard_normal(matrix.shape[1]) * scale)
+    label = np.where(weights > 0, y if y.ndim == 1 else y.argmax(axis=1), 1e300)
+    return Folds.of(probe.astype(np.float32) + 1j * label, label).ids
+
+
 def _deal(shard: Shard) -> tuple[Shard, Array, Array]:
-    """Sort the rows by label, then by a hash of their values, and number their copies in that order."""
-    matrix = shard.design.matrix
-    probe = np.random.default_rng(0).standard_normal(matrix.shape[1]) * shard.design.scale
-    label = shard.y if shard.y.ndim == 1 else shard.y.argmax(axis=1)
-    order = np.lexsort((matrix.matvec(probe), label))
-    counts = shard.copies.astype(float)
-    ends = np.empty_like(counts)
-    ends[order] = counts[order].cumsum()
-    return shard, ends - counts, ends
+    """Each row's group has copies with the numbers from one array up to the other."""
+    ids = deal(shard.design.matrix, shard.y, shard.weights, shard.design.scale)
+    counts = np.bincount(ids, shard.copies)
+    return shard, (counts.cumsum() - counts)[ids], counts.cumsum()[ids]
 
 
 def _held_weights(dealt: tuple[Shard, Array, Array], fold: int) -> Array:
-    """Copy number c goes to fold c mod `N_FOLDS`."""
+    """Copy number c goes to fold c mod `N_FOLDS`: a table of few different rows needs each in every fit."""
     shard, starts, ends = dealt
     held = np.ceil((ends - fold) / N_FOLDS) - np.ceil((starts - fold) / N_FOLDS)
     return shard.weights * (held / np.maximum(ends - starts, 1))

@@ -12,7 +12,7 @@ from steadfit.solve.classes import class_totals
 from steadfit.solve.data.batches import Batch
 from steadfit.solve.data.rows import Rows
 from steadfit.solve.problem import Problem
-from steadfit.solve.selection.folds import N_FOLDS
+from steadfit.solve.selection.folds import N_FOLDS, deal
 
 Scored = list[tuple[Array, Array, Array]]  # runs of rows: their scores, labels and weights
 _ROWS = 3000
@@ -27,8 +27,9 @@ def scored_out_of_fold(
     batches: Rows, problem: Problem, n_classes: int, refit: Callable[[Rows], tuple[Array, Array]]
 ) -> Scored:
     """Rows scored by the `refit` to the other folds. Copies share a fold, as weights would."""
-    probe = np.random.default_rng(0).standard_normal(problem.n_columns) / problem.spreads
-    dealt, n_held, scored = batches.map(_dealt, probe), problem.survey.n_rows // N_FOLDS + 1, Scored()
+    dealt = batches.map(_dealt, 1 / problem.spreads)
+    n_held = problem.survey.n_rows // N_FOLDS + 1
+    scored = Scored()
     for fold in range(min(N_FOLDS, -(-_ROWS // n_held))):
         if class_totals(others := dealt.map(_fold, fold, False), n_classes).all():
             scored += scored_rows(dealt.map(_fold, fold, True), *refit(others), n_held)
@@ -61,8 +62,8 @@ def _scored_sample(batch: Batch, coef: Array, intercept: Array, stride: int) -> 
     return [(per_class(scores), batch.y[rows], batch.weights[rows])]
 
 
-def _dealt(batch: Batch, probe: Array) -> tuple[Batch, Array]:
-    return batch, np.floor(100 * batch.matrix.matvec(probe)) % N_FOLDS
+def _dealt(batch: Batch, scale: Array) -> tuple[Batch, Array]:
+    return batch, deal(batch.matrix, batch.y, batch.weights, scale) % N_FOLDS
 
 
 def _fold(dealt: tuple[Batch, Array], fold: int, held: bool) -> Batch:

@@ -24,12 +24,13 @@ from steadfit.tables.roles import Roles
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows that have a label. `places` says where each stands among all `n_rows` data rows."""
+    """`y` is None where it is blank. `positions` count all `n_rows` data rows, of which these may be a
+    sample, drawn with the probabilities `inclusion`."""
 
     name: str
     features: Features
     y: Array
-    places: Array
+    positions: Array
     n_rows: int
     n_blank: int
     merged_spellings: list[list[str]]
@@ -38,10 +39,22 @@ class Dataset:
     ids: pl.Series | None = None
     groups: Array | None = None
     weights: Array | None = None
+    inclusion: Array | None = None
 
     @cached_property
     def classes(self) -> Array:
-        return np.array(sorted(set(self.y.tolist())), self.y.dtype)
+        return np.array(sorted(set(self.y.tolist()) - {None}), self.y.dtype)
+
+    @property
+    def sampling_weights(self) -> Array | None:
+        """`weights`, with less for the rows that were drawn more often."""
+        if self.inclusion is None:
+            return self.weights
+        return self.inclusion.min() / self.inclusion * (1 if self.weights is None else self.weights)
+
+    @cached_property
+    def labelled(self) -> Array:
+        return np.not_equal(self.y, np.array(None))
 
 
 def read_dataset(
@@ -51,20 +64,24 @@ def read_dataset(
     spelling: Spelling = UNSETTLED,
     *,
     continuous: bool = False,
+    unlabelled: bool = False,
 ) -> Dataset:
-    """`kinds` overrules how columns are read. Without a named id column, one that looks it is taken."""
+    """`kinds` overrules how columns are read. Without a named id column, one that looks it is taken.
+
+    Rows with a blank label are kept only if `unlabelled`. They never shape how the columns are read.
+    """
     if source.format == "libsvm":
         if kinds or any(astuple(roles)[1:]):
             raise InputError(
                 f"{source.name} is LIBSVM text, which has no named columns for options to refer to."
             )
         labels, matrix = read_whole_libsvm(source)
-        places, y, merged = _target(labels, spelling, continuous)
-        features = Features.of(matrix)[places]
-        return Dataset(source.name, features, y, places, len(labels), len(labels) - len(y), merged)
+        positions, y, merged = _target(labels, spelling, continuous)
+        features = Features.of(matrix)[positions]
+        return Dataset(source.name, features, y, positions, len(labels), len(labels) - len(y), merged)
     table, roles, kinds = open_labelled(source, roles, kinds or {}, spelling)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
-    return dataset_of(frame, table, roles, kinds, continuous=continuous)
+    return dataset_of(frame, table, roles, kinds, continuous, unlabelled)
 
 
 def open_labelled(
@@ -79,30 +96,58 @@ def open_labelled(
 
 
 def dataset_of(
-    frame: pl.DataFrame, table: Table, roles: Roles, kinds: Mapping[str, Kind], *, continuous: bool
+    frame: pl.DataFrame,
+    table: Table,
+    roles: Roles,
+    kinds: Mapping[str, Kind],
+    continuous: bool,
+    unlabelled: bool,
 ) -> Dataset:
     """From rows of `table`."""
-    places, y, merged = _target(frame[str(roles.label)], table.spelling, continuous)
-    n_rows, frame = len(frame), frame[places] if len(places) < len(frame) else frame
-    encoder = Encoder.fit(frame.drop(pl.selectors.by_name(roles.columns)), kinds, table.spelling)
-    roles = replace(roles, id=roles.id or naming_column(encoder.ids, frame))
-    features = encoder.transform(frame, table.spelling)
+    positions, y, merged = _target(frame[str(roles.label)], table.spelling, continuous)
+    known = frame[positions] if len(positions) < len(frame) else frame
+    encoder = Encoder.fit(known.drop(pl.selectors.by_name(roles.columns)), kinds, table.spelling)
+    roles = replace(roles, id=roles.id or naming_column(encoder.ids, known))
+    weights = row_weights(known[roles.weights], table.spelling) if roles.weights else None
+    counts = len(frame), len(frame) - len(y)
+    if unlabelled and len(y) < len(frame):
+        y = _spread(y, positions, np.full(len(frame), None))
+        weights = weights if weights is None else _spread(weights, positions, np.ones(len(frame)))
+        known, positions = frame, np.arange(len(frame))
     return Dataset(
-        *(table.source.name, features, y, places, n_rows, n_rows - len(y), merged, roles, table),
-        ids=cells.as_text(frame[roles.id]) if roles.id else None,
-        groups=_group_numbers(frame[roles.groups]) if roles.groups else None,
-        weights=row_weights(frame[roles.weights], table.spelling) if roles.weights else None,
+        *(
+            table.source.name,
+            encoder.transform(known, table.spelling),
+            y,
+            positions,
+            *counts,
+            merged,
+            roles,
+            table,
+        ),
+        ids=cells.as_text(known[roles.id]) if roles.id else None,
+        groups=_group_numbers(known[roles.groups]) if roles.groups else None,
+        weights=weights,
     )
 
 
+def _spread(values: Array, positions: Array, over: Array) -> Array:
+    over[positions] = values
+    return over
+
+
 def _target(column: pl.Series, spelling: Spelling, continuous: bool) -> tuple[Array, Array, list[list[str]]]:
-    """The places of the rows that have a label, those labels, and the spellings that were merged."""
+    """The positions of the rows that have a label, those labels, and the spellings that were merged."""
     if continuous:
         column = target_numbers(column, spelling)
-    places = np.flatnonzero(column.is_not_null() if continuous else label_keys(column) != "")
-    if not len(places):
+    positions = np.flatnonzero(column.is_not_null() if continuous else label_keys(column) != "")
+    if not len(positions):
         raise InputError(f"Column {column.name!r} is empty, so there is nothing to learn.")
-    return (places, column[places].to_numpy(), []) if continuous else (places, *class_labels(column[places]))
+    return (
+        (positions, column[positions].to_numpy(), [])
+        if continuous
+        else (positions, *class_labels(column[positions]))
+    )
 
 
 def naming_column(ids: list[str], frame: pl.DataFrame) -> str | None:

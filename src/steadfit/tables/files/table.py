@@ -63,9 +63,9 @@ class Table:
             raise InputError(f"{self.source.name} has a header but no rows.")
         return pl.concat(done, how="diagonal_relaxed", rechunk=False).drop(LINE)
 
-    def rows(self, places: Array) -> pl.DataFrame:
-        """The data rows at `places`, counted from 0, in that order."""
-        wanted = pl.DataFrame({LINE: places}, {LINE: pl.Int64})
+    def rows(self, positions: Array) -> pl.DataFrame:
+        """The data rows at `positions`, counted from 0, in that order."""
+        wanted = pl.DataFrame({LINE: positions}, {LINE: pl.Int64})
         found, done = [], 0
         for batch in self.batches():
             numbered = batch.with_columns(pl.int_range(done, done + len(batch)).alias(LINE))
@@ -114,10 +114,10 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
     if part.format == "json" or batch.is_empty():  # JSON leaves empty cells out
         return batch.with_columns(pl.lit(None).alias(name) for name in absent)
     try:
-        places = find_columns(names, present := [name for name in batch.columns if name != LINE])
+        positions = find_columns(names, present := [name for name in batch.columns if name != LINE])
     except InputError as error:
         raise InputError(f"{part.name} differs from the first file. {error}") from None
-    return batch.rename({present[place]: name for place, name in zip(places, names, strict=True)})
+    return batch.rename({present[place]: name for place, name in zip(positions, names, strict=True)})
 
 
 def _data_rows(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,107 @@
+"""Random audits: which rows are drawn, and the shares that their answers measure."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.stats import chi2, rankdata
+
+from steadfit.arrays import Array
+from steadfit.hashing import uniform
+from steadfit.noise.annotations import Picked
+from steadfit.noise.labels import Labels
+
+Z = 1.645
+_SEED = 2**40  # past any seed that draws a sample
+_UNLIKELY = 1e-4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share between 0 and 1, with its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, variance: float) -> Self:
+        reach = Z * np.sqrt(variance)
+        return cls(*np.clip([value, value - reach, value + reach], 0, 1).tolist())
+
+    @classmethod
+    def of_mean(cls, values: Array, weights: Array, variance: float = 0.0) -> Self:
+        """For rows like these, with a further `variance` that their number does not lessen."""
+        shares = weights / weights.sum()
+        mean, inverse_count = shares @ values, shares @ shares
+        return cls.around(mean, (mean * (1 - mean) + inverse_count) * inverse_count + variance)
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
+
+
+def prediction_powered(chances: Array, outcomes: Array, weights: Array, audit: Array) -> Estimate:
+    """The share of rows for which something holds, whether or not the model behind `chances` is right.
+
+    `outcomes` is NaN where nobody has checked. Those rows count with their chance plus the mean of
+    (outcome - chance) under the weights `audit`, so a good model narrows the interval and a bad one does
+    not bias it. Z² pseudo-counts keep the interval open when the audit met no surprise.
+    """
+    unknown, shares = np.isnan(outcomes), weights / weights.sum()
+    known, rest = shares[~unknown] @ outcomes[~unknown], shares[unknown].sum()
+    value = known + shares[unknown] @ chances[unknown]
+    if not (audited := audit > 0).any():
+        return Estimate(float(value), float(known), float(known + rest))
+    residuals, votes = (outcomes - chances)[audited], audit[audited] / audit.sum()
+    correction, inverse_count = votes @ residuals, votes @ votes
+    scatter = votes**2 @ (residuals - correction) ** 2 / inverse_count + Z**2 * inverse_count
+    reach = Z * np.sqrt(scatter * (rest**2 * inverse_count + shares[unknown] @ shares[unknown]))
+    # A handful of answers moves the value part of the way.
+    ends = (
+        value + rest * correction * np.array([1 / (1 + (3 * inverse_count) ** 2), 1, 1]) + [0, -reach, reach]
+    )
+    return Estimate(*np.clip(ends, known, min(1, known + rest)).tolist())
+
+
+def audit_weights(labels: Labels) -> Array:
+    """How much of the table each row that was verified at random stands for; 0 for the others."""
+    drawn, weights = labels.answers[labels.answers.picked_by == Picked.AT_RANDOM], np.zeros(len(labels))
+    weights[drawn.row] = 1 / drawn.inclusion_probability
+    return weights * labels.weights * labels.counted
+
+
+def audit_priority(positions: Array) -> Array:
+    """Audits draw the rows with the lowest first. It is always the same, so that a later fit can know it."""
+    return uniform(positions, _SEED)
+
+
+def with_picks(labels: Labels, positions: Array, suspicion: Array, n_rows: float) -> Labels:
+    """Record how rows were picked, for a user who has not said, and what share of `n_rows` was drawn.
+
+    The random ones are those of lowest `audit_priority`, if more of them are verified than chance would have
+    it. Otherwise they are all such rows, if those look like a random sample, and else there are none.
+    """
+    entries = labels.annotations
+    if (unknown := entries.picked_by == Picked.UNKNOWN).any():
+        order = np.argsort(audit_priority(positions))
+        verified = labels.verified[order := order[labels.counted[order]]]
+        drawn = order[: np.argmin(np.append(verified, False))]
+        if len(drawn) < len(order) and verified.mean() ** len(drawn) >= _UNLIKELY**2:
+            drawn = order if _looks_random(labels[order], suspicion[order]) else order[:0]
+        guess = np.where(np.isin(entries.row, drawn), Picked.AT_RANDOM, Picked.BY_CHOICE)
+        entries = replace(entries, picked_by=np.where(unknown, guess, entries.picked_by))
+    random = entries.picked_by == Picked.AT_RANDOM
+    unsaid = random & np.isnan(entries.inclusion_probability)
+    chances = np.where(unsaid, random.sum() / n_rows, entries.inclusion_probability)
+    return replace(labels, annotations=replace(entries, inclusion_probability=chances))
+
+
+def _looks_random(labels: Labels, suspicion: Array) -> bool:
+    """Whether the verified rows are like the others in class and in `suspicion`, and not only corrections."""
+    if (labels.truth != labels.given)[verified := labels.verified].all():
+        return False
+    ranks = (rankdata(suspicion)[verified] - 0.5) / len(labels) - 0.5
+    expected = np.bincount(labels.given, minlength=labels.n_classes) * verified.mean()
+    misfit = (np.bincount(labels.given[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
+    statistics = [12 * len(ranks) * ranks.mean() ** 2, misfit.sum()]
+    return bool(chi2.sf(statistics, [1, len(expected) - 1]).min() > _UNLIKELY)

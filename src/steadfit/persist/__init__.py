@@ -1,0 +1,1 @@
+"""The model file: stable tags, explicit state, and migrations."""

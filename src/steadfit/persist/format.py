@@ -1,0 +1,80 @@
+"""All that a model file may hold: each stable tag, the class that it stands for today, and its fields.
+
+A class may move or be renamed by editing its line. To change what is stored, add a migration. An
+estimator may lack some of its listed attributes. It also stores its parameters and any that a user added.
+"""
+
+_FITTED = "encoder_ design_ n_features_in_ feature_names_in_ roles_ classes_"
+_LINEAR = f"{_FITTED} expansion_ coef_ intercept_ objective_ gap_ n_iter_ alpha_ radius_ temperature_"
+_OBJECTIVES = {
+    "loss": "LossMaximum:first,second LossSum:first,second Transformed:loss,factor,scale,shift",
+    "margin": "Exponential GeneralisedCrossEntropy:q Hinge LeakyHinge:leak Logistic:scale MadaBoost "
+    "NoiseCorrected:loss,noise Sigmoid SquaredHinge SquaredMargin Unhinged ZeroOne",
+    "penalty": "PenaltyMaximum:first,second PenaltyMultiple:penalty,factor PenaltySum:first,second",
+    "residual": "Absolute Huber:delta Quantile:level Squared",
+    "separable": "Blend:l1,lp,p,lower,upper Box:lower,upper ElasticNet:l1_ratio L1 L2 Lp:p "
+    "NoPenalty PositiveCone",
+    "sets": "Ball:p,radius Epigraph:function Norm:p",
+}
+FORMAT = {
+    "boost.ColumnSum": ("boost.columns.ColumnSum", "base column moves n_columns"),
+    "boost.Forest": ("boost.Forest", "base steps roots column threshold missing_left left values gains"),
+    "estimators.BoostingClassifier": (
+        "BoostingClassifier",
+        f"{_FITTED} columns_ ensemble_ n_rounds_ sharpness_ feature_importances_",
+    ),
+    "estimators.Ensemble": ("stacking.ensemble.Ensemble", "reader parts weights bias"),
+    "estimators.KernelPart": ("stacking.ensemble.KernelPart", "metric nystroem coef intercept"),
+    "estimators.LinearClassifier": ("LinearClassifier", _LINEAR),
+    "estimators.LinearPart": ("stacking.ensemble.LinearPart", "coef intercept"),
+    "estimators.LinearRegressor": ("LinearRegressor", _LINEAR),
+    "estimators.MixtureClassifier": ("MixtureClassifier", f"{_FITTED} coef_ intercept_ noise_matrix_"),
+    "estimators.OwnPart": ("stacking.own.OwnPart", "design estimator n_classes"),
+    "estimators.Reader": ("stacking.views.Reader", "design dense_levels clip"),
+    "estimators.RobustClassifier": ("RobustClassifier", f"{_FITTED} stacked_ findings_"),
+    "estimators.Stack": ("stacking.stack.Stack", "weights bias"),
+    "estimators.StackedModel": (
+        "stacking.ensemble.StackedModel",
+        "ensemble label_model meta_stack meta_parts",
+    ),
+    "estimators.SupportVectorClassifier": (
+        "SupportVectorClassifier",
+        f"{_LINEAR} support_ support_vectors_ margin_",
+    ),
+    "estimators.TreePart": ("stacking.ensemble.TreePart", "forest"),
+    "matrix.Nystroem": ("matrix.Nystroem", "kernel gamma degree landmarks projection"),
+    "matrix.Polynomial": ("matrix.Polynomial", "degree"),
+    "noise.Annotations": ("noise.Annotations", "row source label picked_by inclusion_probability"),
+    "noise.CalibrationBin": ("noise.summary.CalibrationBin", "confidence accuracy rows"),
+    "noise.ClassNoise": ("noise.summary.ClassNoise", "label rows flagged noise mistaken_for too_few"),
+    "noise.Estimate": ("noise.Estimate", "value low high"),
+    "noise.Findings": ("noise.Findings", "classes_ rows complete answers overview"),
+    "noise.InstanceDependent": (
+        "noise.instance.InstanceDependent",
+        "transition smoothed centres spreads clean parameters shares",
+    ),
+    "noise.RowFindings": (
+        "noise.findings.RowFindings",
+        "row given suggested error_proba unchecked audit_priority",
+    ),
+    "noise.Summary": (
+        "noise.Summary",
+        "rows verified audited flagged noise is_floor classes matrix accuracy plain_accuracy calibration "
+        "features members",
+    ),
+    "noise.Transition": ("noise.transition.Transition", "matrix"),
+    "tables.Category": ("tables.columns.Category", "name levels spellings missing"),
+    "tables.Date": ("tables.columns.Date", "name day_first parts"),
+    "tables.Design": ("tables.Design", "mean gaps scale sparse_scale"),
+    "tables.Encoder": ("tables.Encoder", "columns"),
+    "tables.LeftOut": ("tables.columns.LeftOut", "name reason"),
+    "tables.Number": ("tables.columns.Number", "name"),
+    "tables.Roles": ("tables.roles.Roles", "label id groups weights"),
+    "tables.Text": ("tables.columns.Text", "name vocabulary"),
+    "tables.Vector": ("tables.columns.Vector", "name length"),
+    "tables.Vocabulary": ("tables.text.Vocabulary", "words keys idf word_pattern"),
+} | {
+    f"objective.{name}": (f"objective.{module}.{name}", fields.replace(",", " "))
+    for module, entries in _OBJECTIVES.items()
+    for name, _, fields in (entry.partition(":") for entry in entries.split())
+}

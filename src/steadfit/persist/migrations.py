@@ -1,0 +1,52 @@
+"""From each version of the format to the next. A migration sees records only, never today's classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from steadfit.persist.state import Record, walk
+
+_UNSPACED_1 = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_CONSTANTS_1: dict[str, dict[str, Any]] = {
+    "tables.Category": {"missing": ["", *r"na n/a #n/a <na> nan nat null none \n ? - -- – — .".split()]},  # noqa: SIM905
+    "tables.Date": {"parts": ("years since 2000", "month", "day", "weekday", "hour")},
+    "tables.Vocabulary": {
+        "word_pattern": rf"[\w--[{_UNSPACED_1}]]+|[{_UNSPACED_1}\p{{Extended_Pictographic}}]"
+    },
+}
+
+
+def _from_1(record: Record) -> Record:
+    """Version 1 left constants to the code, and stored neither the label model nor the answers."""
+    fields = record.fields
+    fields |= _CONSTANTS_1.get(record.tag, {})
+    if record.tag == "noise.Findings":
+        given, none = fields.pop("given"), np.empty(0, int)
+        rows = {"row": np.arange(len(given)), "given": given, "error_proba": fields.pop("error_proba_")}
+        rows |= {name: fields.pop(name) for name in ("suggested", "unchecked")}
+        rows["audit_priority"] = np.random.default_rng(0x5EAD).permutation(len(given)).argsort()
+        answers = Record("noise.Annotations", dict.fromkeys(["row", "source", "label", "picked_by"], none))
+        fields |= {"rows": Record("noise.RowFindings", rows), "complete": len(given) > 0, "answers": answers}
+    if record.tag == "estimators.RobustClassifier" and "ensemble_" in fields:
+        reader, encoder = fields["ensemble_"].fields["reader"].fields, fields["encoder_"]
+        columns = encoder.fields["columns"] if encoder else ()
+        levels = sum(len(column.fields.get("levels", ())) for column in columns)
+        del reader["densify"]
+        reader |= {"clip": 8.0, "dense_levels": levels <= max(256, len(reader["design"].fields["mean"]))}
+        transition = Record(
+            "noise.Transition", {"matrix": fields["findings_"].fields["overview"].fields["matrix"]}
+        )
+        parts = {"ensemble": fields.pop("ensemble_"), "label_model": transition}
+        fields["stacked_"] = Record("estimators.StackedModel", parts)
+    return record
+
+
+_CHAIN: list[Callable[[Record], Record]] = [_from_1]
+VERSION = len(_CHAIN) + 1
+
+
+def migrated(state: Any, version: int) -> Any:
+    for migration in _CHAIN[version - 1 :]:
+        state = walk(state, migration)
+    return state

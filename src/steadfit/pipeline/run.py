@@ -1,0 +1,113 @@
+"""Sample, fit, score each partition, sum."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, Protocol
+
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.noise.audit import with_picks
+from steadfit.noise.findings import Findings
+from steadfit.noise.labels import BLANK
+from steadfit.pipeline.copies import Merged, content_keys
+from steadfit.pipeline.estimates import Tally, summarise
+from steadfit.pipeline.rows import Rows
+from steadfit.pipeline.sampling import Sampler
+from steadfit.progress import announce
+from steadfit.stacking.beliefs import Beliefs
+from steadfit.stacking.ensemble import StackedModel
+from steadfit.stacking.fit import fit_stacked
+from steadfit.stacking.importance import important_features
+from steadfit.stacking.training import Training
+from steadfit.stacking.views import Reader
+
+
+class Partitions(Protocol):
+    """A table, wherever it is. Findings are kept for all rows, or for the `kept` next in line for review."""
+
+    @property
+    def kept(self) -> int | None: ...
+
+    def sample(self, seed: int) -> tuple[Rows, Array]:
+        """The rows that `Sampler` draws, and their inclusion probabilities."""
+
+    def scan(self, score: Callable[[Rows], Tally], add: Callable[[Tally, Tally], Tally]) -> Iterable[Tally]:
+        """The sums of `score` over the rows outside the sample, a partition at a time."""
+
+
+@dataclass
+class InMemory:
+    rows: Rows
+    kept = None
+
+    def sample(self, seed: int) -> tuple[Rows, Array]:
+        rows, labels = self.rows, self.rows.labels
+        strata = np.where(labels.counted, labels.given, BLANK)
+        counts, groups = np.bincount(strata + 1, minlength=labels.n_classes + 1)[1:], rows.positions
+        if (sampler := Sampler.of(counts, 0, seed)).rates.min() < 1:
+            groups = content_keys(rows.features) if rows.groups is None else rows.groups
+            sampler = Sampler.of(counts, len(np.unique(groups)), seed)
+        chances = sampler.draw(strata, rows.positions, groups, labels.verified & (labels.weights > 0))
+        self._outside = chances == 0
+        return rows[chances > 0], chances[chances > 0]
+
+    def scan(self, score: Callable[[Rows], Tally], add: Callable[[Tally, Tally], Tally]) -> Iterable[Tally]:
+        for start in range(0, len(self._outside), step := 100_000):
+            if len(block := start + np.flatnonzero(self._outside[start : start + step])):
+                yield score(Rows(self.rows.features[block], self.rows.labels[block], block))
+
+
+def run(
+    table: Partitions, estimators: Sequence[Any], seed: int, names: Array | None
+) -> tuple[StackedModel, Findings]:
+    """`names` are those of the columns, if the features do not know them."""
+    sample, chances = table.sample(seed)
+    merged = Merged.of(
+        replace(sample, labels=replace(sample.labels, weights=sample.labels.weights / chances)), seed
+    )
+    features, sample = sample.features[merged.rows], replace(sample, features=sample.features[np.arange(0)])
+    training = Training((reader := Reader.fit(features)).views(features), merged.labels, merged.folds, seed)
+    del features  # the views hold all of it
+    model, beliefs, shares = fit_stacked(training, reader, estimators)
+    explanation: dict[str, Any] = {
+        "features": important_features(model.ensemble, list(shares.values()), training.views, names),
+        "members": dict(sorted(shares.items(), key=lambda item: -item[1])),
+    }
+    del training
+    announce("Scoring every row", 0.9)
+    add = partial(_add, table.kept)
+    found = findings_of(
+        sample, chances, beliefs[merged.index], table.scan(partial(_score, model), add), table.kept
+    )
+    return model, replace(found, overview=replace(found.overview, **explanation))
+
+
+def findings_of(
+    sample: Rows, chances: Array, beliefs: Beliefs, others: Iterable[Tally] = (), kept: int | None = None
+) -> Findings:
+    labels = with_picks(
+        sample.labels, sample.positions, beliefs.suspicion, float(sample.labels.counted @ (1 / chances))
+    )
+    own = Tally.of(sample.positions, labels, beliefs.posterior)
+    tally = reduce(partial(_add, kept), others, _trimmed(kept, own))
+    summary = summarise(replace(labels, weights=labels.weights / chances), beliefs, tally)
+    answers = replace(labels.answers, row=sample.positions[labels.answers.row])
+    return Findings(labels.task.classes, tally.joined, kept is None, answers, summary)
+
+
+def _score(model: StackedModel, rows: Rows) -> Tally:
+    """Rows outside the sample are new to the model, so its scores for them are held out."""
+    return Tally.of(rows.positions, rows.labels, model.posterior(rows.features, rows.labels))
+
+
+def _add(kept: int | None, one: Tally, other: Tally) -> Tally:
+    return _trimmed(kept, one + other)
+
+
+def _trimmed(kept: int | None, tally: Tally) -> Tally:
+    if kept is None:
+        return tally
+    rows = tally.joined
+    return replace(tally, rows=[rows.take(np.union1d(rows.choose(kept, 0)[0], rows.choose(0, kept)[1]))])

@@ -1,0 +1,1 @@
+"""The review file, and the answers that come back in it."""

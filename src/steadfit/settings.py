@@ -1,0 +1,80 @@
+"""The numbers that change what `RobustClassifier` answers, each with its reason.
+
+No prediction of a saved model reads them. Those that depend on the number of rows do so smoothly, so that
+one more row never switches the algorithm.
+"""
+
+import numpy as np
+
+# The sample
+MOST_ROWS = 400_000  # more cost time and memory, and gained under 0.1 points
+MOST_SCORES = 25_000_000  # rows × classes of one member's out-of-fold scores, which are held in memory
+FEWEST_OF_A_CLASS = 50  # a rare class is drawn more often, and weighs less, until it has this many rows
+FEWEST_GROUPS_DRAWN = 100  # fewer whole groups would not stand for the table, so rows are drawn instead
+CHANCE_MARGIN = 10  # equal rows are separate evidence up to this multiple of the number that chance gives
+
+# The members' inputs
+CLIP = 8.0  # in standard deviations, so that no stray cell rules a score
+WIDEST_DENSIFIED = 300  # a sparse matrix this narrow is an ordinary table, on which kernels and trees work
+SCALING_ROWS, SCALING_CELLS = (3000, 20_000), 1_000_000  # enough for the 1% quantiles that set the scales
+
+# The members
+FOLDS = 5  # each fit sees 80% of the rows
+CHEAP_FOLDS = 10  # where a fold costs one subtraction, fits may as well see 90%
+FEWEST_GROUPS = 10  # a member that learns from the first rows still needs a group for each fold
+WIDEST_WHITENED = 100  # more columns are mostly embeddings, whose weak directions are noise
+KERNEL_SHARPNESS = 2.0, 1.0  # -log of the kernel at the usual distance: below and from 200 columns
+WHITENED_SHARPNESS = 0.5  # whitened distances hold more noise, so this kernel is wider
+WHITENING_FLOOR = 0.05  # of the mean variance: directions with less are not blown up
+KERNEL_CELLS = 16_000_000, 40_000_000  # rows × landmarks in memory; tables of many cells get the latter
+SECOND_KERNEL_ROWS = 5000  # with more, the plain kernel adds nothing to the whitened one
+BAYES_SMOOTHING = 2.0  # pseudo-counts of naive Bayes, in mean cells
+MIXTURE_SCORES, MIXTURE_WEIGHTS = 40_000, 300  # the mixture is slow, and only wins on narrow tables
+TREE_SCORES, TREE_CLASSES = 1_000_000, 100  # a round costs rows × classes
+TREE_COLUMNS = 50  # a tree looks at half of the columns, and at most this many
+NARROW = 100  # on more columns, trees must pass a short trial: embeddings mean nothing column by column
+TRIAL_ROWS, TRIAL_ROUNDS, TRIAL_RATE = 10_000, 25, 0.4
+TREE_RIDGE = 2.0, 40.0  # on a leaf's step: always, and for each unit of noise
+
+
+def landmarks(n_rows: int, n_classes: int, cells: float) -> int:
+    """More rows and classes earn more, until that would outgrow the table or take too long."""
+    return int(min(4 * np.sqrt(n_rows * n_classes), np.sqrt(cells / 12), 1500, 2e8 / n_rows))
+
+
+def boosting(n_rows: int) -> tuple[float, float, float, float, float]:
+    """Depth, bins, rounds, learning rate and row share. More rows bear finer trees, in fewer rounds."""
+    schedule = [(5, 6, 8), (64, 160, 255), (300, 300, 150), (0.2, 0.2, 0.3)]
+    depth, bins, rounds, rate = (np.interp(np.log(n_rows), np.log([3e3, 2e4, 8e4]), row) for row in schedule)
+    return depth, bins, rounds, rate, min(0.7, 100_000 / n_rows)
+
+
+# The stack
+STACK_ROWS, STACK_SCORES = 50_000, 2_000_000  # it has few parameters, so an even sample will do
+USUAL_SIZE = 3.0  # of |a|², for standardised scores
+SHARPNESS_PRICE = 2.0  # the most that a large a costs, in log-likelihood; it holds back weak evidence
+LOW_PRICE = 0.05  # the same where the targets are probabilities, which have earned their sharpness
+LEAST_WEIGHT = 0.01  # of the first member: it breaks the tie when rows are too few to hold any out
+BIAS_PRECISION = 0.02  # keeps the bias of a class without rows finite
+SHRINKAGE = 0.2  # of the covariance in discriminant analysis, whose classes may have few rows
+
+# The transition matrix. Its priors matter only where the data cannot tell noise from overlap.
+FIRST_NOISE = 0.1  # where the search starts
+RIGHT_ROWS, WRONG_ROWS = 5.0, 1.0  # pseudo-counts for each class
+UNIFORM_ROWS = 6.0  # pseudo-counts that draw a free matrix towards the uniform one
+RATE_SPREAD = 0.1  # how far the classes' rates of noise usually differ
+ENTRY_PRICE = 0.7  # in log-likelihood; a free entry that fits only chance gains 0.5 on average
+FEWEST_TO_JUDGE = 5  # out-of-fold scores never support a class with fewer rows, so its labels are kept
+MISFIT = 0.04  # no model is quite right, so intervals allow for this share of the errors
+
+# The mixture
+MIXTURE_RIGHT_ROWS = 3.0  # pseudo-counts for each class, so that noise is claimed only on evidence
+LEAST_CONTRAST = 0.4  # bounds how far flips may loosen the prior on the weights
+SEARCH_ROWS, SEARCH_WEIGHTS = 20_000, 150  # with more weights, a better optimum would only fit the noise
+
+# The model of the verified rows
+LEAST_NOISE = 0.02  # no answer is taken to be impossible
+META_PRECISION = 2.0  # of the prior on a meta-feature's weight, against 1 for a bias
+PRIOR_PRECISIONS = 1.0, 10.0  # a loose and a tight prior compete with the transition matrix
+PATTERN_PRICE = 2.0  # the lead in log-likelihood that they need over it
+ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many ordinary ones are verified
