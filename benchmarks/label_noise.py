@@ -30,9 +30,10 @@ class Outcome(NamedTuple):
     cpu_seconds: float
 
 
-def options(description: str) -> argparse.Namespace:
+def options(description: str, needs_data: bool = True) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the data folder")
+    if needs_data:
+        parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--no-peers", action="store_true", help="the peers take most of the time")

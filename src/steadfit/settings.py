@@ -13,10 +13,22 @@ FEWEST_OF_A_CLASS = 50  # a rare class is drawn more often, and weighs less, unt
 FEWEST_GROUPS_DRAWN = 100  # fewer whole groups would not stand for the table, so rows are drawn instead
 CHANCE_MARGIN = 10  # equal rows are separate evidence up to this multiple of the number that chance gives
 
+# Rows that would vouch for each other
+FEWEST_ITEMS = 50  # fewer clusters or ids are kinds of rows, which new rows will share, and not items
+NEAR_NUMBERS = 0.15, 2.0  # near copies lie within this share of the usual distance, and this many times
+NEAR_TEXTS = 0.55, 1.4  # ... nearer than other rows; one changed word moves a short text a long way
+LONG_TEXT = 8  # texts of fewer terms are alike by chance
+MATCH_ODDS = 100  # against a chance match on as many cells, anywhere in the table
+ITEM_LIKENESS = 0.5  # the kappa of one id's labels from which it names an item, and not a mere trait
+TIME_BLOCKS, LONGEST_BLOCK = 20, 2000  # long enough to outlast a drift, and enough of them for the folds
+FORWARD_ROWS = 20_000  # forward validation fits again, so it takes a sample
+UNLIKELY = 1e-4  # the p-value below which a pattern is acted on
+
 # The members' inputs
 CLIP = 8.0  # in standard deviations, so that no stray cell rules a score
 WIDEST_DENSIFIED = 300  # a sparse matrix this narrow is an ordinary table, on which kernels and trees work
 SCALING_ROWS, SCALING_CELLS = (3000, 20_000), 1_000_000  # enough for the 1% quantiles that set the scales
+FLAG_ROWS = 3.0  # a value that m rows have counts (m - 1) / (m - 1 + this): one row decides nothing
 
 # The members
 FOLDS = 5  # each fit sees 80% of the rows

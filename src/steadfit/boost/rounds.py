@@ -1,6 +1,6 @@
 """The one boosting loop: pick the steepest base classifier, step along it, repeat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, Generic, Protocol, TypeVar
@@ -37,11 +37,15 @@ class Base(Protocol[Model]):
 
 @dataclass(frozen=True)
 class Boosted(Generic[Model]):
-    """A fitted model. With held-out rows: their scores as (rows, outputs), and their risk by round."""
+    """A fitted model. With held-out rows: their scores as (rows, outputs), and their risk by round.
+
+    `after` gives the model after any number of the rounds that were run.
+    """
 
     model: Model
     held_out_scores: Array | None
     held_out_risks: Array
+    after: Callable[[int], Model]
 
 
 class _Watch:
@@ -91,9 +95,13 @@ def boost(
             announce("Boosting", len(steps) / n_rounds)
             if watch and watch.rounds_without_gain(base, member, step) >= patience:
                 break
-    kept = watch.best_round if watch else len(members)
-    model = base.assemble(data, start, members[:kept], np.array(steps[:kept], np.float64))
-    return Boosted(model, watch.best_scores.T if watch else None, np.array(watch.risks[1:] if watch else []))
+
+    def after(kept: int) -> Model:
+        return base.assemble(data, start, members[:kept], np.array(steps[:kept], np.float64))
+
+    if not watch:
+        return Boosted(after(len(members)), None, np.empty(0), after)
+    return Boosted(after(watch.best_round), watch.best_scores.T, np.array(watch.risks[1:]), after)
 
 
 def _newton_rounds(

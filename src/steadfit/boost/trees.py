@@ -1,7 +1,7 @@
 """Histogram trees as base classifiers. A stump is a tree of depth 1."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +73,9 @@ class Trees:
         tree = _Tree(nodes, gains, values.astype(np.float32))
         return tree, _outputs(tree, reached)
 
+    def _columns(self, count: int, rng: np.random.Generator) -> Array:
+        return _sample_columns(count, self.column_share, rng)
+
     def _lanes(self, gradient: Array, curvature: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """One curvature and one or three gradients a row: what the splits are chosen on."""
         if len(gradient) == 1:
@@ -88,7 +91,7 @@ class Trees:
         self, data: Binned, curvature: Array, gradient: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         rows = _sample_rows(data.shape[0], self.row_share, rng)
-        columns = _sample_columns(data.shape[1], self.column_share, rng)
+        columns = self._columns(data.shape[1], rng)
         depth = int(self.max_depth + (rng.random() if self.max_depth % 1 else 0))
         room = min(2 ** min(depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
         nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
@@ -130,6 +133,28 @@ class Trees:
             values=np.ascontiguousarray(values.T[leaf]),
             gains=np.bincount(column, gains, data.shape[1]).astype(np.float64),
         )
+
+
+@dataclass(frozen=True)
+class FocusedTrees(Trees):
+    """For a few useful columns among many, in one fit. Most trees see the columns that have gained the most
+    so far, beside a random share. Ever more rarely, one sees all of them."""
+
+    _gains: list[Array] = field(default_factory=list, init=False)
+
+    def propose(
+        self, data: Binned, gradient: Array, curvature: Array, rng: np.random.Generator
+    ) -> tuple[_Tree, Array]:
+        tree, outputs = super().propose(data, gradient, curvature, rng)
+        gains = np.bincount(tree.nodes[:, COLUMN], tree.gains, data.shape[1])
+        self._gains.append(gains + 0.9 * self._gains[-1] if self._gains else gains)
+        return tree, outputs
+
+    def _columns(self, count: int, rng: np.random.Generator) -> Array:
+        if (done := len(self._gains)) & (done - 1) == 0:
+            return np.arange(count, dtype=np.uint32)
+        drawn = _sample_columns(count, self.column_share / 2, rng)
+        return np.union1d(drawn, np.argsort(-self._gains[-1])[: len(drawn)]).astype(np.uint32)
 
 
 def _aligned(count: int, length: int) -> Array:

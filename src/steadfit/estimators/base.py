@@ -105,7 +105,7 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         if encode:
-            X = tables.Encoder.fit(X).transform(X)
+            X = tables.Encoder.fit(X).for_training(X)
         features = X if isinstance(X, Features) else Features.of(float_matrix(_frame_values(X)))
         self.encoder_ = features.encoder
         names = [column.name for column in self.encoder_.columns] if self.encoder_ else _column_names(X)

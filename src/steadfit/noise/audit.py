@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 from scipy.stats import chi2, rankdata
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.noise.annotations import Picked
@@ -13,7 +15,6 @@ from steadfit.noise.labels import Labels
 
 Z = 1.645
 _SEED = 2**40  # past any seed that draws a sample
-_UNLIKELY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,31 @@ class Estimate:
         return cls(*np.clip([value, value - reach, value + reach], 0, 1).tolist())
 
     @classmethod
-    def of_mean(cls, values: Array, weights: Array, variance: float = 0.0) -> Self:
-        """For rows like these, with a further `variance` that their number does not lessen."""
-        shares = weights / weights.sum()
-        mean, inverse_count = shares @ values, shares @ shares
-        return cls.around(mean, (mean * (1 - mean) + inverse_count) * inverse_count + variance)
+    def of_mean(
+        cls, values: Array, weights: Array, variance: float = 0.0, groups: Array | None = None
+    ) -> Self:
+        """Wilson's interval for rows like these, of which those in one of `groups` may err together.
+
+        `variance` is a further one, which more rows would not lessen.
+        """
+        mean = float(np.clip(np.average(values, weights=weights), 0, 1))
+        count = effective_rows(values - mean, weights, groups)
+        n_groups = len(values) if groups is None else np.count_nonzero(np.bincount(groups))
+        z = stdtrit(max(n_groups - 1, 1), 0.95)
+        centre, damping = (mean + z * z / (2 * count)) / (1 + z * z / count), 1 + z * z / count
+        reach = z * np.sqrt((mean * (1 - mean) + z * z / (4 * count)) / count / damping**2 + variance)
+        return cls(*np.clip([mean, min(mean, centre - reach), max(mean, centre + reach)], 0, 1).tolist())
 
     def __str__(self) -> str:
         return f"{self.value:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
+
+
+def effective_rows(residuals: Array, weights: Array, groups: Array | None) -> float:
+    """How many independent rows of equal weight would tell as much: Kish's count over the design effect."""
+    count, parts = weights.sum() ** 2 / (weights @ weights), weights * residuals
+    if groups is None or not parts.any():
+        return float(count)
+    return float(count / max(np.sum(np.bincount(groups, parts) ** 2) / (parts @ parts), 1))
 
 
 def prediction_powered(chances: Array, outcomes: Array, weights: Array, audit: Array) -> Estimate:
@@ -86,7 +104,7 @@ def with_picks(labels: Labels, positions: Array, suspicion: Array, n_rows: float
         order = np.argsort(audit_priority(positions))
         verified = labels.verified[order := order[labels.counted[order]]]
         drawn = order[: np.argmin(np.append(verified, False))]
-        if len(drawn) < len(order) and verified.mean() ** len(drawn) >= _UNLIKELY**2:
+        if len(drawn) < len(order) and verified.mean() ** len(drawn) >= settings.UNLIKELY**2:
             drawn = order if _looks_random(labels[order], suspicion[order]) else order[:0]
         guess = np.where(np.isin(entries.row, drawn), Picked.AT_RANDOM, Picked.BY_CHOICE)
         entries = replace(entries, picked_by=np.where(unknown, guess, entries.picked_by))
@@ -104,4 +122,4 @@ def _looks_random(labels: Labels, suspicion: Array) -> bool:
     expected = np.bincount(labels.given, minlength=labels.n_classes) * verified.mean()
     misfit = (np.bincount(labels.given[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
     statistics = [12 * len(ranks) * ranks.mean() ** 2, misfit.sum()]
-    return bool(chi2.sf(statistics, [1, len(expected) - 1]).min() > _UNLIKELY)
+    return bool(chi2.sf(statistics, [1, len(expected) - 1]).min() > settings.UNLIKELY)

@@ -42,6 +42,33 @@ class CalibrationBin:
 
 
 @dataclass(frozen=True)
+class Repeats:
+    copies: int = 0
+    near_copies: int = 0
+    repeated_items: int = 0
+    item_columns: tuple[str, ...] = ()
+    conflicts: int = 0
+    conflicting_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Drop:
+    label: Any
+    newest: float
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class TimeOrder:
+    column: str | None
+    blocked: bool
+    hidden: bool
+    agreement: Estimate
+    drop: Drop | None
+
+
+@dataclass(frozen=True)
 class Summary:
     """`noise` is the share of wrong labels. Without an audit it `is_floor`: it misses systematic errors.
 
@@ -62,6 +89,9 @@ class Summary:
     calibration: tuple[CalibrationBin, ...]
     features: dict[str, float] = field(default_factory=dict)
     members: dict[str, float] = field(default_factory=dict)
+    agreement: Estimate | None = None
+    repeats: Repeats = Repeats()
+    time_order: TimeOrder | None = None
 
     @property
     def verdict(self) -> str:

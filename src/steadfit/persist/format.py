@@ -30,7 +30,7 @@ FORMAT = {
     "estimators.LinearRegressor": ("LinearRegressor", _LINEAR),
     "estimators.MixtureClassifier": ("MixtureClassifier", f"{_FITTED} coef_ intercept_ noise_matrix_"),
     "estimators.OwnPart": ("stacking.own.OwnPart", "design estimator n_classes"),
-    "estimators.Reader": ("stacking.views.Reader", "design dense_levels clip"),
+    "estimators.Reader": ("stacking.views.Reader", "design dense_levels clip hidden"),
     "estimators.RobustClassifier": ("RobustClassifier", f"{_FITTED} stacked_ findings_"),
     "estimators.Stack": ("stacking.stack.Stack", "weights bias"),
     "estimators.StackedModel": (

@@ -33,6 +33,7 @@ def _from_1(record: Record) -> Record:
         columns = encoder.fields["columns"] if encoder else ()
         levels = sum(len(column.fields.get("levels", ())) for column in columns)
         del reader["densify"]
+        reader["hidden"] = np.empty(0, int)
         reader |= {"clip": 8.0, "dense_levels": levels <= max(256, len(reader["design"].fields["mean"]))}
         transition = Record(
             "noise.Transition", {"matrix": fields["findings_"].fields["overview"].fields["matrix"]}

@@ -42,7 +42,7 @@ class Tally:
         return rows.take(np.argsort(rows.row))
 
 
-def summarise(labels: Labels, beliefs: Beliefs, tally: Tally) -> Summary:
+def summarise(labels: Labels, beliefs: Beliefs, groups: Array | None, tally: Tally) -> Summary:
     """Rates come from the sample, whose weights stand for the whole table, and counts from `tally`."""
     counted = np.flatnonzero(labels.counted)
     rates = _Rates(labels[counted], beliefs[counted])
@@ -60,6 +60,11 @@ def summarise(labels: Labels, beliefs: Beliefs, tally: Tally) -> Summary:
         else labels.noise_matrix,
         accuracy=rates.accuracy(predicted),
         plain_accuracy=None if plain is None else rates.accuracy(plain),
+        agreement=Estimate.of_mean(
+            predicted == rates.labels.given,
+            rates.labels.weights,
+            groups=None if groups is None else groups[counted],
+        ),
         calibration=rates.calibration(predicted),
     )
 

@@ -11,8 +11,10 @@ from steadfit.arrays import Array
 from steadfit.noise.audit import with_picks
 from steadfit.noise.findings import Findings
 from steadfit.noise.labels import BLANK
-from steadfit.pipeline.copies import Merged, content_keys
+from steadfit.pipeline.dependence.arrange import arrange, conflicts
+from steadfit.pipeline.dependence.copies import content_keys
 from steadfit.pipeline.estimates import Tally, summarise
+from steadfit.pipeline.forward import validate_forward
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.sampling import Sampler
 from steadfit.progress import announce
@@ -20,8 +22,6 @@ from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import StackedModel
 from steadfit.stacking.fit import fit_stacked
 from steadfit.stacking.importance import important_features
-from steadfit.stacking.training import Training
-from steadfit.stacking.views import Reader
 
 
 class Partitions(Protocol):
@@ -64,35 +64,37 @@ def run(
 ) -> tuple[StackedModel, Findings]:
     """`names` are those of the columns, if the features do not know them."""
     sample, chances = table.sample(seed)
-    merged = Merged.of(
-        replace(sample, labels=replace(sample.labels, weights=sample.labels.weights / chances)), seed
+    arranged = arrange(
+        replace(sample, labels=replace(sample.labels, weights=sample.labels.weights / chances)), seed, names
     )
-    features, sample = sample.features[merged.rows], replace(sample, features=sample.features[np.arange(0)])
-    training = Training((reader := Reader.fit(features)).views(features), merged.labels, merged.folds, seed)
-    del features  # the views hold all of it
-    model, beliefs, shares = fit_stacked(training, reader, estimators)
-    explanation: dict[str, Any] = {
-        "features": important_features(model.ensemble, list(shares.values()), training.views, names),
-        "members": dict(sorted(shares.items(), key=lambda item: -item[1])),
-    }
-    del training
+    training, time_order = arranged.training, None
+    if arranged.timeline:
+        training, time_order = validate_forward(training, arranged.timeline)
+    model, beliefs, shares = fit_stacked(training, estimators)
     announce("Scoring every row", 0.9)
-    add = partial(_add, table.kept)
-    found = findings_of(
-        sample, chances, beliefs[merged.index], table.scan(partial(_score, model), add), table.kept
+    others = table.scan(partial(_score, model), partial(_add, table.kept))
+    groups = training.folds.ids[arranged.index]
+    found = findings_of(replace(sample, groups=groups), chances, beliefs[arranged.index], others, table.kept)
+    rows, sets = conflicts(arranged.items, sample.labels.given)
+    summary = replace(
+        found.overview,
+        features=important_features(model.ensemble, list(shares.values()), training.views, names),
+        members=dict(sorted(shares.items(), key=lambda item: -item[1])),
+        repeats=replace(arranged.repeats, conflicts=len(np.unique(sets)), conflicting_rows=len(rows)),
+        time_order=time_order,
     )
-    return model, replace(found, overview=replace(found.overview, **explanation))
+    return model, replace(found, overview=summary)
 
 
 def findings_of(
     sample: Rows, chances: Array, beliefs: Beliefs, others: Iterable[Tally] = (), kept: int | None = None
 ) -> Findings:
-    labels = with_picks(
-        sample.labels, sample.positions, beliefs.suspicion, float(sample.labels.counted @ (1 / chances))
-    )
+    """`sample.groups` are numbered from 0."""
+    n_rows = float(sample.labels.counted @ (1 / chances))
+    labels = with_picks(sample.labels, sample.positions, beliefs.suspicion, n_rows)
     own = Tally.of(sample.positions, labels, beliefs.posterior)
     tally = reduce(partial(_add, kept), others, _trimmed(kept, own))
-    summary = summarise(replace(labels, weights=labels.weights / chances), beliefs, tally)
+    summary = summarise(replace(labels, weights=labels.weights / chances), beliefs, sample.groups, tally)
     answers = replace(labels.answers, row=sample.positions[labels.answers.row])
     return Findings(labels.task.classes, tally.joined, kept is None, answers, summary)
 

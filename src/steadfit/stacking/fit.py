@@ -19,7 +19,6 @@ from steadfit.stacking.own import own
 from steadfit.stacking.stack import Stack, distil, fit_stack
 from steadfit.stacking.training import Fitted, Member, Training, scores_of
 from steadfit.stacking.trees import trees, trees_suit
-from steadfit.stacking.views import Reader
 
 _NEVER = -1e4
 
@@ -32,7 +31,7 @@ class StackedFit(NamedTuple):
     shares: dict[str, float]
 
 
-def fit_stacked(training: Training, reader: Reader, estimators: Sequence[Any]) -> StackedFit:
+def fit_stacked(training: Training, estimators: Sequence[Any]) -> StackedFit:
     labels, pool = training.labels, _Members(training, estimators)
     fits, stack, transition = pool.fit_to_labels()
     beliefs = Beliefs.of(stack.scores(_scores(fits)), transition, labels)
@@ -46,7 +45,7 @@ def fit_stacked(training: Training, reader: Reader, estimators: Sequence[Any]) -
     # A row's label has shaped its neighbours' posterior, so the new scores are not truly out of fold. They
     # are weighed against the earlier probabilities, which are, and never used to judge a row.
     fits = pool.fit_again(list(pool.members) if len(labels.answers) else pool.smooth, posterior)
-    ensemble, shares = _ensemble(fits, distil(_scores(fits), beliefs.probabilities, labels), reader, training)
+    ensemble, shares = _ensemble(fits, distil(_scores(fits), beliefs.probabilities, labels), training)
     if len(labels.answers):
         return StackedFit(
             StackedModel(ensemble, learned, stack, tuple(fit.part for fit in meta)), beliefs, shares
@@ -54,6 +53,11 @@ def fit_stacked(training: Training, reader: Reader, estimators: Sequence[Any]) -
     if labels.noise_matrix is None:
         transition = Transition.fit(Transition.statistics(posterior, labels.observed, labels.weights))
     return StackedFit(StackedModel(ensemble, transition), beliefs, shares)
+
+
+def fit_to_labels(training: Training) -> Ensemble:
+    """The first round alone, for when only its predictions are wanted."""
+    return _ensemble(*_Members(training, ()).fit_to_labels()[:2], training)[0]
 
 
 class _Members:
@@ -123,15 +127,15 @@ def _fit_to_answers(training: Training, posterior: Array) -> list[Fitted]:
     return fits
 
 
-def _ensemble(
-    fits: dict[str, Fitted], stack: Stack, reader: Reader, training: Training
-) -> tuple[Ensemble, dict[str, float]]:
+def _ensemble(fits: dict[str, Fitted], stack: Stack, training: Training) -> tuple[Ensemble, dict[str, float]]:
     """Of the members that have weight. A class without rows is never predicted."""
     sizes = stack.weights * [spread(scores) for scores in _scores(fits)]
     shares = {name: float(size / sizes.sum()) for name, size in zip(fits, sizes, strict=True) if size}
     seen = np.isin(np.arange(training.labels.n_classes), training.labels.annotations.label)
     bias = stack.bias if seen.all() else np.where(seen, stack.bias, _NEVER)
-    return Ensemble(reader, tuple(fits[name].part for name in shares), stack.weights[sizes > 0], bias), shares
+    return Ensemble(
+        training.reader, tuple(fits[name].part for name in shares), stack.weights[sizes > 0], bias
+    ), shares
 
 
 def _scores(fits: dict[str, Fitted]) -> list[Array]:

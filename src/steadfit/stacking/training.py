@@ -1,7 +1,7 @@
 """What members learn from, and what they hand back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from steadfit.arrays import Array
 from steadfit.folds import Folds
 from steadfit.noise.labels import Labels
 from steadfit.stacking.ensemble import Part, by_blocks
-from steadfit.stacking.views import Views
+from steadfit.stacking.views import Reader, Views
 
 Splits = list[tuple[Array, Array]]
 
@@ -20,6 +20,7 @@ Splits = list[tuple[Array, Array]]
 class Training:
     """Rows in random order with each group together, so that the first rows are a fair sample."""
 
+    reader: Reader
     views: Views
     labels: Labels
     folds: Folds
@@ -29,7 +30,11 @@ class Training:
         return len(self.labels)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return type(self)(self.views.take(rows), self.labels[rows], self.folds[rows], self.seed)
+        return type(self)(self.reader, self.views.take(rows), self.labels[rows], self.folds[rows], self.seed)
+
+    def hiding(self, columns: Array) -> Self:
+        reader = self.reader.hiding(columns)
+        return replace(self, reader=reader, views=reader.views(self.views.features))
 
 
 class Fitted(NamedTuple):

@@ -1,4 +1,4 @@
-"""The boosted-tree member: one booster a fold, each stopped by its own held-out rows, and their mean."""
+"""The boosted-tree member: one booster a fold, stopped by the held-out rows of the others, and their mean."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import numpy as np
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.boost import Binned, Boosted, CrossEntropy, Forest, Risk, Trees, boost
+from steadfit.boost.trees import FocusedTrees
 from steadfit.noise.likelihood import ForwardCorrected
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class
@@ -46,21 +47,29 @@ class _Boosters:
         self.splits = training.folds.split(settings.FOLDS)
         self.binned = Binned.of(training.views.table, max_bins=int(bins))
         column_share = min(0.5, settings.TREE_COLUMNS / self.binned.shape[1])
-        self.trees = Trees(depth, np.dot(settings.TREE_RIDGE, [1, noise]), 1, row_share, column_share)
+        kind = Trees if self.binned.shape[1] <= settings.NARROW else FocusedTrees
+        self.trees = partial(kind, depth, np.dot(settings.TREE_RIDGE, [1, noise]), 1, row_share, column_share)
 
     def __call__(self, targets: Array) -> Fitted:
-        fits = parallel_map(
-            lambda fold: self.without(fold, targets, self.n_rounds, self.rate), range(len(self.splits))
+        fit = partial(self.without, targets=targets, n_rounds=self.n_rounds, rate=self.rate)
+        fits, table = parallel_map(fit, range(len(self.splits))), self.training.views.table
+        # A booster that its own held-out rows had stopped would flatter them, so the others' do.
+        longest = max(len(fit.held_out_risks) for fit in fits)
+        risks = np.array(
+            [np.pad(fit.held_out_risks, (0, longest - len(fit.held_out_risks)), "edge") for fit in fits]
         )
-        scores = in_row_order(self.splits, [np.asarray(fit.held_out_scores) for fit in fits])
-        return Fitted(TreePart(Forest.average([fit.model for fit in fits])), scores)
+        forests = [
+            fit.after(1 + (risks.sum(axis=0) - own).argmin()) for fit, own in zip(fits, risks, strict=True)
+        ]
+        scores = [forest.scores(table[held]) for forest, (_, held) in zip(forests, self.splits, strict=True)]
+        return Fitted(TreePart(Forest.average(forests)), in_row_order(self.splits, scores))
 
     def without(self, fold: int, targets: Array, n_rounds: float, rate: float) -> Boosted[Forest]:
         rest, held = ((self.binned.take(rows), self._risk(targets, rows)) for rows in self.splits[fold])
         start = self.training.labels.task.baseline(targets.sum(axis=0, dtype=float))
         rng = np.random.default_rng([self.training.seed, fold])
         return boost(
-            self.trees, *rest, start, n_rounds=int(n_rounds), learning_rate=rate, held_out=held, rng=rng
+            self.trees(), *rest, start, n_rounds=int(n_rounds), learning_rate=rate, held_out=held, rng=rng
         )
 
     def _risk(self, targets: Array, rows: Array) -> Risk:

@@ -25,11 +25,12 @@ class Views(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Makes `Views`. Standardised numbers are cut off at ±`clip`."""
+    """Makes `Views`. Standardised numbers are cut off at ±`clip`, and those in `hidden` are read as 0."""
 
     design: Design
     dense_levels: bool
     clip: float
+    hidden: Array
 
     @classmethod
     def fit(cls, features: Features) -> Self:
@@ -41,11 +42,19 @@ class Reader:
             features = Features.of(features.sparse.toarray())
         design = Design.fit(features, standardise=True)
         rows = int(np.clip(settings.SCALING_CELLS // (1 + features.numbers.shape[1]), *settings.SCALING_ROWS))
-        return cls(
-            _robustly_scaled(design, features.numbers[:rows]), design.has_few_levels(features), settings.CLIP
+        design = _robustly_scaled(design, features.numbers[:rows], max(len(features) / rows, 1))
+        return cls(design, design.has_few_levels(features), settings.CLIP, np.empty(0, int))
+
+    def hiding(self, columns: Array) -> Self:
+        scale = np.where(
+            np.isin(np.arange(len(self.design.mean)), columns), np.inf, np.asarray(self.design.scale)
         )
+        return replace(self, design=replace(self.design, scale=scale), hidden=columns)
 
     def views(self, features: Features) -> Views:
+        if len(self.hidden):
+            features = replace(features, numbers=features.numbers.copy())
+            features.numbers[:, self.hidden] = 0
         # An array or a sparse matrix takes the form that the model was fitted on.
         if not features.encoder and bool(len(self.design.mean)) != (features.sparse is None):
             X = features.for_trees()
@@ -57,7 +66,7 @@ class Reader:
         return Views(replace(features, numbers=table[:, : features.numbers.shape[1]]), matrix, table)
 
 
-def _robustly_scaled(design: Design, numbers: Array) -> Design:
+def _robustly_scaled(design: Design, numbers: Array, stride: float) -> Design:
     """Centres and scales that ignore the outer 1% of a column. Two values are scaled by their step."""
     if not numbers.shape[1]:
         return design
@@ -70,4 +79,10 @@ def _robustly_scaled(design: Design, numbers: Array) -> Design:
     count, widest = np.count_nonzero(steps > 0, axis=1), np.fmax.reduce(steps, axis=1, initial=0)
     varies = (high > low)[:, 0]
     scale = np.where(count == 1, widest, np.where(varies, np.asarray(inner.scale), np.asarray(design.scale)))
+    # Rows that share the median are no exceptions. Columns with few exceptions have little to go on.
+    exceptions = np.count_nonzero(
+        np.abs(ordered - np.take_along_axis(ordered, filled // 2 - (filled == 0), 1)) > 0, axis=1
+    )
+    with np.errstate(divide="ignore"):
+        scale = scale * (1 + settings.FLAG_ROWS / np.maximum(exceptions * stride - 1, 0))
     return replace(design, mean=np.where(varies, inner.mean, design.mean), scale=scale)

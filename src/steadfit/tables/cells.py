@@ -3,8 +3,10 @@
 import warnings
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from steadfit.arrays import Array
 from steadfit.errors import InputError
 
 MISSING = ["", *r"na n/a #n/a <na> nan nat null none \n ? - -- – — .".split()]  # noqa: SIM905
@@ -70,6 +72,12 @@ def as_keys(column: pl.Series) -> pl.Series:
     """Cells without the case, outer spaces and zeros that typing or a spreadsheet changes."""
     cells = as_text(column).fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     return cells.str.replace(_WHOLE_NUMBER, "$1$2")
+
+
+def as_groups(column: pl.Series) -> Array:
+    """A number for each cell, shared by equal ones. A blank cell is a group of its own."""
+    keys = as_keys(column)
+    return np.where(keys == "", -1 - np.arange(len(keys)), keys.rank("dense").cast(pl.Int64))
 
 
 def number_share(cells: pl.Series) -> float:

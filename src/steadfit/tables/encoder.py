@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from steadfit.tables.cells import UNSETTLED, Spelling
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
-from steadfit.tables.kinds import Kind, kind_of
+from steadfit.tables.kinds import Kind, is_named_like_an_id, kind_of
 from steadfit.tables.names import listed
 from steadfit.tables.text import Vocabulary
 
@@ -60,6 +60,13 @@ class Encoder:
             codes[:, place] = category.codes(table[category.name])
         words = [text.weights(table[text.name]) for text in self.texts]
         return Features(_dense(parts, len(table)), codes, side_by_side(words) if words else None, self)
+
+    def for_training(self, frame: Any, spelling: Spelling = UNSETTLED, id_: str | None = None) -> Features:
+        """`transform`, with the keys of the id columns and of `id_`, if some of their cells repeat."""
+        named = [*self.ids, *(column.name for column in self.categories if is_named_like_an_id(column.name))]
+        table = as_polars(frame, list(dict.fromkeys([*named, id_] if id_ else named)))
+        ids = {column.name: cells.as_groups(column) for column in table if column.n_unique() < len(column)}
+        return replace(self.transform(frame, spelling), ids=ids)
 
     @cached_property
     def used(self) -> list[str]:

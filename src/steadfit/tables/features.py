@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -24,13 +24,15 @@ class Features:
 
     `numbers` is dense, with NaN for a missing cell. `codes` has a column for each category column:
     the position of the cell's level, commonest first, or -1 for a rare or unseen one. `sparse` is
-    TF-IDF of the text columns, or a sparse matrix as it was given.
+    TF-IDF of the text columns, or a sparse matrix as it was given. `ids` has a key for each row
+    under the name of each column that may name an item; only fitting reads them.
     """
 
     numbers: Array
     codes: Array
     sparse: sp.csr_array | None = None
     encoder: Encoder | None = None
+    ids: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: DenseOrSparse) -> Features:
@@ -45,7 +47,8 @@ class Features:
 
     def __getitem__(self, rows: Array | slice) -> Features:
         sparse = None if self.sparse is None else self.sparse[rows]
-        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], sparse=sparse)
+        ids = {name: keys[rows] for name, keys in self.ids.items()}
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], sparse=sparse, ids=ids)
 
     @property
     def level_counts(self) -> list[int]:

@@ -39,6 +39,10 @@ def kind_of(column: pl.Series) -> Kind:
     return _kind_of_numbers(filled) if column.dtype.is_numeric() else "number"
 
 
+def is_named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
 def _are_codes(sample: pl.Series) -> bool:
     """Whether these digits name things: amounts have no leading zeros, and fewer than 16 digits."""
     return sample.str.contains(r"^\d+$").all() and sample.str.contains(r"^0\d|^\d{16}").any()

@@ -114,19 +114,11 @@ def dataset_of(
         y = _spread(y, positions, np.full(len(frame), None))
         weights = weights if weights is None else _spread(weights, positions, np.ones(len(frame)))
         known, positions = frame, np.arange(len(frame))
+    features = encoder.for_training(known, table.spelling, roles.id)
     return Dataset(
-        *(
-            table.source.name,
-            encoder.transform(known, table.spelling),
-            y,
-            positions,
-            *counts,
-            merged,
-            roles,
-            table,
-        ),
+        *(table.source.name, features, y, positions, *counts, merged, roles, table),
         ids=cells.as_text(known[roles.id]) if roles.id else None,
-        groups=_group_numbers(known[roles.groups]) if roles.groups else None,
+        groups=cells.as_groups(known[roles.groups]) if roles.groups else None,
         weights=weights,
     )
 
@@ -153,12 +145,6 @@ def _target(column: pl.Series, spelling: Spelling, continuous: bool) -> tuple[Ar
 def naming_column(ids: list[str], frame: pl.DataFrame) -> str | None:
     """The first id column in which no two rows agree."""
     return next((name for name in ids if frame[name].n_unique() == len(frame)), None)
-
-
-def _group_numbers(column: pl.Series) -> Array:
-    """A row with no group is a group of its own."""
-    keys = cells.as_keys(column)
-    return np.where(keys == "", -1 - np.arange(len(keys)), keys.rank("dense").cast(pl.Int64))
 
 
 def row_weights(column: pl.Series, spelling: Spelling) -> Array:

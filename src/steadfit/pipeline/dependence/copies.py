@@ -1,18 +1,16 @@
-"""From a sample to training rows: copies are merged, and rows that belong together share a fold."""
+"""From a sample to training rows: copies are merged, unless chance explains them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.folds import Folds
 from steadfit.hashing import mix
 from steadfit.noise.labels import Labels
+from steadfit.pipeline.dependence.groups import frequencies, joined
 from steadfit.pipeline.rows import Rows
 from steadfit.tables import Features
 from steadfit.threads import even_slices, parallel_map
@@ -22,46 +20,38 @@ from steadfit.threads import even_slices, parallel_map
 class Merged:
     """`rows` of the sample with their `labels`, which weigh as much as all their copies; `index` leads back.
 
-    The order depends on the rows' contents and the seed alone, so shuffling a table, or repeating rows in
-    place of whole-number weights, changes nothing.
+    Equal `groups` must share a fold. Equal `items` are copies that chance does not explain. The order depends
+    on the rows' contents alone, so shuffling a table, or repeating rows for whole weights, changes nothing.
     """
 
     rows: Array
     labels: Labels
-    folds: Folds
+    groups: Array
+    items: Array
     index: Array
 
     @classmethod
-    def of(cls, sample: Rows, seed: int) -> Self:
+    def of(cls, sample: Rows) -> Self:
         labels, contents = sample.labels, content_keys(sample.features)
         copies = labels.weights if (labels.weights % 1 == 0).all() else np.ones(len(labels))
-        allowed = _separate_copies(sample.features, contents, copies)
+        allowed = _separate_copies(sample.features, contents, copies).astype(np.uint64)
         keys = mix(mix(contents + mix(labels.observed.pattern + 1)) + mix(labels.truth + 1))
         keys += mix(sample.groups) if sample.groups is not None else 0
-        keys, firsts, cell_of, n_rows = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
+        keys, firsts, cell_of = np.unique(keys, return_index=True, return_inverse=True)
         # Equal rows with equal labels become as many training rows as are separate evidence.
         counts = np.bincount(cell_of, copies)
-        room = np.maximum(n_rows, settings.MOST_ROWS * counts // counts.sum())
+        room = np.maximum(np.bincount(cell_of), settings.MOST_ROWS * counts // counts.sum())
         sizes = np.minimum(np.minimum(counts, room), allowed[firsts]).astype(int)
         starts, cells = sizes.cumsum() - sizes, np.arange(len(keys)).repeat(sizes)
         rows, turns = firsts[cells], (np.arange(len(cells)) - starts[cells]).astype(np.uint64)
-        groups = contents[rows] + (turns + (keys[cells] >> 1)) % allowed[rows].astype(np.uint64)
+        groups = contents[rows] + (turns + (keys[cells] >> 1)) % allowed[rows]
+        items = np.where(allowed[rows] == 1, contents[rows], mix(keys[cells]) + turns)
+        weights = (np.bincount(cell_of, labels.weights) / sizes)[cells]
+        merged = replace(labels[rows], weights=weights / weights.mean()).trusting_rare()
         if sample.groups is not None:
-            groups = _joined(
-                sample.groups[rows], np.where(allowed[rows] == 1, groups, mix(keys[cells]) + turns)
-            )
-        order = np.argsort(groups := mix(mix(groups) + np.uint64(seed)), kind="stable")
-        weights = (np.bincount(cell_of, labels.weights) / sizes)[cells[order]]
-        merged = replace(labels[rows[order]], weights=weights / weights.mean()).trusting_rare()
-        turn = np.argsort(np.argsort(cell_of, kind="stable")) % sizes[cell_of]
-        return cls(
-            rows[order],
-            merged,
-            Folds.of(groups[order], merged.given),
-            np.argsort(order)[starts[cell_of] + turn],
-        )
+            groups = joined(sample.groups[rows], items, merged.given)
+        index = starts[cell_of] + np.argsort(np.argsort(cell_of, kind="stable")) % sizes[cell_of]
+        return cls(rows, merged, groups, items, index)
 
 
 def content_keys(features: Features) -> Array:
@@ -107,30 +97,17 @@ def _cell_shares(features: Features, rows: Array) -> Iterator[tuple[Array, Array
     for column in np.argsort(features.level_counts)[::-1]:
         known = mix(known + mix(codes := features.codes[rows, column] + 2))
         if n_known < (n_known := len(np.unique(known))):
-            yield (share := _frequencies(codes) / len(rows)), share
+            yield (share := frequencies(codes) / len(rows)), share
     for column in features.numbers.T:
-        yield (share := _frequencies(column[rows]) / len(rows)), share
+        yield (share := frequencies(column[rows]) / len(rows)), share
     if features.sparse is not None:
         block = features.sparse[rows]
+        present = np.bincount(block.indices, minlength=block.shape[1]) / len(rows)
+        for column in np.flatnonzero(present > 0.9)[:10]:
+            yield (share := frequencies(block[:, column].toarray()) / len(rows)), share
         # A word's weight follows from the other words, so only its presence counts.
-        present, same = _frequencies(block.indices), _frequencies(_cell_keys(block.data, block.indices))
-        block.data = np.log(np.where(present < 0.9 * len(rows), present, same) / len(rows))
+        block.data = np.log(present[block.indices])
         yield np.exp(block.sum(axis=1)), np.exp(block.min(axis=1).toarray().ravel())
-
-
-def _frequencies(values: Array) -> Array:
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[inverse]
-
-
-def _joined(groups: Array, links: Array) -> Array:
-    """`groups`, with those joined that share a value of `links`, unless they would then outgrow a fold."""
-    one, other = (np.unique(keys, return_inverse=True)[1] for keys in (groups, links))
-    graph = sp.coo_array((np.ones(len(one), bool), (one, len(one) + other)), (2 * len(one),) * 2)
-    component = connected_components(graph, directed=False)[1][one]
-    least = np.full(component.max() + 1, one.max())
-    np.minimum.at(least, component, one)
-    return np.where(_frequencies(component) <= len(one) / settings.FOLDS, least[component], one)
 
 
 def _cell_keys(values: Array, columns: Array) -> Array:

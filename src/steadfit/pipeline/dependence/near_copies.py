@@ -1,0 +1,86 @@
+"""Near copies: rows that are far closer to each other than the rows around them would lead one to expect.
+
+A few probe rows show whether there are any, and how near. Locality-sensitive hashing then finds them all.
+"""
+
+import numpy as np
+from scipy import sparse as sp
+
+from steadfit import settings
+from steadfit.arrays import Array
+from steadfit.hashing import mix
+from steadfit.pipeline.dependence.copies import content_keys
+from steadfit.pipeline.dependence.groups import components
+from steadfit.tables import Features
+
+_DIMENSIONS = 128
+_PROBE_CELLS, _PROBES = 20_000_000, (64, 256)
+_ROUNDS, _DIGITS = 16, 16
+
+
+def near_numbers(X: Array) -> Array:
+    """A key for each row of standardised numbers, shared by near copies but not by merely equal rows."""
+    rng = np.random.default_rng(0)
+    if X.shape[1] > _DIMENSIONS:
+        X = X @ rng.standard_normal((X.shape[1], _DIMENSIONS), np.float32)
+    _, firsts, own = np.unique(content_keys(Features.of(X)), return_index=True, return_inverse=True)
+    clusters = _clusters(X[firsts], *settings.NEAR_NUMBERS)
+    return np.where(np.bincount(clusters)[clusters[own]] > 1, clusters[own], len(X) + np.arange(len(X)))
+
+
+def near_texts(X: sp.csr_array) -> Array:
+    """The same for sparse rows, by their angle. Equal ones count too, and short ones never."""
+    keys, long = X.shape[0] + np.arange(X.shape[0]), np.flatnonzero(np.diff(X.indptr) >= settings.LONG_TEXT)
+    bits = mix(np.arange(1, X.shape[1] + 1)).astype(np.uint32)
+    signs, cells = (bits >> 31).astype(np.float32) * 2 - 1, (np.arange(len(bits)), bits % _DIMENSIONS)
+    sketch = (X[long] @ sp.csr_array((signs, cells), (len(bits), _DIMENSIONS))).toarray().astype(np.float32)
+    sketch /= np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-30
+    _, firsts, own = np.unique(content_keys(Features.of(sketch)), return_index=True, return_inverse=True)
+    keys[long] = _clusters(sketch[firsts], *settings.NEAR_TEXTS)[own]
+    return keys
+
+
+def _clusters(points: Array, farthest: float, least_ratio: float) -> Array:
+    radius, rng = _radius(points, farthest, least_ratio), np.random.default_rng(0)
+    pairs = [np.empty((2, 0), int)]
+    for _ in range(_ROUNDS if radius else 0):
+        # Sorted by their cells in a few random directions, near rows tend to be neighbours.
+        shadows = points @ rng.standard_normal((points.shape[1], _DIGITS), np.float32)
+        cells = np.floor(shadows / (2.5 * radius) + rng.random(_DIGITS)).astype(np.int64) % 16
+        order = np.argsort(cells @ 16 ** np.arange(_DIGITS), kind="stable")
+        ordered = points[order]
+        for lag in (1, 2, 3):
+            near = np.linalg.norm(ordered[lag:] - ordered[:-lag], axis=1) < radius
+            pairs.append(np.array([order[lag:][near], order[:-lag][near]]))
+    return components(len(points), *np.hstack(pairs))
+
+
+def _radius(points: Array, farthest: float, least_ratio: float) -> float:
+    """The middle of the gap between copies and other neighbours, or 0 if probes show none.
+
+    In d dimensions, the distance to neighbour j + 1 exceeds r times that to neighbour j with chance r^(-jd).
+    """
+    count, most = len(points), int(np.clip(len(points) // settings.FEWEST_ITEMS, 5, 200))
+    if count <= 4 * most or not points.shape[1]:
+        return 0.0
+    chosen = np.random.default_rng(0).permutation(count)[: np.clip(_PROBE_CELLS // count, *_PROBES)]
+    lengths, usual = np.einsum("nd,nd->n", points, points), np.sqrt(2 * points[chosen].var(axis=0).sum())
+    nearest = np.vstack(
+        [
+            np.sort(np.partition(lengths - 2 * probes @ points.T, 2 * most)[:, : 2 * most + 1])[:, 1:]
+            for probes in np.array_split(points[chosen], 8)
+        ]
+    )
+    logs = np.log(np.maximum(nearest + lengths[chosen, None], (1e-3 * usual) ** 2 + 1e-30)) / 2
+    dimension = np.log(2) / (np.median(logs[:, -1] - logs[:, most - 1]) + 1e-9)
+    gaps = np.diff(logs[:, : most + 1])
+    gaps *= (logs[:, :most] < np.log(farthest * usual + 1e-30)) & (
+        np.arange(1, most + 1) * dimension * gaps > 10
+    )
+    found = gaps.max(axis=1) > np.log(least_ratio)
+    middles = (logs[:, :most] + np.minimum(gaps / 2, 1))[found, gaps[found].argmax(axis=1)]
+    # Where rows crowd together with no gap around them, a radius that wide would chain them.
+    for middle in np.quantile(middles, [0.7, 0.3, 0.1]) if found.sum() > 1 else ():
+        if found[logs[:, 0] < middle].mean() > 2 / 3:
+            return float(np.exp(middle))
+    return 0.0

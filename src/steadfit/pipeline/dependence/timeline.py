@@ -1,0 +1,121 @@
+"""Rows in time: the order that they have, whether labels depend on it, and what tells a row's place in it."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import rel_entr
+from scipy.stats import chi2
+
+from steadfit import settings
+from steadfit.arrays import Array
+from steadfit.noise.labels import Labels
+from steadfit.noise.summary import Drop
+from steadfit.pipeline.dependence.groups import codes, frequencies
+from steadfit.tables import Features
+
+_PERIODS = {
+    "years since 2000": np.inf,
+    "month": 1,
+    "day": 1 / 12,
+    "weekday": 1 / 52,
+    "hour": 1 / 365,
+}  # years
+_MOMENT = re.compile(r"(?i)(^|[\W_])(timestamp|datetime|date|epoch|unix)($|[\W_])|_(at|ts)$|^(ts|when)$")
+_MOMENT_IF_SORTED = re.compile(r"(?i)^(t|time|hour|day|week|step|period)$")
+_MOST_COLUMNS = 50
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`order` lists the rows, the oldest first: by the `column` or, without one, as they stand in the table.
+
+    `clock` holds the features that tell where a row stands in time. The table `is_log` if it is sorted by it.
+    """
+
+    column: str | None
+    order: Array
+    clock: Array
+    is_log: bool
+
+    @classmethod
+    def find(cls, features: Features, labels: Labels, positions: Array, names: list[str]) -> Self | None:
+        """`names` are those of the number features. Of several dates, the one that sorts the table counts."""
+        as_given, found = np.argsort(positions, kind="stable"), []
+        for name, parts in _time_columns(features, names).items():
+            values = features.numbers[as_given, next(iter(parts.values()))]
+            if (known := ~np.isnan(values)).mean() < 0.9 or len(np.unique(values)) < settings.TIME_BLOCKS / 2:
+                continue
+            ranks, span = np.argsort(values[known], kind="stable"), np.ptp(values[known])
+            is_log = bool(abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > 0.95)
+            if is_log or len(parts) > 1 or _MOMENT.search(name):
+                clock = [index for part, index in parts.items() if span < 2 * _PERIODS.get(part, np.inf)]
+                found.append(cls(name, as_given[known][ranks], np.array(clock), is_log))
+        if found:
+            return max(found, key=lambda timeline: timeline.is_log)
+        is_sorted = np.count_nonzero(np.diff(labels.given[as_given])) < 2 * labels.n_classes
+        drifts = not is_sorted and _drifts(features.numbers[as_given, :_MOST_COLUMNS], labels.given[as_given])
+        return cls(None, as_given, np.empty(0, int), False) if drifts else None
+
+    def blocks(self, n_rows: int) -> Array:
+        """A key for each row, shared by a stretch of time. A row without a time stands alone."""
+        keys, count = -1 - np.arange(n_rows), max(settings.TIME_BLOCKS, n_rows / settings.LONGEST_BLOCK)
+        keys[self.order] = np.arange(len(self.order)) * count // len(self.order)
+        return keys
+
+    def sways(self, values: Array) -> bool:
+        """Whether these codes, one a row, go together in time: in neighbours, or over whole stretches."""
+        own = codes(values[self.order])
+        chance, count = np.mean(frequencies(own)) / len(own), len(own)
+        excess = (np.mean(np.diff(own) == 0) - chance) ** 2 * count / (chance * (1 - chance) + 1e-9)
+        table = np.array([np.bincount(part, minlength=own.max() + 1) for part in np.array_split(own, 10)])
+        misfit = np.sum((table - table.mean(axis=0)) ** 2 / (table.mean(axis=0) + 1))
+        return bool(chi2.sf([excess, misfit], [1, max(9 * own.max(), 1)]).min() < settings.UNLIKELY)
+
+    def drop(self, labels: Labels) -> Drop | None:
+        """A class that all but stops, and suddenly, as when labels take time to arrive. A trend is none."""
+        given, best, found = labels.given[self.order][::-1], -np.log(settings.UNLIKELY / 100), None
+        lengths = np.unique(np.linspace(4, len(given) / 2, 200).astype(int))
+        for code in np.flatnonzero(~labels.rare):
+            seen = np.append(0, np.cumsum(given == code))
+            late, early = seen[lengths] / lengths, (seen[-1] - seen[lengths]) / (len(given) - lengths)
+            surprises = lengths * (rel_entr(late, early) + rel_entr(1 - late, 1 - early))
+            at = np.where(late < early / 4, surprises, 0).argmax()
+            length, brief = lengths[at], lengths[at] // 2
+            counts = np.diff(seen[length::brief])  # in equal stretches, back from the stop
+            # A class that comes in bursts has lulls anyway.
+            dispersion = max(counts.var() / (brief * early[at] * (1 - early[at]) + 1e-9), 1)
+            if (
+                late[at] < early[at] / 4
+                and surprises[at] / dispersion > best
+                and counts[0] > counts.mean() / 2
+            ):
+                best, shares = surprises[at] / dispersion, (length / len(given), early[at], late[at])
+                found = Drop(labels.task.classes.tolist()[code], *map(float, shares))
+        return found
+
+
+def _time_columns(features: Features, names: list[str]) -> dict[str, dict[str, int]]:
+    """For each date, and each number that is named like a time: the index of each of its parts."""
+    found: dict[str, dict[str, int]] = {}
+    sources = features.encoder.sources() if features.encoder else names
+    for index, (name, source) in enumerate(zip(names, sources, strict=False)):
+        part = name[len(source) + 2 :]
+        if part in _PERIODS or _MOMENT.search(name) or _MOMENT_IF_SORTED.search(name):
+            found.setdefault(source, {})[part] = index
+    return found
+
+
+def _drifts(numbers: Array, given: Array) -> bool:
+    """Whether, within a class, some column stays close to its last value without sorting the table."""
+    steps, is_mate = np.diff(numbers, axis=0), np.diff(given) == 0
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rises, falls = (steps > 0).mean(axis=0), (steps < 0).mean(axis=0)
+        # Two rows of a class that are far apart in the table differ by as much as any would.
+        by_class = numbers[np.lexsort((np.random.default_rng(0).random(len(given)), given))]
+        usual = np.nansum(np.abs(np.diff(by_class, axis=0)), axis=0) / len(steps)
+        ratio = np.nansum(np.abs(steps[is_mate]), axis=0) / is_mate.sum() / usual
+    return len(given) >= 5 * settings.TIME_BLOCKS and bool(
+        ((ratio < 0.7) & (np.minimum(rises, falls) > 0.2)).any()
+    )
