@@ -20,7 +20,12 @@ NEAR_TEXTS = 0.55, 1.4  # ... nearer than other rows; one changed word moves a s
 LONG_TEXT = 8  # texts of fewer terms are alike by chance
 MATCH_ODDS = 100  # against a chance match on as many cells, anywhere in the table
 ITEM_LIKENESS = 0.5  # the kappa of one id's labels from which it names an item, and not a mere trait
+RECURRING_ROWS = 5  # from this usual size on, items of chance sizes may be what new rows will be about
+INDEPENDENT_SHARE = 0.1  # of such items have different labels, if their rows were labelled one by one
+LEAST_SKILL = 1 / 3  # a kappa on new items below which there is little to learn but the items themselves
 TIME_BLOCKS, LONGEST_BLOCK = 20, 2000  # long enough to outlast a drift, and enough of them for the folds
+LASTING = 0.4  # a correlation between neighbouring blocks' class shares that chance seldom gives
+LONGEST_DROP = 1 / 3  # of the rows; labels do not take longer to arrive
 FORWARD_ROWS = 20_000  # forward validation fits again, so it takes a sample
 UNLIKELY = 1e-4  # the p-value below which a pattern is acted on
 
@@ -39,6 +44,7 @@ KERNEL_SHARPNESS = 2.0, 1.0  # -log of the kernel at the usual distance: below a
 WHITENED_SHARPNESS = 0.5  # whitened distances hold more noise, so this kernel is wider
 WHITENING_FLOOR = 0.05  # of the mean variance: directions with less are not blown up
 KERNEL_CELLS = 16_000_000, 40_000_000  # rows × landmarks in memory; tables of many cells get the latter
+LANDMARK_ROWS = 3  # in each landmark: enough to hide them, and few enough to stay local
 SECOND_KERNEL_ROWS = 5000  # with more, the plain kernel adds nothing to the whitened one
 BAYES_SMOOTHING = 2.0  # pseudo-counts of naive Bayes, in mean cells
 MIXTURE_SCORES, MIXTURE_WEIGHTS = 40_000, 300  # the mixture is slow, and only wins on narrow tables
@@ -63,21 +69,29 @@ def boosting(n_rows: int) -> tuple[float, float, float, float, float]:
 
 # The stack
 STACK_ROWS, STACK_SCORES = 50_000, 2_000_000  # it has few parameters, so an even sample will do
-USUAL_SIZE = 3.0  # of |a|², for standardised scores
-SHARPNESS_PRICE = 2.0  # the most that a large a costs, in log-likelihood; it holds back weak evidence
+USUAL_SIZE = 30.0  # of |a|², for standardised scores
+SHARPNESS_PRICE = 4.0  # the most that a large a costs, in log-likelihood; it holds back weak evidence
 LOW_PRICE = 0.05  # the same where the targets are probabilities, which have earned their sharpness
 LEAST_WEIGHT = 0.01  # of the first member: it breaks the tie when rows are too few to hold any out
 BIAS_PRECISION = 0.02  # keeps the bias of a class without rows finite
+STACK_OPTIMISM = 2.0  # in rows: what it gains by being weighed on the rows that it is scored on
+FOLD_OVERLAP = 0.3  # folds share training rows, so their mean varies by this share more than new rows' would
 SHRINKAGE = 0.2  # of the covariance in discriminant analysis, whose classes may have few rows
 
 # The transition matrix. Its priors matter only where the data cannot tell noise from overlap.
 FIRST_NOISE = 0.1  # where the search starts
-RIGHT_ROWS, WRONG_ROWS = 5.0, 1.0  # pseudo-counts for each class
+RIGHT_ROWS, WRONG_ROWS = 4.0, 1.0  # pseudo-counts for each class
+CLASS_ROWS = 1.0  # pseudo-counts of each true class, so that a rare label is not all errors of a common one
 UNIFORM_ROWS = 6.0  # pseudo-counts that draw a free matrix towards the uniform one
-RATE_SPREAD = 0.1  # how far the classes' rates of noise usually differ
+RATE_SPREAD = 0.2  # how far the classes' rates of noise usually differ
 ENTRY_PRICE = 0.7  # in log-likelihood; a free entry that fits only chance gains 0.5 on average
 FEWEST_TO_JUDGE = 5  # out-of-fold scores never support a class with fewer rows, so its labels are kept
 MISFIT = 0.04  # no model is quite right, so intervals allow for this share of the errors
+NOISE_PRICE = 2.5  # the lead in log-likelihood at which noise is as likely as none; chance seldom gives it
+MIMIC_PRICE = 3.0  # -log of the prior weight of right labels whose chances level off by themselves
+LEAST_SHARPNESS = 0.9  # on new rows; were a model's log-odds free to shrink, random labels would look right
+LABEL_SHIFT = 2.0  # the most that a batch moves the log-odds; else labels of one class would all look right
+FRESH_PRICE = 2.0  # the lead that noise fitted to a batch needs over what training has learned
 
 # The mixture
 MIXTURE_RIGHT_ROWS = 3.0  # pseudo-counts for each class, so that noise is claimed only on evidence

@@ -51,7 +51,8 @@ def test_fit_predict_and_evaluate(run, pets, learner):
     assert accuracy > 0.9
     assert steadfit.load("m").predict(pets).tolist() == scored["prediction"].to_list()
     evaluation = json.loads(run("evaluate m pets.csv --json").out)
-    assert abs(evaluation["accuracy"]["value"] - accuracy) < abs(evaluation["agreement"] - accuracy) / 2
+    assert evaluation["agreement"] + 0.03 < evaluation["accuracy"]["value"]
+    assert evaluation["accuracy"]["low"] < accuracy <= evaluation["accuracy"]["high"]
     taken_as_right = json.loads(run("evaluate m pets.csv --json --clean").out)
     assert taken_as_right["accuracy"]["value"] == pytest.approx(evaluation["agreement"])
 

@@ -60,7 +60,11 @@ def sheet_of(data, round_number=1):
     rows = np.arange(100)
     listing = {"row": rows, "given": data.y[rows].tolist(), "suggested": "cat", "audit": rows >= 40}
     return review_sheet(
-        pl.DataFrame(listing | {"error_proba": rows / 100}), data.table.rows(rows), data, round_number
+        pl.DataFrame(listing | {"error_proba": rows / 100}),
+        data.table.rows(rows),
+        data.roles.id,
+        ["weight", "age", "home"],
+        round_number,
     )
 
 

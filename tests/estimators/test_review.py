@@ -50,10 +50,12 @@ def test_answers_given_row_by_row_follow_their_rows_into_each_fold(table):
         )
 
 
-def test_without_an_audit_the_rate_is_a_floor(first):
+def test_without_an_audit_only_the_agreement_is_stated_as_fact(first):
     summary = first.summary()
     assert summary.is_floor and summary.noise.high < 0.1
-    assert summary.verdict.startswith("At least") and "100 random rows" in summary.verdict
+    assert f"agrees with {summary.agreement}" in summary.headlines[0]
+    assert "follow a pattern" in summary.verdict and "100 random rows" in summary.verdict
+    assert "least" not in str(summary) and "accura" not in str(summary) and summary.assumption
     assert json.loads(json.dumps(summary.to_dict()))["noise"]["value"] == first.noise_rate_
 
 

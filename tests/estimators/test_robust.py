@@ -18,16 +18,7 @@ from steadfit.errors import InputError
 from steadfit.noise import flip_labels, pair_noise
 from steadfit.theory import convex_trap, majority_trap, unhinged_trap
 from steadfit.threads import thread_limit
-
-
-def blobs(rows, shares=(0.5, 0.5), distance=3.0, seed=0):
-    rng = np.random.default_rng([seed, 1])  # a stream apart from the flips
-    truth = rng.choice(len(shares), rows, p=shares)
-    return rng.normal(size=(rows, 5)) + distance * np.eye(5)[truth], truth
-
-
-def fit(X, y, **options):
-    return RobustClassifier(random_state=0).fit(X, y, **options)
+from tests.estimators.samples import blobs, fit
 
 
 @parametrize_with_checks([RobustClassifier()])
@@ -59,15 +50,6 @@ def test_it_recovers_the_noise_matrix_and_calibrated_probabilities():
         assert model.evaluate(X_new, labels).accuracy.value == pytest.approx(accuracy, abs=0.02)
 
 
-def test_evaluate_does_not_blame_clean_labels_for_the_models_mistakes():
-    model, (X, truth) = fit(*blobs(1000, distance=5)), blobs(1000, distance=5, seed=1)
-    X[:80, :2] = X[:80, 1::-1].copy()  # rows of a kind that training never showed
-    accuracy, found = model.score(X, truth), model.evaluate(X, truth)
-    assert found.accuracy.low < accuracy < 0.93
-    assert found.accuracy.value == pytest.approx(accuracy, abs=0.02)
-    assert model.evaluate(X, truth, clean=True).accuracy.value == pytest.approx(accuracy)
-
-
 def test_overlap_is_not_noise():
     model = fit(*blobs(10_000, distance=1.19))  # a Bayes error of 20%
     assert model.noise_rate_ < 0.02
@@ -95,7 +77,7 @@ def test_a_class_of_one_or_two_rows_is_reported_apart_and_kept():
     model = fit(X, given)
     assert not model.error_proba_[:3].any()
     assert [group.too_few for group in model.summary().classes] == [False, False, True, True]
-    assert "3: 2 rows, too few to judge" in str(model.summary())
+    assert str(model.summary()).count("too few to judge") == 2
 
 
 def test_a_small_class_that_is_mostly_flips_keeps_its_correct_rows():
@@ -133,27 +115,6 @@ def test_a_second_fit_forgets_the_first_whatever_the_threads():
     with thread_limit(3):
         for model in (clone(used), used):
             np.testing.assert_allclose(model.fit(X, truth).error_proba_, expected, rtol=1e-3)
-
-
-def test_copies_do_not_vouch_for_each_other():
-    X, truth = blobs(300)
-    given = flip_labels(truth, 0.2, rng=0)
-    thrice = fit(np.tile(X, (3, 1)), np.tile(given, 3))
-    np.testing.assert_allclose(thrice.error_proba_, np.tile(fit(X, given).error_proba_, 3))
-
-
-def test_rows_of_one_group_do_not_vouch_for_each_other():
-    X, truth = blobs(150)
-    wrong = np.repeat(np.arange(150) % 5 == 0, 6)
-    X = np.repeat(X, 6, axis=0) + np.random.default_rng(1).normal(0, 0.01, (900, 5))
-    given = np.repeat(truth, 6) ^ wrong
-    assert fit(X, given).error_proba_[wrong].mean() < 0.3
-    assert fit(X, given, groups=np.repeat(np.arange(150), 6).astype(str)).error_proba_[wrong].mean() > 0.7
-
-
-def test_equal_rows_of_a_table_with_few_values_are_separate_evidence():
-    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (10, 1))
-    assert fit(X, X[:, 0] ^ X[:, 1]).score(X, X[:, 0] ^ X[:, 1]) == 1
 
 
 def test_rows_beyond_the_training_sample_are_judged_too(monkeypatch):

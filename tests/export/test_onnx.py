@@ -101,3 +101,11 @@ def test_the_command_writes_the_graph(tmp_path, capsys):
     assert main(["export", str(tmp_path / "m"), "-o", str(tmp_path / "m.onnx")]) == 0
     assert onnx.load(tmp_path / "m.onnx") == to_onnx(model)
     assert "numbers and categories" in capsys.readouterr().out
+
+
+def test_a_model_that_hides_the_time_and_doubts_any_noise_answers_the_same():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"timestamp": np.cumsum(rng.gamma(2, size=2000)), "a": rng.normal(size=2000)})
+    model = steadfit.RobustClassifier(random_state=0).fit(table, table["a"] + rng.logistic(size=2000) > 0)
+    assert model.summary().time_order.hidden and model.stacked_.ensemble.blend is not None
+    np.testing.assert_allclose(run(model, table)[1], model.predict_proba(table), atol=1e-4)

@@ -79,11 +79,11 @@ def test_the_plots_draw_the_summary(model):
 
 def test_a_report_from_python_may_list_no_rows(model, tmp_path):
     report.write_report(tmp_path / "r.html", model.summary(), model.review(top=0, audit=0))
-    assert model.summary().verdict in (tmp_path / "r.html").read_text("utf-8")
+    assert str(model.summary().agreement) in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_notebook_shows_the_summary_as_text(model):
     page = model._repr_mimebundle_()["text/html"]
-    assert model.summary().verdict in page
+    assert str(model.summary().agreement) in page
     assert SCRIPT not in page
     assert "RobustClassifier" in steadfit.RobustClassifier()._repr_mimebundle_()["text/html"]

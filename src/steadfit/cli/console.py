@@ -12,6 +12,8 @@ from typing import Annotated, Any, TextIO
 
 from cyclopts import Group, Parameter, validators
 
+from steadfit.wording import plain
+
 GENERAL = Group("General", sort_key=9)
 
 Json = Annotated[
@@ -60,7 +62,7 @@ class GlobalOptions:
 
     def show(self, words: str, facts: Mapping[str, Any], as_json: bool) -> None:
         if as_json:
-            print(json.dumps(_plain(facts), indent=2, allow_nan=False))
+            print(json.dumps(plain(facts), indent=2, allow_nan=False))
         elif not self.quiet:
             say(words, sys.stdout)
 
@@ -74,19 +76,6 @@ def say(text: str, stream: TextIO) -> None:
     print(
         _CONTROL_CHARACTERS.sub("?", text).encode(encoding, "backslashreplace").decode(encoding), file=stream
     )
-
-
-def _plain(value: Any) -> Any:
-    """`value` in the types that JSON has."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if abs(value) < float("inf") else None
-    return value if isinstance(value, int | str | None) else str(value)
 
 
 @contextmanager

@@ -1,13 +1,19 @@
 """`steadfit evaluate`."""
 
-from typing import TYPE_CHECKING, Any
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
 
 import steadfit
-from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
-from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
+from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, say
+from steadfit.cli.options import DEFAULT_READING, Count, DataFile, ModelFile, Reading
+from steadfit.cli.outputs import check_outputs
+from steadfit.errors import InputError
+from steadfit.wording import counted
 
-if TYPE_CHECKING:
-    from steadfit.arrays import Array
+_ABOVE_THE_LIMIT = 3
 
 
 def evaluate(
@@ -17,11 +23,14 @@ def evaluate(
     *,
     label: str | None = None,
     clean: bool = False,
+    max_wrong: Annotated[float | None, Parameter(validator=validators.Number(gte=0, lt=1))] = None,
+    review: Path | None = None,
+    top: Count = 300,
     reading: Reading = DEFAULT_READING,
     json: Json = False,
     options: GlobalOptions = DEFAULT_GLOBALS,
-) -> None:
-    """Score a model on labelled rows, allowing for wrong labels among them.
+) -> int:
+    """Score a model on labelled rows, and estimate how many of their labels are wrong.
 
     Parameters
     ----------
@@ -29,34 +38,42 @@ def evaluate(
         The column of labels. By default, the one that the model learned from.
     clean
         The labels are known to be right.
+    max_wrong
+        Exit with code 3 if more than this share of the labels look wrong, such as 0.1.
+    review
+        Write the likeliest errors to this CSV or xlsx file.
+    top
+        The most rows to list there.
     """
     with options.at_work():
-        from steadfit.cli.new_rows import outputs_and_labels
+        from steadfit.cli import scoring
+        from steadfit.cli.new_rows import label_column
+        from steadfit.tables.files.write import write_table
 
+        check_outputs([review], [model, data])
         fitted = steadfit.load(model)
+        if (review or max_wrong is not None) and (clean or not hasattr(fitted, "classes_")):
+            raise InputError(
+                "--review and --max-wrong look for wrong labels, so they need a classifier and no --clean."
+            )
         with reading.open(data) as source:
-            outputs, y = outputs_and_labels(fitted, source, reading.spelling, label)
-        words, facts = (
-            _of_classes(fitted, outputs, y, clean) if hasattr(fitted, "classes_") else _of_numbers(outputs, y)
+            labelled = fitted, source, reading.spelling, label_column(fitted, source, label)
+            if not hasattr(fitted, "classes_"):
+                options.show(*scoring.of_numbers(*labelled), json)
+                return 0
+            found, strangers = scoring.of_classes(*labelled, clean)
+            words, facts = str(found), found.to_dict() | {"unknown_labels": strangers}
+            if review:
+                write_table(
+                    [sheet := scoring.suspects_sheet(*labelled, found.review(top))], review, for_people=True
+                )
+                words += f"\n\n{review} lists {counted(len(sheet))} to check, the likeliest errors first."
+    # A label that is no class at all cannot be right.
+    wrong = (found.noise.value * found.rows + strangers) / (found.rows + strangers)
+    passed = max_wrong is None or wrong <= max_wrong
+    options.show(words, facts | {"wrong": wrong, "passed": passed}, json)
+    if not passed:
+        say(
+            f"Failed: about {wrong:.1%} of the labels look wrong, which is above {max_wrong:.1%}.", sys.stderr
         )
-    options.show(words, facts, json)
-
-
-def _of_classes(
-    model: Any, probabilities: "Array", given: "Array", clean: bool
-) -> tuple[str, dict[str, Any]]:
-    from steadfit.noise.labels import Labels
-    from steadfit.pipeline.evaluation import believable_noise, evaluate
-
-    most_noise = believable_noise(getattr(model, "noise_interval_", None), clean)
-    evaluation = evaluate(probabilities, Labels.of(model.classes_, given), most_noise)
-    return str(evaluation), evaluation.to_dict()
-
-
-def _of_numbers(predictions: "Array", y: "Array") -> tuple[str, dict[str, Any]]:
-    from sklearn import metrics
-
-    rmse, mae = metrics.root_mean_squared_error(y, predictions), metrics.mean_absolute_error(y, predictions)
-    r2 = metrics.r2_score(y, predictions)
-    words = f"On {len(y):,} rows, R² is {r2:.3f}. Mean absolute error: {mae:.4g}. RMS error: {rmse:.4g}."
-    return words, {"rows": len(y), "r2": r2, "mae": mae, "rmse": rmse}
+    return 0 if passed else _ABOVE_THE_LIMIT

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Group, Parameter, validators
+from cyclopts import Group, Parameter
 
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, Seed
 from steadfit.cli.learners import DEFAULT_LEARNER, Learner
-from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, DataFile, Reading
+from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, Count, DataFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.progress import announce
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from steadfit.cli.fit_report import FitReport
 
-Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 Scheduler = Annotated[
     str | None,
     Parameter(help="Work on the Dask cluster at this address. Tables larger than memory start one: local."),
@@ -102,4 +101,11 @@ def _write_for_review(
         from steadfit.report import write_report
 
         suspects = suspects_in(sheet, checking.top)
-        write_report(checking.report, model.summary(), suspects, title=title, notes=findings.table_lines)
+        write_report(
+            checking.report,
+            model.summary(),
+            suspects,
+            title=title,
+            notes=findings.table_lines,
+            conflicts=findings.conflicts,
+        )

@@ -1,6 +1,7 @@
 """What `fit` has to say, as lines for people and as facts for programs."""
 
 import shlex
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, PICKED
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.leaks import leaking_columns
-from steadfit.tables.names import listed
+from steadfit.wording import listed
 
 _READ_AS = {
     "Number": "numbers",
@@ -31,6 +32,7 @@ class FitReport:
     table_lines: list[str] = field(default_factory=list)
     model_lines: list[str] = field(default_factory=list)
     closing_lines: list[str] = field(default_factory=list)
+    conflicts: pl.DataFrame | None = None
 
     @classmethod
     def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "FitReport":
@@ -49,10 +51,6 @@ class FitReport:
         if blank:
             lines.append(f"Rows with a blank label, left out of training: {blank:,}.")
         lines += [f"The labels {listed(same)} count as one class." for same in data.merged_spellings[:10]]
-        lines += [
-            f"Column {name!r} gives the label away. If new rows lack it, add --ignore {shlex.quote(name)}."
-            for name in leaks[:10]
-        ]
         lines += [rows_used] if rows_used else []
         facts = {
             "rows": data.n_rows,
@@ -64,10 +62,22 @@ class FitReport:
         return cls({"table": facts}, lines)
 
     def add_model(self, model: Any, data: Dataset) -> None:
+        leaks = self.facts["table"]["giveaways"]
+        named = (
+            [name for leak in model.summary().leaks for name in leak.columns]
+            if hasattr(model, "summary")
+            else []
+        )
+        self.table_lines += [
+            f"Column {name!r} gives the label away." for name in leaks[:10] if name not in named
+        ]
+        leaks += [name for name in named if name not in leaks]
+        if leaks:
+            self.closing_lines.append(
+                f"To leave out the columns that give the label away, add --ignore {shlex.join(leaks)}"
+            )
         if hasattr(model, "summary"):
-            summary = model.summary()
-            self.facts |= summary.to_dict()
-            self.model_lines.append(str(summary))
+            self._add_findings(model)
             return
         score = model.score(data.features, data.y, sample_weight=data.sampling_weights)
         fit = f"has R² {score:.3f}" if is_regressor(model) else f"agrees with {score:.1%} of the labels"
@@ -75,6 +85,18 @@ class FitReport:
         self.model_lines.append(f"On its training rows, the {type(model).__name__} {fit}.")
         if hasattr(model, "gap_"):
             self._add_optimum(model)
+
+    def _add_findings(self, model: Any) -> None:
+        summary, self.conflicts = model.summary(), model.conflicts_.with_columns(pl.col("set", "row") + 1)
+        sets = self.conflicts.group_by("set", maintain_order=True).agg("row")["row"].to_list()
+        self.facts |= summary.to_dict() | {"conflicts": sets}
+        self.model_lines.append(str(summary))
+        if sets:
+            shown = "; ".join(", ".join(map(str, rows[:6])) + " ..." * (len(rows) > 6) for rows in sets[:3])
+            warnings.warn(
+                f"{summary.repeats.conflict} Such as rows {shown}. --report and --json list them.",
+                stacklevel=2,
+            )
 
     def _add_optimum(self, model: Any) -> None:
         used = np.count_nonzero(np.atleast_2d(model.coef_).any(axis=0))
@@ -95,9 +117,7 @@ class FitReport:
         drawn, expected = int((sheet[PICKED] == AT_RANDOM).sum()), float(sheet[CHANCE].sum())
         self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
         self.closing_lines += [
-            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit). "
-            f"Expect about {expected:,.0f} wrong labels in it, "
-            "adding up each row's chance of being one.",
+            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit).",
             f"Put each row's right label in the column {ANSWER!r}, also where the given one is right.",
             f"Then fit again with --verified {shlex.join(map(str, rounds))}",
         ]

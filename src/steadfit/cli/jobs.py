@@ -56,13 +56,12 @@ class Job:
 
     def sheet(self, listing: pl.DataFrame, round_number: int) -> pl.DataFrame:
         data, positions, content = self.data, listing["row"].to_numpy(), pl.DataFrame()
+        id_, shown = data.roles.id, shown_columns(data.features.encoder, data.roles.id)
         if self.census and len(positions):
-            content = self.census.cells(
-                positions, [name for name in [data.roles.id, *shown_columns(data)] if name]
-            )
+            content = self.census.cells(positions, [id_, *shown] if id_ else shown)
         elif data.table and len(positions):
             content = data.table.rows(positions)
-        return review_sheet(listing, content, data, round_number)
+        return review_sheet(listing, content, id_, shown, round_number)
 
     @property
     def rows_used(self) -> str | None:

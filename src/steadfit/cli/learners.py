@@ -20,7 +20,9 @@ _ESTIMATORS = {
     "regression": "LinearRegressor",
 }
 _TAKEN_BY = {
-    **dict.fromkeys(["noise_matrix", "clean_class", "review", "report", "groups"], ("robust",)),
+    **dict.fromkeys(
+        ["noise_matrix", "clean_class", "independent_rows", "review", "report", "groups"], ("robust",)
+    ),
     **dict.fromkeys(["penalty", "alpha", "radius", "degree"], ("linear", "regression")),
     **dict.fromkeys(["rounds", "depth"], ("boosting",)),
     "loss": ("linear", "boosting", "regression"),
@@ -39,6 +41,9 @@ class Learner:
 
     clean_class: Names = ()
     """Robust: labels that are right wherever they are given."""
+
+    independent_rows: Annotated[bool | None, Parameter(negative="")] = None
+    """Robust: take each row for a draw of its own, and look for no repeats and no order in time."""
 
     loss: str | None = None
     """Linear, boosting, regression: logistic, hinge, exponential, squared, huber, quantile:0.9, ..."""
@@ -82,6 +87,7 @@ class Learner:
     def _parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}
         given |= {"degree": self.degree, "n_rounds": self.rounds, "max_depth": self.depth}
+        given["independent_rows"] = self.independent_rows
         if self.noise_matrix or self.clean_class:
             given |= self._known_noise(data)
         return {name: value for name, value in given.items() if value is not None}
@@ -91,7 +97,7 @@ class Learner:
 
         from steadfit.tables.files.noise_matrix import read_noise_matrix
         from steadfit.tables.labels import class_codes_of
-        from steadfit.tables.names import listed
+        from steadfit.wording import listed
 
         places = class_codes_of(data.classes, pl.Series(self.clean_class, dtype=pl.String))
         if (places < 0).any():

@@ -1,6 +1,5 @@
 """A file's rows in the form that a saved model takes, wherever that model was fitted."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,14 +15,8 @@ from steadfit.tables.files.header import LINE
 from steadfit.tables.files.libsvm import read_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
-from steadfit.tables.labels import known_codes_of, target_numbers
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
-
-_SEEN_BEFORE = (
-    "These are the training rows, and the model has learned some of their errors. Evaluate on other rows, "
-    "or use the held-out figures that fit printed."
-)
 
 
 def new_rows(
@@ -35,14 +28,21 @@ def new_rows(
             raise InputError(f"{source.name} is LIBSVM text, but the model was fitted on named columns.")
         yield from ((Features.of(X), labels, None) for labels, X in read_libsvm(source, model.n_features_in_))
         return
-    names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
-    table = Table(source, names + [name for name in (label, id_) if name], spelling)
-    label, id_ = label and table.find(label), table.find(id_) if id_ else _usual_id(model, table)
+    table, names = open_table(model, source, spelling, label, id_)
+    label, id_ = label and table.find(label), table.find(id_) if id_ else usual_id(model, table)
     encoder = model.encoder_ or Encoder(tuple(map(Number, names or _unnamed(model, table, [label, id_]))))
     for batch in table.batches():
         features = encoder.transform(batch.drop(LINE), table.spelling)
         labels, ids = (batch[name] if name else None for name in (label, id_))
         yield features if model.encoder_ else Features.of(features.numbers), labels, ids
+
+
+def open_table(
+    model: Any, source: Source, spelling: Spelling, *others: str | None
+) -> tuple[Table, list[str]]:
+    """The table, and the names of the columns that the model reads."""
+    names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
+    return Table(source, names + [name for name in others if name], spelling), names
 
 
 def model_outputs(model: Any, X: Features) -> Array:
@@ -52,36 +52,17 @@ def model_outputs(model: Any, X: Features) -> Array:
     return model.predict(X) if len(X) else np.empty(0)
 
 
-def outputs_and_labels(
-    model: Any, source: Source, spelling: Spelling, label: str | None
-) -> tuple[Array, Array]:
-    """For the rows with a usable label: the model's outputs, and the numbers or the places in `classes_`."""
-    label = label or _roles(model).label
-    if not label and source.format != "libsvm":
+def label_column(model: Any, source: Source, label: str | None) -> str | None:
+    if not (label := label or _roles(model).label) and source.format != "libsvm":
         raise InputError("Name the column of labels with --label.")
-    parts = [
-        (model_outputs(model, X), labels) for X, labels, _ in new_rows(model, source, spelling, label=label)
-    ]
-    outputs = np.concatenate([part for part, _ in parts])
-    column = pl.concat(
-        [labels.to_frame() for _, labels in parts if labels is not None], how="vertical_relaxed"
-    ).to_series()
-    if hasattr(model, "classes_"):
-        y = known_codes_of(model.classes_, column)
-        if hasattr(model, "findings_") and np.array_equal(model.findings_.rows.given, y):
-            warnings.warn(_SEEN_BEFORE, stacklevel=2)
-        return outputs[y >= 0], y[y >= 0]
-    y = target_numbers(column, spelling).to_numpy()
-    if not (known := np.isfinite(y)).any():
-        raise InputError(f"Column {column.name!r} holds no number to compare with.")
-    return outputs[known], y[known]
+    return label
 
 
 def _roles(model: Any) -> Roles:
     return getattr(model, "roles_", Roles())
 
 
-def _usual_id(model: Any, table: Table) -> str | None:
+def usual_id(model: Any, table: Table) -> str | None:
     present = {folded(name): name for name in table.columns}
     usual = [_roles(model).id, *(model.encoder_.ids if model.encoder_ else [])]
     return next((present[folded(name)] for name in usual if name and folded(name) in present), None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
 if TYPE_CHECKING:
     from steadfit.tables.cells import Spelling
@@ -22,6 +22,7 @@ DataFile = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 
 

@@ -10,7 +10,9 @@ import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
 from steadfit.cli.outputs import check_outputs
+from steadfit.errors import InputError
 from steadfit.progress import announce
+from steadfit.wording import listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,6 +25,8 @@ def predict(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     id: str | None = None,
+    threshold: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    costs: Annotated[tuple[str, ...], Parameter(alias="--cost", show_default=False)] = (),
     reading: Reading = DEFAULT_READING,
     json: Json = False,
     options: GlobalOptions = DEFAULT_GLOBALS,
@@ -35,6 +39,10 @@ def predict(
         Write to this CSV, TSV, Parquet, xlsx or JSON Lines file, and not to standard output.
     id
         A column to copy to the output. By default, the one that named the training rows.
+    threshold
+        CLASS=P: name that class from the probability P on. With classes 0 and 1, P alone will do.
+    costs
+        CLASS=N: missing that class costs N times as much as missing another.
     """
     output = None if str(output) == "-" else output
     with options.at_work():
@@ -43,28 +51,50 @@ def predict(
 
         check_outputs([output], [model, data])
         fitted = steadfit.load(model)
+        rule = _by_class(fitted, threshold, "--threshold"), _by_class(fitted, costs, "--costs")
         with reading.open(data) as source:
 
             def scored() -> "Iterator[pl.DataFrame]":
                 for count, (X, _, ids) in enumerate(new_rows(fitted, source, reading.spelling, id_=id)):
                     if count and output:
                         announce("Predicting", source.share_read())
-                    yield _scored(fitted, X, ids)
+                    yield _scored(fitted, X, ids, rule)
 
             write_table(scored(), output, as_json=json)
 
 
-def _scored(model: Any, X: Any, ids: "pl.Series | None") -> "pl.DataFrame":
+def _by_class(model: Any, entries: tuple[str, ...], option: str) -> dict[Any, float] | None:
+    import polars as pl
+
+    from steadfit.tables.labels import class_codes_of
+
+    if entries and not hasattr(model, "classes_"):
+        raise InputError(f"{option} is for classifiers, and this model predicts a number.")
+    found = {}
+    for name, _, number in (entry.rpartition("=") for entry in entries):
+        classes = model.classes_.tolist()
+        is_second = (
+            not name and option == "--threshold" and len(classes) == 2 and not isinstance(classes[1], str)
+        )
+        code = 1 if is_second else class_codes_of(model.classes_, pl.Series([name]))[0]
+        if code < 0 or (value := pl.Series([number]).cast(pl.Float64, strict=False)[0]) is None:
+            raise InputError(f"{option} takes CLASS=NUMBER, with one of the classes {listed(classes)}.")
+        found[classes[code]] = value
+    return found or None
+
+
+def _scored(model: Any, X: Any, ids: "pl.Series | None", rule: tuple[Any, Any]) -> "pl.DataFrame":
     """The id, the prediction, then a column `p_<class>` for each class."""
     import polars as pl
 
     from steadfit.cli.new_rows import model_outputs
+    from steadfit.estimators.decisions import decide
     from steadfit.tables.cells import as_text
 
     outputs = model_outputs(model, X)
     if hasattr(model, "classes_"):
         classes = model.classes_.tolist()
-        columns = {"prediction": pl.Series(classes).gather(outputs.argmax(axis=1))}
+        columns = {"prediction": pl.Series(classes).gather(decide(outputs, model.classes_, *rule))}
         columns |= {f"p_{label}": pl.Series(outputs[:, place]) for place, label in enumerate(classes)}
     else:
         columns = {"prediction": pl.Series(outputs)}

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from traceback import walk_stack
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.targets import blanks, class_codes, codes_among
+from steadfit.estimators.targets import blanks, class_codes, class_matrix, codes_among, require_one_each
 from steadfit.noise.annotations import Annotations, Picked
 from steadfit.noise.labels import BLANK, Labels
 
@@ -48,7 +50,52 @@ def read_labels(
         raise InputError(
             "Give noise_matrix or clean_classes, not both: zeros in the matrix say what is clean."
         )
-    return replace(labels, noise_matrix=_noise_matrix(noise_matrix, len(classes)))
+    return replace(labels, noise_matrix=_noise_matrix(noise_matrix, classes))
+
+
+def labels_among(classes: Array, y: Any, n_rows: int) -> Labels:
+    """The labels of new rows, in the codes of a fitted model's `classes`."""
+    if not isinstance(y, Annotations):
+        require_one_each(n_rows, given := codes_among(classes, y))
+        return Labels.of(classes, given)
+    entries = replace(y, row=_positions(y.row, n_rows, "Annotations"), label=codes_among(classes, y.label))
+    return replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries[entries.label != BLANK])
+
+
+def by_position(verified: Any, X: Any) -> Any:
+    """`verified`, once it is sure to name the rows that the user meant."""
+    if nw.dependencies.is_pandas_series(verified):
+        index = X.index if nw.dependencies.is_pandas_dataframe(X) else None
+        if index is not None and verified.index.equals(index):
+            return verified.to_numpy(object)
+        if index is not None and index.is_unique and verified.index.isin(index).all():
+            rows, answers = index.get_indexer(verified.index), verified.tolist()
+            if not (rows == verified.index).all() and verified.index.isin(range(len(index))).all():
+                raise InputError(
+                    "The index of verified may mean rows' positions or their labels in the index of X, which "
+                    "differ. For positions pass verified.to_dict(), and for labels verified.reindex(X.index)."
+                )
+            return dict(zip(rows.tolist(), answers, strict=True))
+        if len(verified) == np.shape(X)[0] and verified.index.tolist() != list(range(len(verified))):
+            raise InputError(
+                "The index of verified is not that of X. If they are in one order, pass its values."
+            )
+        verified = verified.to_dict() if len(verified) != np.shape(X)[0] else verified
+    is_listed = isinstance(verified, Mapping) or hasattr(verified, "columns")
+    # scikit-learn passes these on whole with each fold's rows, and nothing in the arguments shows that.
+    if (
+        is_listed
+        and len(verified)
+        and any(
+            frame.f_globals.get("__name__", "").startswith("sklearn.model_selection")
+            for frame, _ in walk_stack(None)
+        )
+    ):
+        raise InputError(
+            "Cross-validation renumbers the rows, so verified would name the wrong ones. Give it an entry "
+            "for each row, with None where nobody has checked."
+        )
+    return verified
 
 
 def read_groups(groups: Any, n_rows: int) -> Array | None:
@@ -107,13 +154,8 @@ def _clean(classes: Array, clean_classes: Any) -> Array:
     )
 
 
-def _noise_matrix(noise_matrix: Any, n_classes: int) -> Array:
-    matrix = np.array(noise_matrix, dtype=float)
-    if matrix.shape != (n_classes, n_classes):
-        raise InputError(
-            f"noise_matrix has shape {matrix.shape}, but y has {n_classes} classes. "
-            "Give a row for each true class and a column for each given label, both in sorted order."
-        )
+def _noise_matrix(noise_matrix: Any, classes: Array) -> Array:
+    matrix = class_matrix(noise_matrix, classes, "noise_matrix", "given label")
     if not (matrix.min() >= 0 and np.allclose(matrix.sum(axis=1), 1, atol=0.02)):
         raise InputError("Each row of noise_matrix must hold chances that sum to 1. Is it [true, given]?")
     return matrix / matrix.sum(axis=1, keepdims=True)

@@ -30,6 +30,7 @@ _MOST_HELD_OUT = 10_000
 _MOST_SCORES_TO_REFIT = 1_000_000
 _ROWS_A_TREE = 50_000
 _CALIBRATION_ROWS = 5000
+_ROWS_A_SPLIT, _ENOUGH_HELD_OUT = 30, 500
 _EVERY_THRESHOLD = 4096
 _KINK_WIDTH = 0.5
 
@@ -95,14 +96,15 @@ class BoostingClassifier(ScoredClassifier):
         targets = targets[1:] if len(targets) == 2 else targets
         self.columns_ = screened_columns(X, targets) if self.base == "trees" else None
         X = X if self.columns_ is None else X[:, self.columns_]
-        self.ensemble_, held, held_scores = self._boost(X, codes, targets, weights, loss, rng)
-        self.n_rounds_ = len(self.ensemble_.steps)
-        self.sharpness_ = 1.0
+        self.ensemble_, held_out = self._boost(X, codes, targets, weights, loss, rng)
+        self.n_rounds_, self.sharpness_ = len(self.ensemble_.steps), 1.0
         if loss != Logistic():
-            rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS]) if held is None else held
-            scores = self.ensemble_.scores(X[rows]) if held_scores is None else held_scores
-            own = np.ones(len(rows)) if weights is None else weights[rows]
-            self.sharpness_ = fit_temperature([(per_class(scores), codes[rows], own)], own.sum())
+            if not held_out:
+                rows = np.sort(rng.permutation(X.shape[0])[:_CALIBRATION_ROWS])
+                held_out = [(rows, self.ensemble_.scores(X[rows]))]
+            own = np.ones(len(codes)) if weights is None else weights
+            scored = [(per_class(scores), codes[rows], own[rows]) for rows, scores in held_out]
+            self.sharpness_ = fit_temperature(scored, sum(run[2].sum() for run in scored))
         self.feature_importances_ = self._importances()
         return self
 
@@ -156,9 +158,9 @@ class BoostingClassifier(ScoredClassifier):
         weights: Array | None,
         loss: Loss,
         rng: np.random.Generator,
-    ) -> tuple[Any, Array | None, Array | None]:
+    ) -> tuple[Any, list[tuple[Array, Array]]]:
         """The ensemble; and any rows that were held out, with their scores from a model that lacked them."""
-        count, held, scores = X.shape[0], None, None
+        count, raw = X.shape[0], X
         exact = (
             self.base == "features" or self.step == "exact" or (self.step == "auto" and self.max_depth == 1)
         )
@@ -176,17 +178,25 @@ class BoostingClassifier(ScoredClassifier):
         rate = _or_auto(self.learning_rate, 1.0 if exact else 0.1)
         run = partial(boost, base, start=start, learning_rate=rate, rng=rng)
         n_rounds = _or_auto(self.n_rounds, _ROUNDS_WITHOUT_HOLDING_OUT)
+        folds = Folds.of(rng.permutation(count), codes).ids % max(5, count // _MOST_HELD_OUT)
+        folds[np.bincount(codes)[codes] == 1] = -1  # no class loses its only row
+
+        def without(fold: int, **options: Any) -> tuple[Any, tuple[Array, Array]]:
+            rest, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            model = run(*part(rest), held_out=part(held) if "patience" in options else None, **options).model
+            return model, (held, model.scores(raw[held]))
+
         if self.n_rounds == "auto" and count >= _FEW_ROWS:
-            folds = Folds.of(rng.permutation(count), codes).ids % max(5, count // _MOST_HELD_OUT)
-            marks = (folds == 0) & (np.bincount(codes)[codes] > 1)  # no class loses its only row
-            held = np.flatnonzero(marks)
-            stopped = run(
-                *part(np.flatnonzero(~marks)), n_rounds=_MOST_ROUNDS, held_out=part(held), patience=20
-            )
-            n_rounds, scores = max(len(stopped.model.steps), 1), stopped.held_out_scores
-            if marks.mean() < 0.1 or targets.size > _MOST_SCORES_TO_REFIT:  # a second fit would not pay
-                return stopped.model, held, scores
-        return run(*part(slice(None)), n_rounds=n_rounds).model, held, scores
+            stopped, scores = without(0, n_rounds=_MOST_ROUNDS, patience=20)
+            if len(scores[0]) < count / 10 or targets.size > _MOST_SCORES_TO_REFIT:
+                return stopped, [scores]  # a second fit would not pay
+            return run(*part(slice(None)), n_rounds=max(len(stopped.steps), 1)).model, [scores]
+        model = run(*part(slice(None)), n_rounds=n_rounds).model
+        size = np.count_nonzero(model.coef) if self.base == "features" else len(model.values) / 2
+        # Many splits fit their own rows too well.
+        flatters = loss != Logistic() and _FEW_ROWS <= count < _ROWS_A_SPLIT * size
+        needed = np.unique(folds[folds >= 0])[: -(-5 * _ENOUGH_HELD_OUT // count)] if flatters else ()
+        return model, [without(fold, n_rounds=n_rounds)[1] for fold in needed]
 
     def _trees(self, exact: bool, count: int) -> Trees:
         trees = Trees(int(self.max_depth), row_share=_or_auto(self.subsample, 1.0), exact=exact)

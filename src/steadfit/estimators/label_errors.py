@@ -1,15 +1,20 @@
 """The findings of `RobustClassifier`, from any model's out-of-fold probabilities."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import read_labels
+from steadfit.estimators.annotations import by_position, read_labels
+from steadfit.estimators.targets import class_order
 from steadfit.folds import Folds
 from steadfit.hashing import mix
 from steadfit.noise import Findings
+from steadfit.noise.labels import Labels
+from steadfit.noise.transition import Transition
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.run import findings_of
 from steadfit.stacking.beliefs import from_probabilities
@@ -34,6 +39,7 @@ def find_label_errors(
     The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `review` and `summary`.
     """
     given = _checked(probabilities)
+    verified = by_position(verified, probabilities)
     labels = read_labels(y, len(given), sample_weight, verified, audited, noise_matrix, clean_classes)
     classes, positions = labels.task.classes, np.arange(len(given))
     if given.shape[1] != len(classes):
@@ -41,19 +47,26 @@ def find_label_errors(
             f"probabilities has {given.shape[1]} columns, but y has {len(classes)} classes. "
             "Give one column for each class, in sorted order."
         )
-    given, labels = given[:, _column_order(probabilities, classes)], labels.trusting_rare()
+    given = given[:, class_order(getattr(probabilities, "columns", ()), classes) or slice(None)]
+    _check_order(given, labels := labels.trusting_rare())
     beliefs = from_probabilities(given, labels, Folds.of(mix(positions), labels.given))
     return findings_of(Rows(Features.of(given), labels, positions), np.ones(len(given)), beliefs)
 
 
-def _column_order(probabilities: Any, classes: Array) -> list[int]:
-    """A frame whose columns are named after the classes, as "cat" or "p_cat", may have them in any order."""
-    names = [str(name) for name in getattr(probabilities, "columns", ())]
-    for prefix in ("", "p_"):
-        wanted = [f"{prefix}{label}" for label in classes.tolist()]
-        if sorted(wanted) == sorted(names):
-            return [names.index(name) for name in wanted]
-    return list(range(len(classes)))
+def _check_order(probabilities: Array, labels: Labels) -> None:
+    """Warn if the columns would match the labels far better in another order."""
+    counts = Transition.statistics(
+        labels.task.certain(probabilities.argmax(axis=1)), labels.observed, np.ones(1)
+    )
+    means = Transition.statistics(probabilities - probabilities.mean(axis=0), labels.observed, np.ones(1))
+    order = linear_sum_assignment(means.T, maximize=True)[1]
+    gain = counts[order, np.arange(len(order))].sum() - counts.trace()
+    if gain > 2 * np.sqrt(counts.sum()) and labels.noise_matrix is None:
+        warnings.warn(
+            "The columns of probabilities seem to be in another order than the sorted classes: "
+            f"probabilities[:, {order.tolist()}] would fit the labels far better.",
+            stacklevel=3,
+        )
 
 
 def _checked(probabilities: Any) -> Array:

@@ -78,7 +78,7 @@ class LinearModel(Estimator):
             announce("Choosing alpha", 0.1)
             alpha = choose_alpha(posed.problems, penalty)
         announce("Fitting", 0.7)
-        solutions = self._solve(posed.problems, alpha * penalty)
+        solutions = self._solve(posed.problems, alpha * penalty, self.tol)
         self._keep(posed, alpha * penalty, solutions)
         self._keep_strength(penalty, float(alpha), solutions)
         _warn_once(solutions, stacklevel=4)
@@ -156,13 +156,15 @@ class LinearModel(Estimator):
     def _problems(self, batches: Rows, loss: Loss) -> Posed:
         raise NotImplementedError
 
-    def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
-        return parallel_map(lambda problem: attempt(problem.penalised(penalty), self.tol), problems)
+    def _solve(self, problems: list[Problem], penalty: Penalty, tol: float) -> list[Solution]:
+        return parallel_map(lambda problem: attempt(problem.penalised(penalty), tol), problems)
+
+    def _coefficients(self, problems: list[Problem], solutions: Sequence[Solution]) -> tuple[Array, Any]:
+        return np.vstack([s.coef.T for s in solutions]), np.hstack([s.intercept for s in solutions])
 
     def _stacked(self, posed: Posed, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         """`coef_`, `intercept_`, `objective_` and `gap_`."""
-        coef = np.vstack([solution.coef.T for solution in solutions])
-        intercept = np.hstack([solution.intercept for solution in solutions])
+        coef, intercept = self._coefficients(posed.problems, solutions)
         return coef, intercept, sum(s.objective for s in solutions), sum(s.gap for s in solutions)
 
     def _keep(self, posed: Posed, penalty: Penalty, solutions: list[Solution]) -> None:

@@ -2,25 +2,25 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.errors import InputError, NoMinimiserWarning
+from steadfit.errors import InputError, NoMinimiserError, NoMinimiserWarning
 from steadfit.estimators.linear import LinearModel, Posed
 from steadfit.estimators.scored import ScoredClassifier
 from steadfit.estimators.targets import class_codes, is_soft, soft_labels
 from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
-from steadfit.solve import Solution
+from steadfit.solve import Problem, Solution
 from steadfit.solve.classes import among, class_problems, class_totals, relabelled, reweighted
 from steadfit.solve.data.rows import Rows
-from steadfit.solve.driver import attempt
 from steadfit.solve.selection.temperature import fit_temperature, scored_out_of_fold, scored_rows
-from steadfit.threads import parallel_map
 
 _ROWS_A_WEIGHT = 30  # with more, the training rows are as good as new ones
 _FEWEST_TO_HOLD_OUT = 25
+_ROUGH = 0.05
 
 
 class LinearClassifier(LinearModel, ScoredClassifier):
@@ -96,7 +96,7 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         if isinstance(loss, NoiseCorrected):
             batches, loss = relabelled(batches, loss.targets(len(self.classes_))), margin_loss(loss.loss)
         # The unhinged intercept has no optimum unless the classes weigh the same; see `_stacked`.
-        balanced = isinstance(loss, Unhinged) and bool(self.fit_intercept)
+        balanced = self._is_centroid(loss)
         return Posed(
             batches, class_problems(batches, len(self.classes_), loss, bool(self.fit_intercept), balanced)
         )
@@ -125,11 +125,19 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         self.classes_ = self.classes_[present]
         return among(batches, present)
 
+    def _is_centroid(self, loss: object) -> bool:
+        return isinstance(loss, Unhinged) and bool(self.fit_intercept)
+
+    def _coefficients(self, problems: list[Problem], solutions: Sequence[Solution]) -> tuple[Array, Any]:
+        coef, intercept = super()._coefficients(problems, solutions)
+        if not self._is_centroid(problems[0].loss):
+            return coef, intercept
+        return coef, -(coef * [problem.survey.columns.mean for problem in problems]).sum(axis=1)
+
     def _stacked(self, posed: Posed, solutions: Sequence[Solution]) -> tuple[Array, Any, float, float]:
         coef, intercept, objective, gap = super()._stacked(posed, solutions)
-        if not (isinstance(posed.problems[0].loss, Unhinged) and self.fit_intercept):
+        if not self._is_centroid(posed.problems[0].loss):
             return coef, intercept, objective, gap
-        midpoints = np.array([problem.survey.columns.mean for problem in posed.problems])
         totals = class_totals(posed.batches, len(self.classes_))
         if len(totals) > 2 or not np.isclose(totals[0], totals[1], rtol=1e-12, atol=0):
             gap = np.inf
@@ -140,7 +148,7 @@ class LinearClassifier(LinearModel, ScoredClassifier):
                 NoMinimiserWarning,
                 stacklevel=2,
             )
-        return coef, -(coef * midpoints).sum(axis=1), objective, gap
+        return coef, intercept, objective, gap
 
     def _keep(self, posed: Posed, penalty: Penalty, solutions: list[Solution]) -> None:
         super()._keep(posed, penalty, solutions)
@@ -152,17 +160,16 @@ class LinearClassifier(LinearModel, ScoredClassifier):
         )
 
     def _temperature(self, posed: Posed, loss: Loss, penalty: Penalty) -> float:
-        """Many weights fit their own rows too well. Where alpha was chosen, a few more fits cost little."""
+        """Many weights fit their own rows too well, so their scores are taken out of fold."""
         problem, n_classes, scored = posed.problems[0], len(self.classes_), None
 
         def refit(batches: Rows) -> tuple[Array, Array]:
-            problems = class_problems(batches, n_classes, loss, problem.intercept)
-            solutions = parallel_map(lambda own: attempt(own.penalised(penalty), 1e-2), problems)
-            return self._stacked(posed, solutions)[:2]
+            problems = class_problems(batches, n_classes, loss, problem.intercept, self._is_centroid(loss))
+            return self._coefficients(problems, self._solve(problems, penalty, _ROUGH))
 
         most_rows = _ROWS_A_WEIGHT * np.count_nonzero(self.coef_) / len(self.coef_)
         flexible = _FEWEST_TO_HOLD_OUT <= problem.survey.n_observations < most_rows
-        if flexible and self.alpha == "auto" and not penalty.is_set and problem.least_loss > -np.inf:
-            scored = scored_out_of_fold(posed.batches, problem, n_classes, refit)
+        with suppress(NoMinimiserError):  # a fold's problem may lack one
+            scored = scored_out_of_fold(posed.batches, problem, n_classes, refit) if flexible else None
         scored = scored or scored_rows(posed.batches, self.coef_, self.intercept_, problem.survey.n_rows)
         return fit_temperature(scored, problem.survey.n_observations)

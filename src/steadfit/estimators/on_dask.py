@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import wraps
+from functools import partial, wraps
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -24,14 +24,16 @@ def cluster() -> ModuleType:
         raise InputError(f"Dask data needs {error.name}, which steadfit's `dask` extra installs.") from None
 
 
-def lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:
+def lazy_on_dask(method: Callable[..., Array]) -> Callable[..., Any]:
     """Given a Dask array or frame, the method returns a lazy Dask array that no later fit changes."""
 
     @wraps(method)
-    def dispatch(model: Any, X: Any) -> Any:
+    def dispatch(model: Any, X: Any, **options: Any) -> Any:
         if not is_dask(X):
-            return method(model, X)
+            return method(model, X, **options)
         row = X.head(1, npartitions=-1) if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
-        return cluster().by_partition(getattr(copy(model), method.__name__), X, method(model, row))
+        return cluster().by_partition(
+            partial(getattr(copy(model), method.__name__), **options), X, method(model, row, **options)
+        )
 
     return dispatch

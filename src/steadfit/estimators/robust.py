@@ -10,13 +10,13 @@ from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import read_groups, read_labels
+from steadfit.estimators.annotations import by_position, labels_among, read_groups, read_labels
 from steadfit.estimators.base import Estimator, all_or_nothing
+from steadfit.estimators.decisions import decide
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.targets import blanks, codes_among, require_one_each
-from steadfit.noise import Evaluation, Findings, Summary
-from steadfit.noise.labels import BLANK, Labels
-from steadfit.pipeline.evaluation import believable_noise, evaluate
+from steadfit.estimators.targets import blanks, require_one_each
+from steadfit.noise import Annotations, Evaluation, Findings, Summary
+from steadfit.pipeline.evaluation import evaluate
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.run import InMemory, Partitions, run
 from steadfit.stacking.ensemble import StackedModel
@@ -34,13 +34,15 @@ class RobustClassifier(ClassifierMixin, Estimator):
     noise_matrix : P(given | true) as [true, given], with classes in sorted order, if it is known.
     clean_classes : labels that are always right, such as the positives among unlabelled rows.
     random_state : makes the fit repeatable.
+    independent_rows : take each row for a draw of its own, and look for no repeats and no order in time.
 
     Attributes
     ----------
     error_proba_ : for each training row, the chance that its label is wrong.
     noise_rate_, noise_interval_ : the share of wrong labels, and its 90% interval. Without an audit they
-        count random errors only.
+        assume that there are errors, and that all are random slips.
     answers_ : the verified rows, with how each was picked.
+    conflicts_ : the rows that repeat each other and have different labels, set by set.
     noise_matrix_ : [true, given]; its rows sum to 1.
     """
 
@@ -53,11 +55,13 @@ class RobustClassifier(ClassifierMixin, Estimator):
         noise_matrix: Any = None,
         clean_classes: Any = None,
         random_state: Any = None,
+        independent_rows: bool = False,
     ) -> None:
         self.members = members
         self.noise_matrix = noise_matrix
         self.clean_classes = clean_classes
         self.random_state = random_state
+        self.independent_rows = independent_rows
 
     @all_or_nothing
     def fit(
@@ -84,28 +88,37 @@ class RobustClassifier(ClassifierMixin, Estimator):
         features = self._features(X)
         return self.stacked_.ensemble.probabilities(features)
 
-    def predict(self, X: Any) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Any, *, threshold: Any = None, costs: Any = None) -> Array:
+        """The likeliest class or, for one that is rare or dear to miss, the one that these call for.
+
+        `threshold={"fraud": 0.1}` names that class from that probability on; with classes 0 and 1, a number
+        will do. `costs={"fraud": 20}` makes it 20 times as dear to miss. Or give a matrix [true, predicted].
+        """
+        probabilities = self.predict_proba(X)
+        return self.classes_[decide(probabilities, self.classes_, threshold, costs)]
 
     def error_proba(self, X: Any, y: Any) -> Array:
         """For rows that the model was not fitted on, the chance that their label is wrong; 0 if blank."""
-        labels = self._labels(y, len(features := self._features(X)))
-        return labels.error_chance(self.stacked_.posterior(features, labels))
+        labels = labels_among(self.classes_, y, len(features := self._features(X)))
+        return labels.error_chance(self.stacked_.judge(features, labels).posterior)
 
     def evaluate(self, X: Any, y: Any, *, clean: bool = False) -> Evaluation:
-        """The true accuracy on new rows, whose labels may be as noisy as the training labels.
+        """The agreement with the labels of new rows, class by class, and how many of those labels look wrong.
 
         Pass `clean=True` if they are known to be right.
         """
-        labels = self._labels(y, len(probabilities := self.predict_proba(X)))
-        if not len(rows := np.flatnonzero(labels.given != BLANK)):
+        labels = labels_among(self.classes_, y, len(features := self._features(X)))
+        if not labels.counted.any():
             raise InputError("No row has a label, so there is nothing to evaluate.")
-        return evaluate(probabilities[rows], labels[rows], believable_noise(self.noise_interval_, clean))
+        judged = self.stacked_.judge(features, labels)
+        return evaluate(judged.prior, labels, clean, (judged, self.summary()))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""
         predicted = self.predict(X)
+        if isinstance(y, Annotations):
+            given = labels_among(self.classes_, y, len(predicted)).given
+            y = np.where(given < 0, np.array(None), self.classes_[given])
         labels = np.asarray(y, dtype=object).ravel()
         labelled = ~blanks(labels)
         weights = sample_weights(sample_weight, len(predicted))
@@ -132,6 +145,10 @@ class RobustClassifier(ClassifierMixin, Estimator):
         return self.findings_.answers_
 
     @property
+    def conflicts_(self) -> pl.DataFrame:
+        return self.findings_.conflicts_
+
+    @property
     def noise_rate_(self) -> float:
         return self.findings_.noise_rate_
 
@@ -150,6 +167,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any, verified: Any, audited: Any) -> Rows:
         count = len(features := self._fit_features(X, find_ids=True))
+        verified = by_position(verified, X)
         labels = read_labels(
             y, count, sample_weight, verified, audited, self.noise_matrix, self.clean_classes
         )
@@ -160,11 +178,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
             raise InputError("members must be a list of scikit-learn classifiers.")
         seed = int(check_random_state(self.random_state).randint(2**31))
         self.stacked_, self.findings_ = run(
-            table, self.members or (), seed, getattr(self, "feature_names_in_", None)
+            table, self.members or (), seed, getattr(self, "feature_names_in_", None), self.independent_rows
         )
         self.classes_ = self.findings_.classes_
         return self
-
-    def _labels(self, y: Any, n_rows: int) -> Labels:
-        require_one_each(n_rows, given := codes_among(self.classes_, y))
-        return Labels.of(self.classes_, given)

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
+from steadfit.estimators.decisions import decide
 from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.on_dask import lazy_on_dask
 from steadfit.estimators.targets import class_codes
@@ -27,8 +28,12 @@ class ScoredClassifier(ClassifierMixin, Estimator):
         return self._decisions(self._scores(X))
 
     @lazy_on_dask
-    def predict(self, X: Any) -> Array:
-        return self._labels(self._scores(X))
+    def predict(self, X: Any, *, threshold: Any = None, costs: Any = None) -> Array:
+        """See `RobustClassifier.predict` for `threshold` and `costs`."""
+        scores = self._scores(X)
+        if threshold is None and costs is None:
+            return self._labels(scores)
+        return self.classes_[decide(self._probabilities(scores), self.classes_, threshold, costs)]
 
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:

@@ -64,7 +64,7 @@ class SupportVectorClassifier(LinearClassifier):
             self.margin_ = 1 / np.asarray(self.radius_)[()]
         return self
 
-    def _solve(self, problems: list[Problem], penalty: Penalty) -> list[Solution]:
+    def _solve(self, problems: list[Problem], penalty: Penalty, tol: float) -> list[Solution]:
         if not penalty.is_set:
-            return super()._solve(problems, penalty)
-        return [widest_margin(problem, self.tol) for problem in problems]
+            return super()._solve(problems, penalty, tol)
+        return [widest_margin(problem, tol) for problem in problems]

@@ -53,6 +53,42 @@ def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
     return codes
 
 
+def class_order(names: Any, classes: Array) -> list[int] | None:
+    """Where each class stands among `names`, such as "cat" or "p_cat"; None if they are not the classes'."""
+    names = [str(name) for name in names]
+    for prefix in ("", "p_"):
+        if sorted(wanted := [f"{prefix}{label}" for label in classes.tolist()]) == sorted(names):
+            return [names.index(name) for name in wanted]
+    return None
+
+
+def class_matrix(values: Any, classes: Array, argument: str, columns: str) -> Array:
+    """A row for each true class and a column for each class. A data frame's axes are matched by name.
+
+    Its rows are named by its index or by a first column; otherwise they go as its columns do.
+    """
+    across = down = list(range(len(classes)))
+    if hasattr(values, "columns"):
+        names, unnamed = list(values.columns), [*range(len(values))]
+        rows = list(getattr(values, "index", unnamed))
+        if len(names) == len(classes) + 1:
+            rows, values, names = list(values[names[0]]), values[names[1:]], names[1:]
+        by_name = class_order(names, classes), class_order(rows, classes) if rows != unnamed else None
+        if (by_name[0] is None and names != unnamed) or (by_name[1] is None and rows != unnamed):
+            raise InputError(
+                f"The rows and columns of {argument} must be named after the classes {classes.tolist()[:20]}."
+            )
+        across = by_name[0] or across
+        down = by_name[1] or (class_order(rows, classes) if hasattr(values, "index") else None) or across
+    matrix = np.array(values, dtype=float)
+    if matrix.shape != (len(classes),) * 2:
+        raise InputError(
+            f"{argument} has shape {matrix.shape}, but y has {len(classes)} classes. "
+            f"Give a row for each true class and a column for each {columns}, both in sorted order."
+        )
+    return matrix[np.ix_(down, across)]
+
+
 def regression_target(y: Any, n_rows: int) -> Array:
     try:
         target = _one_per_row(y, n_rows).astype(float, copy=False)
@@ -70,7 +106,7 @@ def is_soft(y: Any) -> bool:
 
 
 def soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The classes, which are a frame's column names or 0, 1, ..., and the rows of shares."""
+    """The classes, which are a frame's sorted column names or 0, 1, ..., and the rows of shares."""
     shares = np.asarray(y)
     if shares.dtype.kind not in "fiub" or not (
         shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-3)
@@ -81,7 +117,8 @@ def soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     require_one_each(n_rows, shares)
     classes = np.asarray(getattr(y, "columns", range(shares.shape[1])))
     shares = np.asfortranarray(shares, float)
-    return classes, shares / shares.sum(axis=1, keepdims=True)
+    order = np.argsort(classes)
+    return classes[order], np.asfortranarray(shares[:, order] / shares.sum(axis=1, keepdims=True))
 
 
 def require_one_each(n_rows: int, labels: Array) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.export.features import Inputs
 from steadfit.export.graph import Graph
@@ -27,7 +28,15 @@ def ensemble_scores(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
             case _:
                 raise InputError("A model with scikit-learn members cannot be exported. Fit it without them.")
         terms.append(graph("Mul", scores, float(weight)))
-    return graph("Sum", *terms, np.asarray(ensemble.bias, float))
+    total = graph("Sum", *terms, np.asarray(ensemble.bias, float))
+    return total if ensemble.blend is None else _blended(graph, total, ensemble.blend)
+
+
+def _blended(graph: Graph, logits: str, blend: Array) -> str:
+    binary = len(blend) == 2
+    probabilities = graph("Softmax", graph("Mul", logits, [0.0, 1.0]) if binary else logits, axis=1)
+    logs = graph("Log", graph("Add", graph("MatMul", probabilities, blend), 1e-300))
+    return graph("MatMul", logs, [[-1.0], [1.0]]) if binary else logs
 
 
 def _kernel_scores(graph: Graph, matrix: str, part: KernelPart) -> str:

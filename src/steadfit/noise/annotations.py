@@ -50,6 +50,9 @@ class Annotations:
         said = np.concatenate([np.fromiter(frame[name].to_list(), object) for name in names])
         return cls(np.tile(rows, len(names)), np.repeat(list(map(str, names)), len(rows)), said)
 
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        raise InputError("Only RobustClassifier itself takes Annotations. Give one label for each row.")
+
     def __len__(self) -> int:
         return len(self.row)
 

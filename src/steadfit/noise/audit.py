@@ -14,6 +14,7 @@ from steadfit.noise.annotations import Picked
 from steadfit.noise.labels import Labels
 
 Z = 1.645
+_FEWEST_TO_TELL = 20  # fewer rows would look random however they were picked
 _SEED = 2**40  # past any seed that draws a sample
 
 
@@ -45,6 +46,9 @@ class Estimate:
         centre, damping = (mean + z * z / (2 * count)) / (1 + z * z / count), 1 + z * z / count
         reach = z * np.sqrt((mean * (1 - mean) + z * z / (4 * count)) / count / damping**2 + variance)
         return cls(*np.clip([mean, min(mean, centre - reach), max(mean, centre + reach)], 0, 1).tolist())
+
+    def spanning(self, other: "Estimate") -> Self:
+        return type(self)(self.value, min(self.low, other.low), max(self.high, other.high))
 
     def __str__(self) -> str:
         return f"{self.value:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
@@ -116,7 +120,9 @@ def with_picks(labels: Labels, positions: Array, suspicion: Array, n_rows: float
 
 def _looks_random(labels: Labels, suspicion: Array) -> bool:
     """Whether the verified rows are like the others in class and in `suspicion`, and not only corrections."""
-    if (labels.truth != labels.given)[verified := labels.verified].all():
+    if (verified := labels.verified).sum() < _FEWEST_TO_TELL or (labels.truth != labels.given)[
+        verified
+    ].all():
         return False
     ranks = (rankdata(suspicion)[verified] - 0.5) / len(labels) - 0.5
     expected = np.bincount(labels.given, minlength=labels.n_classes) * verified.mean()

@@ -1,31 +1,54 @@
 """How a model did on new rows, whose labels may be wrong too."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from steadfit import settings
+from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate
+from steadfit.noise.classes import ClassScores, class_table, commonest, poorly_found
+from steadfit.noise.findings import RowFindings
+from steadfit.wording import counted, plain
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`agreement` is with the labels as given, `accuracy` with the true ones, and `noise` is between them."""
+    """`agreement` and `classes` are measured against the labels as given.
+
+    `noise` is the share of those that are wrong and `accuracy` is against the true ones, by the `assumption`.
+    """
 
     rows: int
     agreement: float
     accuracy: Estimate
     noise: Estimate
+    assumption: str
+    classes: tuple[ClassScores, ...]
+    _names: Array
+    _findings: RowFindings
+
+    def review(self, top: int = 300, audit: int = 0) -> pl.DataFrame:
+        """The likeliest errors among these rows, as `RobustClassifier.review` lists them."""
+        return self._findings.listing(self._names, top, audit)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return plain({name: value for name, value in vars(self).items() if not name.startswith("_")})
 
     def __str__(self) -> str:
-        agrees = f"The model agrees with {self.agreement:.1%} of the {self.rows:,} labels."
-        if not self.noise.high:
-            return f"{agrees}\nThey are taken to be right, so its true accuracy is {self.accuracy}."
-        return (
-            f"{agrees} If they are all right, that is its accuracy.\n"
-            f"About {self.noise.value:.1%} of them look wrong, as would the model's own confident mistakes.\n"
-            f"True accuracy, if those are random errors in the labels: {self.accuracy}"
-        )
+        agrees = f"The model agrees with {self.agreement:.1%} of {counted(self.rows, 'label')}."
+        lines = [f"{agrees} {commonest(self.classes)}", poorly_found(self.classes, settings.FEWEST_TO_JUDGE)]
+        if self.noise.high:
+            lines += [
+                f"{self.noise} of the labels look wrong, as would the model's own confident mistakes.",
+                f"If they are, its accuracy is {self.accuracy}. Assumed: {self.assumption}",
+            ]
+        else:
+            lines.append(f"The labels are taken to be right, so its accuracy is {self.accuracy}.")
+        return "\n".join([*filter(None, lines), "", class_table(self.classes)])
 
     __repr__ = __str__

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+_NONE = Annotations(*[np.empty(0, int)] * 3)
+
+
 class RowFindings(NamedTuple):
     """`given` and `suggested`, the likeliest other class, are codes. `unchecked` rows may be reviewed."""
 
@@ -52,16 +55,35 @@ class RowFindings(NamedTuple):
         rest = order[audit:][self.error_proba[order[audit:]] > 0]
         return rest[np.argsort(-self.error_proba[rest], kind="stable")[:top]], order[:audit]
 
+    def listing(self, classes: Array, top: int, audit: int) -> pl.DataFrame:
+        import polars as pl
+
+        suspects, drawn = self.choose(top, audit)
+        listed, names = self.take(np.concatenate([suspects, drawn])), pl.Series(classes.tolist())
+        return pl.DataFrame(
+            {
+                "row": listed.row,
+                "given": names.gather(listed.given),
+                "suggested": names.gather(listed.suggested),
+                "error_proba": listed.error_proba,
+                "audit": np.arange(len(listed.row)) >= len(suspects),
+            }
+        )
+
 
 @dataclass(frozen=True, repr=False)
 class Findings:
-    """The wrong labels of a table. Unless `complete`, `rows` holds only those next in line for review."""
+    """The wrong labels of a table. Unless `complete`, `rows` holds only those next in line for review.
+
+    `conflicts` has the labels of rows that repeat each other and disagree, with a source for each such set.
+    """
 
     classes_: Array
     rows: RowFindings
     complete: bool
     answers: Annotations
     overview: Summary
+    conflicts: Annotations = _NONE
 
     @property
     def error_proba_(self) -> Array:
@@ -74,6 +96,13 @@ class Findings:
         picks = np.array([pick.name.lower().replace("_", " ") for pick in Picked])[self.answers.picked_by]
         columns = {"label": pl.Series(self.classes_.tolist()).gather(self.answers.label), "picked_by": picks}
         return pl.DataFrame(vars(self.answers) | columns).drop("source")
+
+    @property
+    def conflicts_(self) -> pl.DataFrame:
+        import polars as pl
+
+        given = pl.Series(self.classes_.tolist()).gather(self.conflicts.label)
+        return pl.DataFrame({"set": self.conflicts.source, "row": self.conflicts.row, "given": given})
 
     @property
     def noise_rate_(self) -> float:
@@ -92,19 +121,7 @@ class Findings:
 
     def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
         """The `top` likeliest errors, then `audit` rows drawn at random. No verified row is listed."""
-        import polars as pl
-
-        suspects, drawn = self.rows.choose(top, audit)
-        listed, names = self.rows.take(np.concatenate([suspects, drawn])), pl.Series(self.classes_.tolist())
-        return pl.DataFrame(
-            {
-                "row": listed.row,
-                "given": names.gather(listed.given),
-                "suggested": names.gather(listed.suggested),
-                "error_proba": listed.error_proba,
-                "audit": np.arange(len(listed.row)) >= len(suspects),
-            }
-        )
+        return self.rows.listing(self.classes_, top, audit)
 
     def __repr__(self) -> str:
         return str(self.overview)

@@ -45,6 +45,6 @@ def stack_rows(n_rows: int, n_classes: int) -> int:
 def _rate_derivatives(model: Transition, labels: Labels) -> Array:
     """Of the log-evidence for each class, in that class's rate of wrong labels."""
     diagonal, wrong = np.eye(labels.n_classes, dtype=bool), model.matrix.sum(axis=1) - model.matrix.diagonal()
-    by_entry = np.where(diagonal, -1 / model.matrix.diagonal(), 1 / np.maximum(wrong, 1e-9))
+    by_entry = np.where(diagonal, -1 / model.matrix.diagonal(), 1 / np.maximum(wrong, 1e-4))
     pattern, counts = labels.observed
     return (counts[:, : labels.n_classes] @ (by_entry * (labels.noise_matrix is None)))[pattern]

@@ -73,6 +73,9 @@ class InstanceDependent:
         rivals = [self._posterior(parameters, features, labels.given) for parameters in self.parameters]
         return np.tensordot(self.shares, [self.transition.posterior(scores, labels), *rivals], 1)
 
+    def marginal(self, scores: Sequence[Array], labels: Labels) -> Array:
+        return self.transition.marginal(scores, labels)
+
     def _meta_features(self, scores: Sequence[Array], labels: Labels) -> Array:
         """Shaped (features, rows, classes). The first two add up to the transition's log-posterior."""
         first, *others = map(per_class, scores)

@@ -89,9 +89,15 @@ class Labels:
 
     @cached_property
     def given(self) -> Array:
-        """The class that most of a row's sources name, or `BLANK` if it has none."""
-        counts = self.observed.counts[:, : self.n_classes]
-        return np.where(counts.sum(axis=1) > 0, counts.argmax(axis=1), BLANK)[self.observed.pattern]
+        """The class that most of a row's sources name, or `BLANK` if it has none. The first breaks a tie."""
+        said, given = self.annotations[self.annotations.picked_by == Picked.NOT], np.full(len(self), BLANK)
+        given[said.row] = said.label
+        if len(said := said[np.bincount(said.row)[said.row] > 1]):
+            support = self.observed.counts[self.observed.pattern[said.row], said.label]
+            said = said[np.argsort(-support, kind="stable")]
+            rows, firsts = np.unique(said.row, return_index=True)
+            given[rows] = said.label[firsts]
+        return given
 
     @property
     def counted(self) -> Array:

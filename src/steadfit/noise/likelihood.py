@@ -47,9 +47,9 @@ class ForwardCorrected:
         return self._at(scores).loss(self.weights) / self.weights.sum()
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        likelihood = self._at(scores)
+        likelihood = self._at(scores.astype(np.float32))  # the exponentials are most of a round's time
         shares = Classification.targets(likelihood.prior).T
-        curvature = 1 - shares
+        curvature = np.subtract(1, shares, dtype=float)
         curvature *= shares
         curvature *= self.weights
         return likelihood.gradient(self.weights).T, curvature

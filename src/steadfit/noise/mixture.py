@@ -155,7 +155,12 @@ class _Posterior:
             _Point(scale * (direction + jitter), noise) for jitter in [0, *jitters] for scale in (3, 20)
         ]
         freedom = self.freedom(first, 1.0)
-        return min((self.climb(start, freedom, 60, 1e-5) for start in starts), key=lambda end: end[0])[1]
+        for steps, kept in [(25, 3), (40, 1)]:  # a few steps show which starts are worth more
+            ends = sorted(
+                (self.climb(start, freedom, steps, 1e-5) for start in starts), key=lambda end: end[0]
+            )
+            starts = [point for _, point in ends[:kept]]
+        return starts[0]
 
 
 def _in_class_order(mixture: Mixture) -> Mixture:

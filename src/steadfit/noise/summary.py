@@ -1,40 +1,27 @@
 """What was found about a table's labels, as numbers and in plain words."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
+from steadfit.noise.classes import ClassNoise, class_table, commonest, poorly_found
+from steadfit.noise.notes import Leak, Repeats, TimeOrder
+from steadfit.wording import counted, plain
+
+ASSUMPTION = "Every error is a random slip: none follows a pattern, and the features leave nothing to chance."
 
 _SUGGESTED_AUDIT = 100
-_TOO_WIDE = 0.15
-_MOST_LISTED = 10
-
-
-@dataclass(frozen=True)
-class ClassNoise:
-    """The rows that carry one label. Where it is wrong, the truth is most often `mistaken_for`."""
-
-    label: Any
-    rows: int
-    flagged: int
-    noise: Estimate
-    mistaken_for: Any
-    too_few: bool
-
-    def __str__(self) -> str:
-        if self.too_few:
-            return f"{self.label}: {_rows(self.rows)}, too few to judge"
-        really = "" if self.mistaken_for is None else f", most often really {self.mistaken_for}"
-        span = f"{self.noise.low:.1%} to {self.noise.high:.1%}"
-        return f"{self.label}: {self.noise.value:.1%} of {_rows(self.rows)} ({span}){really}"
+_FEW = 0.02
+_BADLY_HIT = 0.15
 
 
 @dataclass(frozen=True)
 class CalibrationBin:
-    """Rows predicted with a mean `confidence`, and the estimated share of them that were truly right."""
+    """Rows predicted with a mean `confidence`, and the share of them whose label or answer agreed."""
 
     confidence: float
     accuracy: float
@@ -42,38 +29,13 @@ class CalibrationBin:
 
 
 @dataclass(frozen=True)
-class Repeats:
-    copies: int = 0
-    near_copies: int = 0
-    repeated_items: int = 0
-    item_columns: tuple[str, ...] = ()
-    conflicts: int = 0
-    conflicting_rows: int = 0
-
-
-@dataclass(frozen=True)
-class Drop:
-    label: Any
-    newest: float
-    before: float
-    after: float
-
-
-@dataclass(frozen=True)
-class TimeOrder:
-    column: str | None
-    blocked: bool
-    hidden: bool
-    agreement: Estimate
-    drop: Drop | None
-
-
-@dataclass(frozen=True)
 class Summary:
-    """`noise` is the share of wrong labels. Without an audit it `is_floor`: it misses systematic errors.
+    """`agreement` is measured: that of held-out predictions with the labels as given.
 
-    `matrix` is [true, given]. The accuracies are of held-out predictions against the true labels, and
-    the plain model is a linear one that takes the labels as given. `features` and `members` are shares.
+    `noise` is the share of wrong labels, and `accuracy` is against the true ones. An audit measures them.
+    While there is none (`is_floor`), they rest on the `assumption`, and `evidence` is the probability that
+    the labels have random errors at all. `matrix` is [true, given]. The plain model is a linear one that
+    takes the labels as given. `features` and `members` are shares.
     """
 
     rows: int
@@ -89,72 +51,104 @@ class Summary:
     calibration: tuple[CalibrationBin, ...]
     features: dict[str, float] = field(default_factory=dict)
     members: dict[str, float] = field(default_factory=dict)
-    agreement: Estimate | None = None
-    repeats: Repeats = Repeats()
+    agreement: Estimate | None = None  # version 1 files have none
+    evidence: float | None = None
+    repeats: Repeats = field(default_factory=Repeats)
     time_order: TimeOrder | None = None
+    leaks: tuple[Leak, ...] = ()
+
+    @property
+    def assumption(self) -> str | None:
+        return ASSUMPTION if self.is_floor else None
 
     @property
     def verdict(self) -> str:
-        """How many labels are wrong, and what would tell more."""
-        if not self.is_floor:
-            return (
-                f"About {self.noise} of the given labels are wrong. "
-                f"This counts errors of every kind: it rests on {_rows(self.audited)} checked at random."
-            )
-        if self.noise.high - self.noise.low > _TOO_WIDE:
-            found = (
-                "These data cannot tell wrong labels from classes that overlap: anything from "
-                f"{self.noise.low:.0%} to {self.noise.high:.0%} of the labels may be wrong at random."
-            )
-        elif self.noise.low < 0.005:
-            found = f"There is little sign of random errors in the labels: {self.noise}."
-        else:
-            found = f"At least {self.noise} of the labels are wrong."
-        count = min(_SUGGESTED_AUDIT, self.rows - self.verified)
-        reach = Z * np.sqrt(0.25 / max(count, 1) * (1 - count / self.rows))
+        return " ".join(self.headlines)
+
+    @property
+    def headlines(self) -> list[str]:
+        """What was measured, what casts doubt on it, and what can be said of the errors."""
+        agrees = f"On held-out rows, the model agrees with {self.agreement} of the given labels."
+        lines = [
+            f"{agrees} {commonest(self.classes)}" if self.agreement else "",
+            self.repeats.recurrence,
+            poorly_found(self.classes, settings.FEWEST_TO_JUDGE),
+            *map(str, self.leaks),
+            str(self.time_order.drop) if self.time_order and self.time_order.drop else "",
+            self._slips if self.is_floor else self._errors,
+            self._worst_class,
+            self._advice,
+        ]
+        return list(filter(None, lines))
+
+    @property
+    def notes(self) -> list[str]:
+        """How the rows were held out."""
+        return list(filter(None, [str(self.repeats), str(self.time_order or "")]))
+
+    @property
+    def _errors(self) -> str:
         return (
-            f"{found} Errors that follow a pattern look right to a model, so there may be more. "
-            f"Check {count} random rows to count them all, give or take {max(reach, 0.01):.0%} of the rows."
+            f"Measured on {counted(self.audited)} checked at random, {self.noise} of the given labels "
+            f"are wrong, and the model's accuracy on the true labels is {self.accuracy}."
         )
 
     @property
-    def _flags(self) -> str:
-        if not self.verified:
-            return f"{self.flagged:,} of {_rows(self.rows)} are probably wrong."
-        found = (
-            f"{_rows(self.verified)} had been verified. Going by the answers, {self.flagged:,} of the other "
-            f"{_rows(self.rows - self.verified)} are probably wrong."
+    def _slips(self) -> str:
+        if self.noise.high < _FEW:
+            return f"Few disagreements look like random slips: up to {self.noise.high:.1%} of the labels."
+        if not self.noise.low:
+            return (
+                "These data cannot tell wrong labels from classes that overlap: anything from none to "
+                f"{self.noise.high:.0%} of the labels could be random slips."
+                + " They lean towards slips, so some rows are flagged."
+                * (self.flagged > _FEW * self.rows)
+            )
+        return f"Disagreements that look like random slips amount to {self.noise} of the labels."
+
+    @property
+    def _worst_class(self) -> str:
+        """A class whose own labels suffer far more than the table's."""
+        hits = [
+            (share, text)
+            for own in self.classes
+            if self.noise.low and not own.too_few
+            for share, text in [
+                (
+                    own.noise.value * (own.noise.low > self.noise.value),
+                    f"of the rows labelled {own.label!r} look wrong",
+                ),
+                (own.missed or 0, f"of the rows that look like {own.label!r} carry another label"),
+            ]
+            if share > max(_BADLY_HIT, 2 * self.noise.value) and share * own.rows >= settings.FEWEST_TO_JUDGE
+        ]
+        return "One class is badly hit: about {:.0%} {}.".format(*max(hits)) if hits else ""
+
+    @property
+    def _advice(self) -> str:
+        count = min(_SUGGESTED_AUDIT, self.rows - self.verified + self.audited)
+        reach = max(Z * np.sqrt(0.25 / max(count, 1) * max(1 - count / self.rows, 0)), 0.01)
+        doubt = "Errors that follow a pattern hide from any model, and outcomes of chance look like slips. "
+        advice = (
+            f"To know, check {count} random rows: they count every kind of error, give or take {reach:.0%}."
         )
-        return (
-            found + " Too few answers are for random rows, so the rates leave that guess out." * self.is_floor
-        )
+        return doubt * self.is_floor + advice if self.audited < count / 2 else ""
 
     def to_dict(self) -> dict[str, Any]:
         """Only values that JSON can hold."""
-        found = {"verdict": self.verdict, **asdict(self), "matrix": self.matrix.tolist()}
-        for group in found["classes"]:
-            group.update({key: _plain(group[key]) for key in ("label", "mistaken_for")})
-        return found
+        return plain({"verdict": self.verdict, "assumption": self.assumption, **vars(self)})
 
     def __str__(self) -> str:
-        lines = [self.verdict, self._flags, ""]
-        judged = sorted((group for group in self.classes if not group.too_few), key=lambda g: -g.noise.value)
-        for groups in (judged, [group for group in self.classes if group.too_few]):
-            lines += ["Wrong labels, by given label:"] * (groups is judged)
-            lines += [f"  {group}" for group in groups[:_MOST_LISTED]]
-            lines += [f"  and {len(groups) - _MOST_LISTED} more"] * (len(groups) > _MOST_LISTED)
-        proviso = ", if all errors are random" if self.is_floor else ""
-        lines += ["", f"True accuracy on new rows{proviso}: {self.accuracy}"]
-        if self.plain_accuracy:
-            lines.append(f"A plain linear model that trusts the labels: {self.plain_accuracy}")
+        flags = f"{self.flagged:,} of {counted(self.rows - self.verified)} look more likely wrong than right"
+        flags += f", beside the {self.verified:,} that were verified." if self.verified else "."
+        table = class_table(
+            self.classes, "Slips" if self.is_floor else "Wrong", [own.wrong for own in self.classes]
+        )
+        lines = [*self.headlines, "", "Held out, against the labels as given:", table, "", flags, *self.notes]
+        if self.plain_accuracy and not self.is_floor:
+            lines.append(
+                f"A plain linear model that trusts the labels has an accuracy of {self.plain_accuracy}."
+            )
         return "\n".join(lines)
 
     __repr__ = __str__
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
-def _plain(label: Any) -> Any:
-    return label if label is None or isinstance(label, str | int | float) else str(label)

@@ -17,6 +17,9 @@ class LabelModel(Protocol):
     def posterior(self, scores: Sequence[Array], labels: Labels) -> Array:
         """P(true | x, labels). The first of `scores` are the log-odds of the truth; others may follow."""
 
+    def marginal(self, scores: Sequence[Array], labels: Labels) -> Array:
+        """P(labels | x), for each row."""
+
 
 @dataclass(frozen=True)
 class Transition:
@@ -49,3 +52,6 @@ class Transition:
 
     def posterior(self, scores: Sequence[Array], labels: Labels) -> Array:
         return self.likelihood(labels.task.distribution(scores[0]) + 1e-30, labels.observed).posterior
+
+    def marginal(self, scores: Sequence[Array], labels: Labels) -> Array:
+        return self.likelihood(labels.task.distribution(scores[0]), labels.observed).marginal

@@ -5,16 +5,18 @@ from typing import Self
 
 import numpy as np
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z, audit_weights, prediction_powered
+from steadfit.noise.classes import ClassNoise, ClassScores, class_scores
 from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
-from steadfit.noise.summary import CalibrationBin, ClassNoise, Summary
+from steadfit.noise.summary import CalibrationBin, Summary
 from steadfit.noise.task import chance_of
 from steadfit.noise.transition import Transition
 from steadfit.stacking.beliefs import Beliefs
 
-_BINS = 10
+_BINS, _BIN_ROWS = 10, 25
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class Tally:
 def summarise(labels: Labels, beliefs: Beliefs, groups: Array | None, tally: Tally) -> Summary:
     """Rates come from the sample, whose weights stand for the whole table, and counts from `tally`."""
     counted = np.flatnonzero(labels.counted)
-    rates = _Rates(labels[counted], beliefs[counted])
+    rates = _Rates(labels[counted], beliefs[counted], None if groups is None else groups[counted])
     predicted, plain = rates.beliefs.probabilities.argmax(axis=1), rates.beliefs.plain
+    scores = class_scores(rates.beliefs.probabilities, rates.labels)
     return Summary(
         rows=int(tally.counts.sum()),
         verified=len(labels.answers),
@@ -54,71 +57,88 @@ def summarise(labels: Labels, beliefs: Beliefs, groups: Array | None, tally: Tal
         flagged=int(tally.flagged.sum()),
         noise=rates.noise(slice(None), beliefs.variances[0]),
         is_floor=not rates.audit.any(),
-        classes=tuple(rates.class_noise(code, tally) for code in range(labels.n_classes)),
+        classes=tuple(rates.class_noise(code, own, tally) for code, own in enumerate(scores)),
         matrix=Transition.fit(tally.statistics).matrix
         if labels.noise_matrix is None
         else labels.noise_matrix,
         accuracy=rates.accuracy(predicted),
         plain_accuracy=None if plain is None else rates.accuracy(plain),
-        agreement=Estimate.of_mean(
-            predicted == rates.labels.given,
-            rates.labels.weights,
-            groups=None if groups is None else groups[counted],
-        ),
         calibration=rates.calibration(predicted),
+        agreement=rates.agreement(predicted),
+        evidence=beliefs.evidence,
     )
 
 
 class _Rates:
-    def __init__(self, labels: Labels, beliefs: Beliefs) -> None:
-        self.labels, self.beliefs, self.audit = labels, beliefs, audit_weights(labels)
+    def __init__(self, labels: Labels, beliefs: Beliefs, groups: Array | None) -> None:
+        self.labels, self.beliefs, self.groups, self.audit = labels, beliefs, groups, audit_weights(labels)
         self.wrong = np.where(labels.verified, labels.truth != labels.given, np.nan)
         # What suspect rows teach about the others is a guess, unless an audit checks it.
-        self.chances = labels.error_chance(beliefs.posterior) if self.audit.any() else beliefs.suspicion
+        self.posterior = beliefs.posterior if self.audit.any() else beliefs.if_noisy
+        self.chances = labels.error_chance(self.posterior)
+        self.suspicion = labels.error_chance(beliefs.if_noisy)
+
+    def agreement(self, predicted: Array) -> Estimate:
+        right, count = predicted == self.labels.given, len(predicted)
+        variance = settings.FOLD_OVERLAP * right.var() / count + (settings.STACK_OPTIMISM / count) ** 2
+        return Estimate.of_mean(right, self.labels.weights, variance, self.groups)
 
     def noise(self, rows: Array | slice, variance: float) -> Estimate:
         known = self.wrong[rows], self.labels.weights[rows], self.audit[rows]
         share = prediction_powered(self.chances[rows], *known)
         if self.audit.any():
             # The chances were learned from the audit itself; the earlier ones keep the interval honest.
-            safe = prediction_powered(self.beliefs.suspicion[rows], *known)
-            return Estimate(share.value, min(share.low, safe.low), max(share.high, safe.high))
-        floor = Estimate.around(share.value, variance)
+            return share.spanning(prediction_powered(self.suspicion[rows], *known))
+        slips = Estimate.around(share.value, variance)
         unjudged = float(np.average(self.labels.rare[self.labels.given[rows]], weights=known[1]))
-        return Estimate(share.value, max(floor.low, share.low), min(floor.high + unjudged, share.high))
+        low = max(slips.low * (self.beliefs.evidence > 0.95), share.low)
+        return Estimate(share.value, low, min(slips.high + unjudged, share.high))
 
-    def class_noise(self, code: int, tally: Tally) -> ClassNoise:
+    def class_noise(self, code: int, scores: ClassScores, tally: Tally) -> ClassNoise:
         labels, rows = self.labels, np.flatnonzero(self.labels.given == code)
         chances = np.where(labels.verified[rows], self.wrong[rows], self.chances[rows])
         value = float(chances @ labels.weights[rows] / (labels.weights[rows].sum() or 1))
-        low, high = (0.0, 1.0) if labels.rare[code] else (value, value)
+        noise = Estimate(value, 0.0, 1.0) if labels.rare[code] else Estimate(value, value, value)
         if not labels.rare[code] and not labels.clean[code]:
             # A class has few audited rows, so they set its interval but the model gives its value.
-            span = self.noise(rows, self.beliefs.variances[1 + code])
-            low, high = min(value, span.low), max(value, span.high)
-        names, count = labels.task.classes.tolist(), int(tally.counts[code])
-        others = np.where(np.arange(len(names)) == code, 0, tally.statistics[:, code])
-        really = names[others.argmax()] if value * count >= 1 else None
-        noise = Estimate(value, low, high)
+            noise = noise.spanning(self.noise(rows, self.beliefs.variances[1 + code]))
+        count, truly = int(tally.counts[code]), tally.statistics[code]
+        others = np.where(np.arange(labels.n_classes) == code, 0, tally.statistics[:, code])
         return ClassNoise(
-            names[code], count, int(tally.flagged[code]), noise, really, bool(labels.rare[code])
+            **vars(scores) | {"rows": count},
+            flagged=int(tally.flagged[code]),
+            noise=noise,
+            mistaken_for=labels.task.classes.tolist()[others.argmax()] if value * count >= 1 else None,
+            too_few=bool(labels.rare[code]),
+            missed=float(1 - truly[code] / truly.sum()) if truly.any() else None,
         )
 
     def accuracy(self, predicted: Array) -> Estimate:
-        """A point of noise that was missed is about a point of accuracy, so its variance carries over."""
         labels, variance = self.labels, self.beliefs.variances[0]
         right = np.where(labels.verified, labels.truth == predicted, np.nan)
-        share = prediction_powered(
-            chance_of(self.beliefs.posterior, predicted), right, labels.weights, self.audit
-        )
+        chances = chance_of(self.posterior, predicted)
+        share = prediction_powered(chances, right, labels.weights, self.audit)
         if self.audit.any():
             variance = (max(share.high - share.value, share.value - share.low) / Z) ** 2
-        return Estimate.of_mean(np.full(len(labels), share.value), labels.weights, variance)
+        # Without an audit, a point of noise that was missed is about a point of accuracy.
+        found = Estimate.of_mean(
+            chances + share.value - np.average(chances, weights=labels.weights),
+            labels.weights,
+            variance,
+            self.groups,
+        )
+        return (
+            found
+            if self.audit.any() or self.beliefs.evidence > 0.95
+            else found.spanning(self.agreement(predicted))
+        )
 
     def calibration(self, predicted: Array) -> tuple[CalibrationBin, ...]:
-        confidence = self.beliefs.probabilities.max(axis=1)
-        right = chance_of(self.labels.settled(self.beliefs.posterior), predicted)
-        bins = np.array_split(np.argsort(confidence), min(_BINS, len(confidence)))
+        """Against the audit's answers, or else the given labels: never against the model's beliefs."""
+        rows = np.flatnonzero(self.audit) if self.audit.any() else np.arange(len(predicted))
+        confidence = self.beliefs.probabilities[rows].max(axis=1)
+        right = (predicted == (self.labels.truth if self.audit.any() else self.labels.given))[rows]
+        bins = np.array_split(np.argsort(confidence), np.clip(len(rows) // _BIN_ROWS, 1, _BINS))
         return tuple(
             CalibrationBin(float(confidence[b].mean()), float(right[b].mean()), len(b)) for b in bins
         )

@@ -1,45 +1,76 @@
-"""How often a model is truly right, judged on labels that are themselves noisy."""
+"""How a model does on a batch of new rows, and how many of the batch's own labels are wrong."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.noise import Estimate, Evaluation
+from steadfit.folds import Folds
+from steadfit.noise import Estimate, Evaluation, Summary
+from steadfit.noise.audit import Z
+from steadfit.noise.classes import class_scores
+from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
+from steadfit.noise.likelihood import Likelihood
+from steadfit.noise.summary import ASSUMPTION
 from steadfit.noise.task import chance_of
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.stack import fit_stack
 
+_RIGHT = "The labels are right."
+_AS_IN_TRAINING = "The labels err as those of the training table did."
 
-def evaluate(probabilities: Array, labels: Labels, most_noise: float = 1.0) -> Evaluation:
-    """Score calibrated `probabilities` of the true label. The noise in `labels` is learned afresh.
 
-    A wrong label and a confident mistake look the same, so the intervals reach down to no noise at all, and
-    the values believe at most `most_noise` of it. With 0, the labels are known to be right.
+def evaluate(
+    probabilities: Array, labels: Labels, clean: bool, trained: tuple[Likelihood, Summary] | None = None
+) -> Evaluation:
+    """Blank labels are left out. `trained` is how the model's own label model judges them, and its summary.
+
+    That competes with noise fitted to this batch, by how well each explains the labels. A wrong label and a
+    confident mistake look the same, so the accuracy's interval reaches to the plain agreement.
     """
-    labels, predicted = labels.trusting_rare(), probabilities.argmax(axis=1)
-    plain = Estimate.of_mean(predicted == labels.given, labels.weights)
-    if not most_noise:
-        return Evaluation(len(labels), plain.value, plain, Estimate(0.0, 0.0, 0.0))
-    logs = np.log(probabilities + 1e-30)
-    stack, model = fit_stack(
-        scores := [np.diff(logs) if labels.n_classes == 2 else logs], labels, settings.LOW_PRICE
+    rows = np.flatnonzero(labels.counted)
+    probabilities, labels = probabilities[rows], labels[rows]
+    predicted, mean = probabilities.argmax(axis=1), partial(Estimate.of_mean, weights=labels.weights)
+    posterior, noise, assumption, variance = labels.votes(), Estimate(0.0, 0.0, 0.0), _RIGHT, 0.0
+    if not clean:
+        posterior, marginal, variance, evidence = _fit_to_batch(probabilities, labels)
+        assumption = ASSUMPTION
+        if trained:
+            (_, own, own_marginal), summary = trained
+            share = expit(np.log(own_marginal[rows] / marginal).sum() + settings.FRESH_PRICE)
+            spread = (
+                max(summary.noise.high - summary.noise.value, summary.noise.value - summary.noise.low) / Z
+            )
+            posterior = posterior + share * (own[rows] - posterior)
+            variance = variance + share * (spread**2 - variance)
+            evidence += share * ((summary.noise.low > 0) - evidence)
+            assumption = _AS_IN_TRAINING if share > 0.5 and not summary.is_floor else assumption
+        noise = Estimate.around(labels.error_chance(posterior).mean(), variance)
+        noise = noise if evidence > 0.95 else replace(noise, low=0.0)
+    agreement = mean(predicted == labels.given)
+    # The nearer the labels are to random ones, the less they say about the model.
+    contrast = max(1 - noise.value * labels.n_classes / (labels.n_classes - 1), 1e-3)
+    accuracy = mean(chance_of(posterior, predicted), variance=variance / contrast**2).spanning(agreement)
+    figures = (
+        len(rows),
+        agreement.value,
+        accuracy,
+        noise,
+        assumption,
+        tuple(class_scores(probabilities, labels)),
     )
-    beliefs = Beliefs.of(stack.scores(scores), model, labels)
-    noise = Estimate.around(beliefs.suspicion.mean(), beliefs.variances[0])
-    mended = Estimate.of_mean(chance_of(beliefs.posterior, predicted), labels.weights, beliefs.variances[0])
-    believed = most_noise / max(noise.value, most_noise)
-    accuracy = plain.value + believed * (mended.value - plain.value)
-    return Evaluation(
-        rows=len(labels),
-        agreement=plain.value,
-        accuracy=Estimate(accuracy, min(plain.low, mended.low), max(plain.high, mended.high)),
-        noise=Estimate(believed * noise.value, 0.0, noise.high),
-    )
+    return Evaluation(*figures, labels.task.classes, RowFindings.of(rows, labels, posterior))
 
 
-def believable_noise(in_training: tuple[float, float] | None, clean: bool) -> float:
-    """The most noise to believe of new labels: a little more than training found, if it looked."""
-    if clean:
-        return 0.0
-    return 1.5 * in_training[1] + 0.005 if in_training else 1.0
+def _fit_to_batch(probabilities: Array, labels: Labels) -> tuple[Array, Array, float, float]:
+    """The posterior, each label's chance, the variance of the share of errors, and the evidence for any."""
+    logs, least = np.log(np.maximum(probabilities, 1e-30, dtype=float)), settings.LEAST_SHARPNESS
+    scores, apart = [np.diff(logs) if labels.n_classes == 2 else logs], Folds(np.arange(len(labels)))
+    beliefs, stack, model = Beliefs.of(scores, *fit_stack(scores, labels, least), labels, apart, least)
+    unsure = np.mean(labels.error_chance(beliefs.if_noisy) - labels.error_chance(beliefs.posterior)) / Z
+    variance = (np.sqrt(beliefs.variances[0]) + abs(unsure)) ** 2
+    return beliefs.posterior, model.marginal([stack.scores(scores)], labels), variance, beliefs.evidence

@@ -7,8 +7,9 @@ import numpy as np
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
-from steadfit.noise.summary import TimeOrder
+from steadfit.noise.notes import TimeOrder
 from steadfit.objective.softmax import per_class
+from steadfit.pipeline.dependence.groups import codes
 from steadfit.pipeline.dependence.timeline import Timeline
 from steadfit.progress import announce, listening
 from steadfit.stacking.fit import fit_to_labels
@@ -16,7 +17,10 @@ from steadfit.stacking.training import Training, scores_of
 
 
 def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, TimeOrder | None]:
-    """The training rows without the features that tell their place in time, unless those earn their keep."""
+    """The training rows without the features that tell their place in time, unless those earn their keep.
+
+    They must do clearly better on the later rows or, if time has a lasting effect, not clearly worse.
+    """
     labels, drop = training.labels, timeline.drop(training.labels) if timeline.column else None
     if not (sways := timeline.sways(labels.given)) and not timeline.is_log and not drop:
         return training, None
@@ -24,19 +28,31 @@ def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, 
     cut = int(len(timeline.order) * (1 - 1 / settings.FOLDS))
     earlier = np.sort(timeline.order[:cut])[: settings.FORWARD_ROWS]
     later = timeline.order[cut :: 1 + (len(timeline.order) - cut) // settings.FORWARD_ROWS]
-    stretches, weights = np.arange(len(later)) * 10 // len(later), labels.weights[later]
+    stretches, weights = codes(np.arange(len(later)) * 10 // len(later)), labels.weights[later]
     blind = training.hiding(timeline.clock) if len(timeline.clock) and (timeline.is_log or drop) else training
-    right = _agrees(blind, earlier, later)
+    right = agrees(blind, earlier, later)
     if blind is not training and not drop:
-        with_clock = _agrees(training, earlier, later)
+        training = training.hiding(timeline.clock, from_trees=False)  # the others would extrapolate
+        with_clock = agrees(training, earlier, later)
         gains = np.bincount(stretches, weights * (1.0 * with_clock - right)) / np.bincount(stretches, weights)
-        if gains.mean() > 2 * Z * gains.std(ddof=1) / np.sqrt(len(gains)):
+        reach = Z * gains.std() / np.sqrt(len(gains))
+        if gains.mean() >= -reach if timeline.lasts(labels.given) else gains.mean() > 2 * reach:
             blind, right = training, with_clock
     agreement = Estimate.of_mean(right, weights, groups=stretches if sways else None)
     return blind, TimeOrder(timeline.column, sways, blind is not training, agreement, drop)
 
 
-def _agrees(training: Training, earlier: Array, later: Array) -> Array:
+def with_later_rows(agreement: Estimate | None, time_order: TimeOrder | None) -> Estimate | None:
+    """Where time matters, new rows are later ones, so the interval reaches to what those have shown."""
+    if not agreement or not time_order or time_order.drop:
+        return agreement
+    later = time_order.agreement
+    if later.high < agreement.low:
+        return later
+    return agreement.spanning(Estimate(*[later.value] * 3)) if time_order.blocked else agreement
+
+
+def agrees(training: Training, earlier: Array, later: Array) -> Array:
     known = training[earlier]
     with listening(None):
         ensemble = fit_to_labels(replace(known, labels=known.labels.trusting_rare()))

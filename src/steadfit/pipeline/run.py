@@ -8,20 +8,24 @@ from typing import Any, Protocol
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.noise import Annotations
 from steadfit.noise.audit import with_picks
 from steadfit.noise.findings import Findings
 from steadfit.noise.labels import BLANK
 from steadfit.pipeline.dependence.arrange import arrange, conflicts
 from steadfit.pipeline.dependence.copies import content_keys
 from steadfit.pipeline.estimates import Tally, summarise
-from steadfit.pipeline.forward import validate_forward
+from steadfit.pipeline.forward import validate_forward, with_later_rows
+from steadfit.pipeline.leakage import find_leaks
+from steadfit.pipeline.recurrence import recurring
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.sampling import Sampler
 from steadfit.progress import announce
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import StackedModel
 from steadfit.stacking.fit import fit_stacked
-from steadfit.stacking.importance import important_features
+from steadfit.stacking.importance import importances
+from steadfit.tables import Features
 
 
 class Partitions(Protocol):
@@ -60,13 +64,15 @@ class InMemory:
 
 
 def run(
-    table: Partitions, estimators: Sequence[Any], seed: int, names: Array | None
+    table: Partitions, estimators: Sequence[Any], seed: int, names: Array | None, independent: bool
 ) -> tuple[StackedModel, Findings]:
-    """`names` are those of the columns, if the features do not know them."""
+    """`names` are those of the columns, if the features do not know them. See `independent_rows`."""
     sample, chances = table.sample(seed)
-    arranged = arrange(
-        replace(sample, labels=replace(sample.labels, weights=sample.labels.weights / chances)), seed, names
-    )
+    sources, labels = _sources(sample.features, names), sample.labels
+    weighted = replace(sample, labels=replace(labels, weights=labels.weights / chances))
+    arranged = arrange(weighted, seed, sources, repeats=not independent, time=not independent)
+    if repeats := recurring(arranged, sample):
+        arranged = replace(arrange(weighted, seed, sources, repeats=False), repeats=repeats)
     training, time_order = arranged.training, None
     if arranged.timeline:
         training, time_order = validate_forward(training, arranged.timeline)
@@ -75,15 +81,31 @@ def run(
     others = table.scan(partial(_score, model), partial(_add, table.kept))
     groups = training.folds.ids[arranged.index]
     found = findings_of(replace(sample, groups=groups), chances, beliefs[arranged.index], others, table.kept)
-    rows, sets = conflicts(arranged.items, sample.labels.given)
+    rows, sets = conflicts(arranged.items, labels.given)
+    by_feature, by_column = importances(model.ensemble, list(shares.values()), training.views, sources)
     summary = replace(
         found.overview,
-        features=important_features(model.ensemble, list(shares.values()), training.views, names),
+        features=by_feature,
         members=dict(sorted(shares.items(), key=lambda item: -item[1])),
+        agreement=with_later_rows(found.overview.agreement, time_order),
         repeats=replace(arranged.repeats, conflicts=len(np.unique(sets)), conflicting_rows=len(rows)),
         time_order=time_order,
+        leaks=find_leaks(training, model.ensemble, beliefs.probabilities.argmax(axis=1), sources, by_column),
     )
-    return model, replace(found, overview=summary)
+    return model, replace(
+        found, overview=summary, conflicts=Annotations(sample.positions[rows], sets, labels.given[rows])
+    )
+
+
+def _sources(features: Features, names: Array | None) -> Array:
+    """For each feature, the name of the column that it came from."""
+    if features.encoder:
+        return features.encoder.sources()
+    return (
+        np.char.add("column ", np.arange(features.width).astype(str)).astype(object)
+        if names is None
+        else names
+    )
 
 
 def findings_of(
@@ -91,7 +113,7 @@ def findings_of(
 ) -> Findings:
     """`sample.groups` are numbered from 0."""
     n_rows = float(sample.labels.counted @ (1 / chances))
-    labels = with_picks(sample.labels, sample.positions, beliefs.suspicion, n_rows)
+    labels = with_picks(sample.labels, sample.positions, sample.labels.error_chance(beliefs.if_noisy), n_rows)
     own = Tally.of(sample.positions, labels, beliefs.posterior)
     tally = reduce(partial(_add, kept), others, _trimmed(kept, own))
     summary = summarise(replace(labels, weights=labels.weights / chances), beliefs, sample.groups, tally)
@@ -101,7 +123,7 @@ def findings_of(
 
 def _score(model: StackedModel, rows: Rows) -> Tally:
     """Rows outside the sample are new to the model, so its scores for them are held out."""
-    return Tally.of(rows.positions, rows.labels, model.posterior(rows.features, rows.labels))
+    return Tally.of(rows.positions, rows.labels, model.judge(rows.features, rows.labels).posterior)
 
 
 def _add(kept: int | None, one: Tally, other: Tally) -> Tally:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # The browser sets the text, as it has fonts for every script. The salt makes equal reports equal files.
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "steadfit", "font.size": 9}
 _WIDTH = 4.9
+_MOST_CONFLICTS = 1000
 
 
 def write_report(
@@ -36,8 +37,12 @@ def write_report(
     *,
     title: str = "the training data",
     notes: Sequence[str] = (),
+    conflicts: pl.DataFrame | None = None,
 ) -> None:
-    """Write `model.summary()` and a table of rows, such as `model.review(audit=0)`, as a web page."""
+    """Write `model.summary()` and a table of rows, such as `model.review(audit=0)`, as a web page.
+
+    `conflicts` is `model.conflicts_`.
+    """
     folder = files("steadfit.report")
     script = folder.joinpath("sort.js").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -46,6 +51,7 @@ def write_report(
         title=title,
         summary=summary,
         notes=notes,
+        conflicts=None if conflicts is None else conflicts.head(_MOST_CONFLICTS),
         suspects=suspects,
         pictures=_pictures(summary),
         most_classes=plots.MOST_CLASSES,

@@ -21,12 +21,16 @@ _BLUE, _INK, _GREY = "#3b6ea5", "#1f2933", "#9aa5b1"
 def plot_class_noise(summary: Summary, ax: Axes | None = None) -> Axes:
     """The share of each given label that is wrong, with its interval, for the noisiest labels."""
     shown = [summary.classes[place] for place in noisiest(summary)]
-    ax = _bars(ax, [each.label for each in shown], [each.noise.value for each in shown])
+    ax = _bars(
+        ax,
+        [each.label for each in shown],
+        [each.noise.value * (each.noise.low > 0 or not summary.is_floor) for each in shown],
+    )
     ax.hlines(
         range(len(shown)), [each.noise.low for each in shown], [each.noise.high for each in shown], _INK
     )
     ax.set_xlim(0, max(0.05, ax.get_xlim()[1]))
-    ax.set_xlabel("Share of the label's rows that are wrong" + (", at least" if summary.is_floor else ""))
+    ax.set_xlabel(f"Share of the label's rows that {'look like slips' if summary.is_floor else 'are wrong'}")
     return ax
 
 
@@ -56,7 +60,7 @@ def plot_noise_matrix(summary: Summary, ax: Axes | None = None) -> Axes:
 
 
 def plot_calibration(summary: Summary, ax: Axes | None = None) -> Axes:
-    """How often the model is right, against how sure it says it is."""
+    """How often held-out predictions match the audit, or else the given labels, by how sure they are."""
     ax = _axes(ax)
     said, found = (
         [getattr(part, name) for part in summary.calibration] for name in ("confidence", "accuracy")
@@ -64,7 +68,8 @@ def plot_calibration(summary: Summary, ax: Axes | None = None) -> Axes:
     lowest = max(0.0, min([*said, *found, 0.9]) - 0.05)
     ax.plot([lowest, 1], [lowest, 1], color=_GREY, linestyle="--", label="Perfect")
     ax.plot(said, found, "o-", color=_BLUE, label="This model", clip_on=False)
-    ax.set(xlabel="Stated confidence", ylabel="Estimated share right")
+    measured = "Agrees with the given label" if summary.is_floor else "Right, among the audited rows"
+    ax.set(xlabel="Stated confidence", ylabel=measured if summary.agreement else "Right, by its own estimate")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(_percent)
     ax.legend(frameon=False, loc="upper left")

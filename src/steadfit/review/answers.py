@@ -20,8 +20,9 @@ from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.write import unguarded
 from steadfit.tables.labels import class_codes_of
-from steadfit.tables.names import folded, listed
+from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
+from steadfit.wording import listed
 
 _ID = "id"
 

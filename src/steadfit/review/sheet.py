@@ -7,8 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.files.dataset import Dataset
+from steadfit.tables import Encoder, cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.labels import label_keys
@@ -31,7 +30,7 @@ _MOST_CHARACTERS = 5_000
 
 
 def review_sheet(
-    listing: pl.DataFrame, content: pl.DataFrame, data: Dataset, round_number: int
+    listing: pl.DataFrame, content: pl.DataFrame, id_: str | None, shown: list[str], round_number: int
 ) -> pl.DataFrame:
     """What `review` lists, with `row` counting all data rows, beside their cells, if `content` has any."""
     sheet = listing.select(
@@ -45,18 +44,15 @@ def review_sheet(
     )
     if content.is_empty():
         return sheet
-    if data.roles.id:
-        sheet.insert_column(0, cells.as_text(content[data.roles.id]).alias(header_for(data.roles.id)))
-    return sheet.with_columns(
-        _for_reading(content[name]).alias(header_for(name)) for name in shown_columns(data)
-    )
+    if id_:
+        sheet.insert_column(0, cells.as_text(content[id_]).alias(header_for(id_)))
+    return sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
 
 
-def shown_columns(data: Dataset) -> list[str]:
+def shown_columns(encoder: Encoder | None, id_: str | None) -> list[str]:
     """The columns by which a person judges a row, text first."""
-    encoder = data.features.encoder
     names = [*(text.name for text in encoder.texts), *encoder.used] if encoder else []
-    return [name for name in dict.fromkeys(names) if name != data.roles.id][:_MOST_COLUMNS]
+    return [name for name in dict.fromkeys(names) if name != id_][:_MOST_COLUMNS]
 
 
 def suspects_in(sheet: pl.DataFrame, top: int) -> pl.DataFrame:

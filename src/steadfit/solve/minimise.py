@@ -80,10 +80,10 @@ def descend(
     *,
     steps: int,
     tol: float,
-    lowest: Array | None = None,
+    bounds: Bounds | None = None,
 ) -> Minimum:
     """A local minimum of a smooth `objective`, which gives its value and gradient, by L-BFGS."""
-    bounds, options = None if lowest is None else Bounds(lowest), {"maxiter": steps, "ftol": tol, "gtol": 0}
+    options = {"maxiter": steps, "ftol": tol, "gtol": 0}
     with serial_blas:
         found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Minimum(found.x, found.fun)

@@ -10,7 +10,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.matrix import Centred
-from steadfit.objective import Ball, Box, NoPenalty, Penalty, Softmax
+from steadfit.objective import Ball, Box, Huber, NoPenalty, Penalty, Softmax
 from steadfit.objective.names import RESIDUAL_LOSSES
 from steadfit.objective.separable import Blend, Separable
 from steadfit.solve.data.batches import Batch, Survey, local_batches
@@ -101,6 +101,13 @@ class Problem:
         """Soft labels beyond ±1 weigh the loss negatively, which only a tilt survives."""
         tilts = isinstance(self.loss, Softmax) or not self._signed or self.loss.odd_slope is not None
         return self.loss.convex and tilts
+
+    @property
+    def kinked(self) -> bool:
+        """A Huber loss whose quadratic part is narrow beside the targets acts like the absolute one."""
+        return not self.loss.smooth or (
+            isinstance(self.loss, Huber) and self.loss.delta < 0.1 * self.score_scale
+        )
 
     @cached_property
     def least_loss(self) -> float:

@@ -13,6 +13,7 @@ from steadfit.noise.instance import InstanceDependent
 from steadfit.noise.labels import Labels
 from steadfit.noise.transition import Transition
 from steadfit.stacking.discriminant import discriminant, first_posterior
+from steadfit.stacking.evidence import averaged, chance_of_noise
 from steadfit.stacking.stack import Stack, distil, fit_stack
 
 
@@ -20,25 +21,36 @@ from steadfit.stacking.stack import Stack, distil, fit_stack
 class Beliefs:
     """`probabilities` are of a row's true class given x, and the `posterior` is given its labels too.
 
-    Neither has seen the row's own verified answer. `suspicion` is its chance of error before any row was
-    verified, and `plain` the plain model's prediction. See `noise_variances` for `variances`.
+    Neither has seen the row's own verified answer. `if_noisy` is the posterior before any row was verified,
+    had there surely been random errors, of which the labels give the `evidence`; see `noise_variances` for
+    its `variances`. `plain` is the plain model's prediction.
     """
 
     probabilities: Array
     posterior: Array
-    suspicion: Array
+    if_noisy: Array
+    evidence: float
     variances: Array
     plain: Array | None = None
 
     @classmethod
-    def of(cls, log_odds: Array, model: Transition, labels: Labels) -> Self:
-        probabilities, posterior = labels.task.distribution(log_odds), model.posterior([log_odds], labels)
-        return cls(
-            probabilities,
-            posterior,
-            labels.error_chance(posterior),
-            noise_variances(probabilities, model, labels),
-        )
+    def of(
+        cls,
+        scores: Sequence[Array],
+        stack: Stack,
+        model: Transition,
+        labels: Labels,
+        folds: Folds,
+        least: float | None = None,
+    ) -> tuple[Self, Stack, Transition]:
+        """With the stack and the matrix that allow for there being no errors at all."""
+        if_noisy = model.posterior([log_odds := stack.scores(scores)], labels)
+        variances = noise_variances(labels.task.distribution(log_odds), model, labels)
+        evidence = chance_of_noise(scores, stack, model, labels, folds.ids, least)
+        stack, model = averaged(scores, stack, model, labels, evidence)
+        log_odds = stack.scores(scores)
+        posterior = model.posterior([log_odds], labels)
+        return cls(labels.task.distribution(log_odds), posterior, if_noisy, evidence, variances), stack, model
 
     def updated(
         self, stack: Stack, model: Transition, scores: Sequence[Array], labels: Labels, folds: Folds
@@ -49,10 +61,8 @@ class Beliefs:
         return replace(self, probabilities=probabilities, posterior=posterior), learned
 
     def __getitem__(self, rows: Array) -> Self:
-        plain = None if self.plain is None else self.plain[rows]
-        return type(self)(
-            self.probabilities[rows], self.posterior[rows], self.suspicion[rows], self.variances, plain
-        )
+        by_row = {name: getattr(self, name) for name in ("probabilities", "posterior", "if_noisy", "plain")}
+        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
 
 
 def from_probabilities(probabilities: Array, labels: Labels, folds: Folds) -> Beliefs:
@@ -64,5 +74,5 @@ def from_probabilities(probabilities: Array, labels: Labels, folds: Folds) -> Be
         scores = [np.diff(own) for own in scores] if labels.n_classes == 2 else scores
         stack, model = fit_stack(scores, labels)
         posterior = model.posterior([stack.scores(scores)], labels)
-    beliefs = Beliefs.of(stack.scores(scores), model, labels)
+    beliefs, stack, model = Beliefs.of(scores, stack, model, labels, folds)
     return beliefs.updated(stack, model, scores, labels, folds)[0] if len(labels.answers) else beliefs

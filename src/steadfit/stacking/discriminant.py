@@ -37,8 +37,8 @@ def first_posterior(scores: Array, labels: Labels) -> Array:
 
 
 def _moments(scores: Array, posterior: Array, weights: Array) -> tuple[Array, Array, Array]:
-    weighted = weights[:, None] * scores
-    return weights @ posterior, posterior.T @ weighted, scores.T @ weighted
+    weighted = weights.astype(scores.dtype)[:, None] * scores
+    return weights @ posterior, posterior.astype(scores.dtype).T @ weighted, scores.T @ weighted
 
 
 def _mixing(sizes: Array, sums: Array, squares: Array) -> Array:

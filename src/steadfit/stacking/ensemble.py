@@ -10,6 +10,7 @@ from steadfit.arrays import Array
 from steadfit.boost import Forest
 from steadfit.matrix import Nystroem
 from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.likelihood import Likelihood
 from steadfit.noise.transition import LabelModel
 from steadfit.objective.softmax import class_probabilities
 from steadfit.stacking.stack import Stack
@@ -63,15 +64,16 @@ class TreePart:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The log-odds of the true label are bias + Σ weight · part."""
+    """The log-odds of the true label: a `Stack` of the `parts`."""
 
     reader: Reader
     parts: tuple[Part, ...]
     weights: Array
     bias: Array
+    blend: Array | None = None
 
     def scores(self, views: Views) -> Array:
-        return Stack(self.weights, self.bias).scores([part.scores(views) for part in self.parts])
+        return Stack(self.weights, self.bias, self.blend).scores([part.scores(views) for part in self.parts])
 
     def probabilities(self, features: Features) -> Array:
         return by_blocks(
@@ -88,22 +90,24 @@ class StackedModel:
     meta_stack: Stack | None = None
     meta_parts: tuple[Part, ...] = ()
 
-    def posterior(self, features: Features, labels: Labels) -> Array:
-        """P(true | x, labels), for rows that the model was not fitted on."""
+    def judge(self, features: Features, labels: Labels) -> Likelihood:
+        """Of the labels of rows that the model was not fitted on."""
 
-        def block(rows: slice) -> Array:
+        def block(rows: slice) -> Likelihood:
             views, own = self.ensemble.reader.views(features[rows]), labels[rows]
-            if self.meta_stack is None:
-                return self.label_model.posterior([self.ensemble.scores(views)], own)
-            scores = [part.scores(views) for part in self.meta_parts]
-            posterior = self.label_model.posterior([self.meta_stack.scores(scores), *scores], own)
-            if (blank := own.given == BLANK).any():
-                posterior[blank] = class_probabilities(self.ensemble.scores(views.take(blank)))
-            return posterior
+            prior = class_probabilities((scores := [self.ensemble.scores(views)])[0])
+            if self.meta_stack is not None:
+                scores = [part.scores(views) for part in self.meta_parts]
+                scores = [self.meta_stack.scores(scores), *scores]
+            posterior = np.where(
+                (own.given == BLANK)[:, None], prior, self.label_model.posterior(scores, own)
+            )
+            return Likelihood(prior, posterior, self.label_model.marginal(scores, own))
 
-        return by_blocks(block, len(features), 8 * _BLOCK_ROWS)
+        blocks = parallel_map(block, even_slices(len(features), 1 + len(features) // (8 * _BLOCK_ROWS)))
+        return Likelihood(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def by_blocks(compute: Callable[[slice], Array], n_rows: int, size: int = _BLOCK_ROWS) -> Array:
+def by_blocks(compute: Callable[[slice], Array], n_rows: int) -> Array:
     """`compute` for all rows, in blocks that keep its temporary arrays small."""
-    return np.concatenate(parallel_map(compute, even_slices(n_rows, 1 + n_rows // size)))
+    return np.concatenate(parallel_map(compute, even_slices(n_rows, 1 + n_rows // _BLOCK_ROWS)))

@@ -34,7 +34,7 @@ class StackedFit(NamedTuple):
 def fit_stacked(training: Training, estimators: Sequence[Any]) -> StackedFit:
     labels, pool = training.labels, _Members(training, estimators)
     fits, stack, transition = pool.fit_to_labels()
-    beliefs = Beliefs.of(stack.scores(_scores(fits)), transition, labels)
+    beliefs, stack, transition = Beliefs.of(_scores(fits), stack, transition, labels, training.folds)
     beliefs = replace(beliefs, plain=per_class(pool.fits["linear"].out_of_fold - 0.5).argmax(axis=1))
     if len(labels.answers):
         meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior)]
@@ -44,8 +44,14 @@ def fit_stacked(training: Training, estimators: Sequence[Any]) -> StackedFit:
     posterior = labels.settled(beliefs.posterior)
     # A row's label has shaped its neighbours' posterior, so the new scores are not truly out of fold. They
     # are weighed against the earlier probabilities, which are, and never used to judge a row.
+    blend = None if len(labels.answers) else stack.blend
+    earlier = (
+        beliefs.probabilities
+        if blend is None
+        else labels.task.distribution(replace(stack, blend=None).scores(_scores(fits)))
+    )
     fits = pool.fit_again(list(pool.members) if len(labels.answers) else pool.smooth, posterior)
-    ensemble, shares = _ensemble(fits, distil(_scores(fits), beliefs.probabilities, labels), training)
+    ensemble, shares = _ensemble(fits, replace(distil(_scores(fits), earlier, labels), blend=blend), training)
     if len(labels.answers):
         return StackedFit(
             StackedModel(ensemble, learned, stack, tuple(fit.part for fit in meta)), beliefs, shares
@@ -118,8 +124,8 @@ def _fit_to_answers(training: Training, posterior: Array) -> list[Fitted]:
     """Models of the verified rows alone: of their truth, and of where `posterior` misses it."""
     rows, fits = np.flatnonzero(training.labels.verified), []
     truth = training.labels.task.certain(training.labels.truth[rows])
-    for prepare in members.smooth_members(training).values():
-        member = prepare(training[rows])
+    for prepare in members.smooth_members(verified := training[rows]).values():
+        member = prepare(verified)
         for targets in [truth] if prepare is members.naive_bayes else [truth, truth - posterior[rows]]:
             part, own_scores = member(targets)
             fits.append(Fitted(part, scores := scores_of(part, training.views)))
@@ -133,9 +139,8 @@ def _ensemble(fits: dict[str, Fitted], stack: Stack, training: Training) -> tupl
     shares = {name: float(size / sizes.sum()) for name, size in zip(fits, sizes, strict=True) if size}
     seen = np.isin(np.arange(training.labels.n_classes), training.labels.annotations.label)
     bias = stack.bias if seen.all() else np.where(seen, stack.bias, _NEVER)
-    return Ensemble(
-        training.reader, tuple(fits[name].part for name in shares), stack.weights[sizes > 0], bias
-    ), shares
+    parts = tuple(fits[name].part for name in shares)
+    return Ensemble(training.reader, parts, stack.weights[sizes > 0], bias, stack.blend), shares
 
 
 def _scores(fits: dict[str, Fitted]) -> list[Array]:

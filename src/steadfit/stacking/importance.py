@@ -10,36 +10,35 @@ _MOST_NAMED = 20
 _ROWS = 5000
 
 
-def important_features(
-    ensemble: Ensemble, shares: list[float], views: Views, names: Array | None
-) -> dict[str, float]:
-    """Each feature's share of the score: |coef| × spread in linear parts, and its splits' gain in trees.
+def importances(
+    ensemble: Ensemble, shares: list[float], views: Views, sources: Array
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each share of the score: of the features that matter most, with words one by one, and of all columns.
 
-    Kernel parts have no such measure, and are taken to agree with the others. `names` are an array's columns.
+    That is |coef| × spread in linear parts, and the splits' gain in trees. Kernel parts have no such measure,
+    and are taken to agree with the others. `sources` names the column behind each of `Features.for_trees`.
     """
-    X, design, encoder = views.matrix[:_ROWS], ensemble.reader.design, views.features.encoder
-    even = np.full(len(X), 1 / len(X))
+    X, gaps, encoder = views.matrix[:_ROWS], ensemble.reader.design.gaps, views.features.encoder
+    even, width = np.full(len(X), 1 / len(X)), views.table.shape[1]
     spreads = np.sqrt(np.abs(X.squared().rmatvec(even) - X.rmatvec(even) ** 2))
-    by_column, by_split = np.zeros(len(spreads)), np.zeros(views.table.shape[1])
+    numbers = np.arange(views.features.numbers.shape[1])
+    levels = np.arange(len(numbers), width).repeat(views.features.level_counts)
+    feature_of = np.concatenate([numbers, gaps, levels, np.arange(width, len(sources))])
+    sizes = np.zeros(len(sources))
     for part, share in zip(ensemble.parts, shares, strict=True):
         if isinstance(part, LinearPart):
-            by_column += share * _normalised(np.linalg.norm(part.coef, axis=1) * spreads)
+            sizes += share * _normalised(
+                np.bincount(feature_of, np.linalg.norm(part.coef, axis=1) * spreads, len(sizes))
+            )
         elif isinstance(part, TreePart):
-            by_split += share * _normalised(part.forest.gains)
-    if encoder:
-        words = len(spreads) - (0 if views.features.sparse is None else views.features.sparse.shape[1])
-        of_columns = [*encoder.sources(design.gaps)[:words], *encoder.feature_names(design.gaps)[words:]]
-        keys = np.array([*of_columns, *encoder.feature_names()[: len(by_split)]], dtype=object)
-    else:
-        keys = np.concatenate(
-            [np.arange(len(spreads) - len(design.gaps)), design.gaps, np.arange(len(by_split))]
-        )
-    sizes, totals = _normalised(np.append(by_column, by_split)), dict[str, float]()
-    for place in np.argsort(-sizes)[: min(_ROWS, np.count_nonzero(sizes))]:
-        key = keys[place]
-        name = key if encoder else f"column {key}" if names is None else names[key]
-        totals[name] = totals.get(name, 0) + float(sizes[place])
-    return dict(sorted(totals.items(), key=lambda item: -item[1])[:_MOST_NAMED])
+            sizes[:width] += share * _normalised(part.forest.gains)
+    sizes, by_feature, by_column = _normalised(sizes), dict[str, float](), dict.fromkeys(sources[:width], 0.0)
+    names = encoder.feature_names() if encoder and encoder.texts else sources
+    for index in np.argsort(-sizes)[: min(_ROWS, np.count_nonzero(sizes))]:
+        name = sources[index] if index < width else names[index]
+        by_feature[name] = by_feature.get(name, 0) + float(sizes[index])
+        by_column[sources[index]] = by_column.get(sources[index], 0) + float(sizes[index])
+    return dict(sorted(by_feature.items(), key=lambda item: -item[1])[:_MOST_NAMED]), by_column
 
 
 def _normalised(sizes: Array) -> Array:

@@ -27,6 +27,8 @@ def smooth_members(training: Training) -> dict[str, Callable[[Training], Member]
         makers["naive Bayes"] = naive_bayes
     if whitens := 1 < width <= settings.WIDEST_WHITENED:
         most = settings.SECOND_KERNEL_ROWS
+    if len(training) < 2 * settings.LANDMARK_ROWS:
+        return makers
     if width:
         makers["kernel"] = lambda rows: on_first_rows(rows, most, partial(kernel, whitened=False))
     return makers | ({"whitened kernel": partial(kernel, whitened=True)} if whitens else {})
@@ -74,7 +76,7 @@ def _kernel(training: Training, count: int, whitened: bool) -> Member:
         floor, sharpness = settings.WHITENING_FLOOR * variances.mean() + 1e-12, settings.WHITENED_SHARPNESS
         points = points @ (metric := (axes / np.sqrt(np.abs(variances) + floor)).astype(np.float32))
     gamma = sharpness / (2 * points[:5000].var(axis=0, dtype=float).sum() + 1e-12)
-    nystroem = Nystroem.fit(points, gamma=gamma, n_landmarks=count, rng=training.seed)
+    nystroem = Nystroem.fit(_landmarks(points, count, training.seed), gamma=gamma, n_landmarks=count)
     nystroem = replace(nystroem, projection=np.empty(0))  # the penalty below does its job
     rough = replace(nystroem, landmarks=nystroem.landmarks.astype(np.float32))
     similarities = np.empty((len(points), len(nystroem.landmarks)), np.float32)
@@ -91,6 +93,21 @@ def _kernel(training: Training, count: int, whitened: bool) -> Member:
         return Fitted(KernelPart(metric, nystroem, coef, intercept), scores)
 
     return fit
+
+
+def _landmarks(points: Array, count: int, seed: int) -> Array:
+    """Means of a row and its neighbours, so that a model file holds no one's row.
+
+    They have random weights and are fewer than the rows, which therefore cannot be solved for.
+    """
+    rng, pool = np.random.default_rng(seed), points[: 4 * count]
+    seeds = pool[np.linspace(0, len(pool) - 1, min(count, len(pool) // 2), dtype=int)]
+    distances = np.square(seeds).sum(axis=1)[:, None] - 2 * seeds @ pool.T + np.square(pool).sum(axis=1)
+    # A near copy is no company.
+    distances[distances < settings.NEAR_NUMBERS[0] ** 2 * np.median(distances[:20])] = np.inf
+    mates = np.argpartition(distances, settings.LANDMARK_ROWS - 2)[:, : settings.LANDMARK_ROWS - 1]
+    shares = rng.dirichlet(np.full(settings.LANDMARK_ROWS, 10), len(seeds))
+    return shares[:, :1] * seeds + np.einsum("lm,lmd->ld", shares[:, 1:], pool[mates])
 
 
 def naive_bayes(training: Training) -> Member:

@@ -32,8 +32,8 @@ class Training:
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(self.reader, self.views.take(rows), self.labels[rows], self.folds[rows], self.seed)
 
-    def hiding(self, columns: Array) -> Self:
-        reader = self.reader.hiding(columns)
+    def hiding(self, columns: Array, from_trees: bool = True) -> Self:
+        reader = self.reader.hiding(columns, from_trees)
         return replace(self, reader=reader, views=reader.views(self.views.features))
 
 

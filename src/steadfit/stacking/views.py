@@ -45,11 +45,18 @@ class Reader:
         design = _robustly_scaled(design, features.numbers[:rows], max(len(features) / rows, 1))
         return cls(design, design.has_few_levels(features), settings.CLIP, np.empty(0, int))
 
-    def hiding(self, columns: Array) -> Self:
+    def hiding(self, columns: Array, from_trees: bool) -> Self:
         scale = np.where(
             np.isin(np.arange(len(self.design.mean)), columns), np.inf, np.asarray(self.design.scale)
         )
-        return replace(self, design=replace(self.design, scale=scale), hidden=columns)
+        return replace(
+            self, design=replace(self.design, scale=scale), hidden=columns if from_trees else self.hidden
+        )
+
+    def keeping(self, terms: Array) -> Self:
+        """Of the sparse columns, only those that `terms` marks are read."""
+        scale = 1.0 if self.design.sparse_scale is None else self.design.sparse_scale
+        return replace(self, design=replace(self.design, sparse_scale=np.where(terms, scale, np.inf)))
 
     def views(self, features: Features) -> Views:
         if len(self.hidden):

@@ -18,8 +18,8 @@ from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Tex
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
 from steadfit.tables.kinds import Kind, is_named_like_an_id, kind_of
-from steadfit.tables.names import listed
 from steadfit.tables.text import Vocabulary
+from steadfit.wording import listed
 
 _REASONS = {"id": "an id", "empty": "empty", "nested": "nested values", "ignored": "as asked"}
 

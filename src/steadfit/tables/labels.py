@@ -10,7 +10,7 @@ from steadfit.errors import InputError
 from steadfit.tables import cells
 from steadfit.tables.cells import Spelling
 from steadfit.tables.limits import MAX_CLASSES
-from steadfit.tables.names import listed
+from steadfit.wording import listed
 
 
 def label_keys(column: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from steadfit.errors import InputError
 from steadfit.tables.limits import MAX_COLUMNS
+from steadfit.wording import listed
 
 
 def folded(name: str) -> str:
@@ -32,12 +33,6 @@ def require_usable(names: Sequence[str]) -> None:
     for name in names:
         if name.startswith("^") and name.endswith("$"):
             raise InputError(f"Rename column {name!r}: polars would take its ^ and $ for a pattern.")
-
-
-def listed(values: Sequence[object], most: int = 8) -> str:
-    """The first few of `values`, quoted, for a message."""
-    shown = ", ".join(repr(str(value)[:60]) for value in values[:most])
-    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 
 def _no_such_column(absent: list[str], names: list[str]) -> str:

@@ -51,6 +51,13 @@ class Vocabulary:
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
         return sp.csr_array((values, (rows, columns)), shape=(len(texts), len(self.keys)))
 
+    def index(self, phrase: str) -> int | None:
+        """The column of a phrase of one word or, for a longer one, of its last two."""
+        words = _tokens(pl.Series([phrase]), self.word_pattern)
+        keys = _terms(words, pl.Series(self.words, dtype=pl.String))["key"]
+        known = len(keys) == 2 * len(words) - 1 and keys[-1] in self.keys
+        return int(np.searchsorted(self.keys, keys[-1])) if known else None
+
     def terms(self) -> list[str]:
         firsts, lasts = np.divmod(self.keys, len(self.words))
         leads = ["", *(f"{word} " for word in self.words)]

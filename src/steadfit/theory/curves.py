@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.theory.text import aligned
+from steadfit.wording import aligned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

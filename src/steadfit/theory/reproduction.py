@@ -7,7 +7,7 @@ from typing import Any
 
 from steadfit.theory.claims import Claim, check_claims
 from steadfit.theory.experiments import Experiments
-from steadfit.theory.text import aligned
+from steadfit.wording import aligned
 
 
 @dataclass(frozen=True)

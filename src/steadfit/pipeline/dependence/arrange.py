@@ -11,9 +11,9 @@ from steadfit.arrays import Array
 from steadfit.folds import Folds
 from steadfit.hashing import mix
 from steadfit.noise.labels import BLANK
-from steadfit.noise.summary import Repeats
+from steadfit.noise.notes import Repeats
 from steadfit.pipeline.dependence.copies import Merged, content_keys
-from steadfit.pipeline.dependence.groups import codes, frequencies, joined, likeness
+from steadfit.pipeline.dependence.groups import codes, frequencies, in_several, joined, likeness
 from steadfit.pipeline.dependence.items import item_columns
 from steadfit.pipeline.dependence.near_copies import near_numbers, near_texts
 from steadfit.pipeline.dependence.timeline import Timeline
@@ -21,6 +21,7 @@ from steadfit.pipeline.rows import Rows
 from steadfit.stacking.training import Training
 from steadfit.stacking.views import Reader, Views
 from steadfit.tables import Features
+from steadfit.tables.columns import Date
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,27 @@ class Arranged:
     timeline: Timeline | None
 
 
-def arrange(sample: Rows, seed: int, names: Array | None) -> Arranged:
-    merged = Merged.of(sample)
+def arrange(sample: Rows, seed: int, sources: Array, repeats: bool = True, time: bool = True) -> Arranged:
+    """`sources` names the column behind each feature. The flags say what to look for."""
+    merged = Merged.of(sample, repeats)
     features, labels, groups, items = sample.features[merged.rows], merged.labels, merged.groups, merged.items
     views = (reader := Reader.fit(features)).views(features)
     del features  # the views hold all of it
-    columns = column_names(views, names)
+    columns = sources[: views.table.shape[1]].tolist()
     counts: dict[str, Any] = {"copies": len(merged.index) - len(np.unique(items[merged.index]))}
-    for kind, links, shared in _links(views, labels.given, columns):
+    for kind, links, shared in _links(views, labels.given, columns) if repeats else ():
         before, items = items, joined(items, links, labels.given)
         if found := len(np.unique(before)) - len(np.unique(items)):
             counts[kind] = counts.get(kind, 0) + found
             counts["item_columns"] = (*counts.get("item_columns", ()), *shared)
     groups = joined(groups, items, labels.given) if len(counts) > 1 else groups
-    encoder = views.features.encoder
-    numbers = [name for column in encoder.numeric for name in column.feature_names()] if encoder else columns
-    timeline = Timeline.find(
-        views.features, labels, sample.positions[merged.rows], numbers[: views.features.numbers.shape[1]]
-    )
+    if (n_items := len(np.unique(items))) < len(items):
+        # An item's rows are one piece of evidence, and the words that they alone share are none.
+        labels = replace(labels, weights=labels.weights * n_items / len(items))
+        if (terms := views.features.sparse) is not None:
+            reader = reader.keeping(in_several(items, terms))
+            views = reader.views(views.features)
+    timeline = Timeline.find(views.features, labels, sample.positions[merged.rows], columns) if time else None
     if timeline and timeline.sways(labels.given):
         groups = _blocked(groups, timeline.blocks(len(labels)), labels.given)
     order = np.argsort(groups := mix(mix(groups) + np.uint64(seed)), kind="stable")
@@ -62,13 +66,6 @@ def arrange(sample: Rows, seed: int, names: Array | None) -> Arranged:
     return Arranged(
         training, np.argsort(order)[merged.index], items[merged.index], Repeats(**counts), timeline
     )
-
-
-def column_names(views: Views, names: Array | None) -> list[str]:
-    """For each column of `views.table`, the column of the user's table that it came from."""
-    if views.features.encoder:
-        return views.features.encoder.sources()[: views.table.shape[1]].tolist()
-    return [f"column {index}" if names is None else names[index] for index in range(views.table.shape[1])]
 
 
 def conflicts(items: Array, given: Array) -> tuple[Array, Array]:
@@ -84,12 +81,15 @@ def conflicts(items: Array, given: Array) -> tuple[Array, Array]:
 
 def _links(views: Views, given: Array, columns: list[str]) -> Iterator[tuple[str, Array, Iterable[str]]]:
     """Each way in which rows may be one item: its name, a key for each row, and the columns that show it."""
-    features = views.features
+    features, encoder = views.features, views.features.encoder
     if len(shared := item_columns(views.table)):
         keys = content_keys(Features.of(views.table[:, shared]))
-        if 2 * len(shared) >= len(columns) or likeness(keys, given) > settings.ITEM_LIKENESS:
-            yield "repeated_items", keys, dict.fromkeys(columns[index] for index in shared)
-    yield "near_copies", near_numbers(views.matrix.dense), ()
+        names = dict.fromkeys(columns[index] for index in shared)
+        dates = {own.name for own in encoder.numeric if isinstance(own, Date)} if encoder else ()
+        describes = 2 * len(names) >= len(set(columns)) or likeness(keys, given) > settings.ITEM_LIKENESS
+        if describes and names.keys() - dates:  # a day is no item
+            yield "repeated_items", keys, names
+    yield "near_copies", near_numbers(views.matrix.dense, features.numbers.shape[1]), ()
     if features.sparse is not None:
         yield "near_copies", near_texts(features.sparse), ()
     for name, keys in features.ids.items():

@@ -31,10 +31,12 @@ class Merged:
     index: Array
 
     @classmethod
-    def of(cls, sample: Rows) -> Self:
+    def of(cls, sample: Rows, merge: bool) -> Self:
+        """Unless told to `merge`, each row is separate evidence."""
         labels, contents = sample.labels, content_keys(sample.features)
         copies = labels.weights if (labels.weights % 1 == 0).all() else np.ones(len(labels))
-        allowed = _separate_copies(sample.features, contents, copies).astype(np.uint64)
+        allowed = _separate_copies(sample.features, contents, copies)
+        allowed = np.maximum(allowed, 1 if merge else frequencies(contents)).astype(np.uint64)
         keys = mix(mix(contents + mix(labels.observed.pattern + 1)) + mix(labels.truth + 1))
         keys += mix(sample.groups) if sample.groups is not None else 0
         keys, firsts, cell_of = np.unique(keys, return_index=True, return_inverse=True)

@@ -47,3 +47,9 @@ def likeness(groups: Array, given: Array) -> float:
     mates = groups[order][1:] == groups[order][:-1]
     agree, chance = (np.diff(given[order]) == 0)[mates], np.mean(frequencies(given)) / len(given)
     return float((agree.mean() - chance) / (1 - chance + 1e-9)) if mates.any() else 0.0
+
+
+def in_several(groups: Array, X: sp.csr_array) -> Array:
+    """For each column, whether rows of two groups or more have it."""
+    members = sp.csr_array((np.ones(len(groups), bool), (codes(groups), np.arange(len(groups)))))
+    return np.bincount((members @ (X != 0)).indices, minlength=X.shape[1]) > 1

@@ -18,13 +18,16 @@ _PROBE_CELLS, _PROBES = 20_000_000, (64, 256)
 _ROUNDS, _DIGITS = 16, 16
 
 
-def near_numbers(X: Array) -> Array:
-    """A key for each row of standardised numbers, shared by near copies but not by merely equal rows."""
-    rng = np.random.default_rng(0)
-    if X.shape[1] > _DIMENSIONS:
-        X = X @ rng.standard_normal((X.shape[1], _DIMENSIONS), np.float32)
-    _, firsts, own = np.unique(content_keys(Features.of(X)), return_index=True, return_inverse=True)
-    clusters = _clusters(X[firsts], *settings.NEAR_NUMBERS)
+def near_numbers(X: Array, n_numbers: int) -> Array:
+    """A key for each row, shared by near copies but not by merely equal rows. X starts with its numbers."""
+    points, own = _distinct(X)
+    clusters = _clusters(points, radius := _radius(points, *settings.NEAR_NUMBERS))
+    if radius and (found := len(points) - len(np.unique(clusters))):
+        # Rows of a few coarse columns lie near each other by chance, as they do with the numbers shuffled.
+        shuffled = np.hstack([np.random.default_rng(0).permuted(X[:, :n_numbers], axis=0), X[:, n_numbers:]])
+        by_chance = _clusters(_distinct(shuffled)[0], radius)
+        if 2 * (len(by_chance) - len(np.unique(by_chance))) > found:
+            return np.arange(len(X))
     return np.where(np.bincount(clusters)[clusters[own]] > 1, clusters[own], len(X) + np.arange(len(X)))
 
 
@@ -35,13 +38,21 @@ def near_texts(X: sp.csr_array) -> Array:
     signs, cells = (bits >> 31).astype(np.float32) * 2 - 1, (np.arange(len(bits)), bits % _DIMENSIONS)
     sketch = (X[long] @ sp.csr_array((signs, cells), (len(bits), _DIMENSIONS))).toarray().astype(np.float32)
     sketch /= np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-30
-    _, firsts, own = np.unique(content_keys(Features.of(sketch)), return_index=True, return_inverse=True)
-    keys[long] = _clusters(sketch[firsts], *settings.NEAR_TEXTS)[own]
+    points, own = _distinct(sketch)
+    keys[long] = _clusters(points, _radius(points, *settings.NEAR_TEXTS))[own]
     return keys
 
 
-def _clusters(points: Array, farthest: float, least_ratio: float) -> Array:
-    radius, rng = _radius(points, farthest, least_ratio), np.random.default_rng(0)
+def _distinct(X: Array) -> tuple[Array, Array]:
+    """The different rows, in few dimensions, and each row's place among them."""
+    if X.shape[1] > _DIMENSIONS:
+        X = X @ np.random.default_rng(0).standard_normal((X.shape[1], _DIMENSIONS), np.float32)
+    _, firsts, own = np.unique(content_keys(Features.of(X)), return_index=True, return_inverse=True)
+    return X[firsts], own
+
+
+def _clusters(points: Array, radius: float) -> Array:
+    rng = np.random.default_rng(0)
     pairs = [np.empty((2, 0), int)]
     for _ in range(_ROUNDS if radius else 0):
         # Sorted by their cells in a few random directions, near rows tend to be neighbours.

@@ -1,7 +1,7 @@
 """Rows in time: the order that they have, whether labels depend on it, and what tells a row's place in it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.stats import chi2
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.labels import Labels
-from steadfit.noise.summary import Drop
+from steadfit.noise.notes import Drop
 from steadfit.pipeline.dependence.groups import codes, frequencies
 from steadfit.tables import Features
 
@@ -24,6 +24,7 @@ _PERIODS = {
 }  # years
 _MOMENT = re.compile(r"(?i)(^|[\W_])(timestamp|datetime|date|epoch|unix)($|[\W_])|_(at|ts)$|^(ts|when)$")
 _MOMENT_IF_SORTED = re.compile(r"(?i)^(t|time|hour|day|week|step|period)$")
+_TRAIT = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")  # dates that say nothing of when a row was made
 _MOST_COLUMNS = 50
 
 
@@ -40,10 +41,10 @@ class Timeline:
     is_log: bool
 
     @classmethod
-    def find(cls, features: Features, labels: Labels, positions: Array, names: list[str]) -> Self | None:
-        """`names` are those of the number features. Of several dates, the one that sorts the table counts."""
+    def find(cls, features: Features, labels: Labels, positions: Array, sources: list[str]) -> Self | None:
+        """`sources` names each feature's column. Of several dates, the one that sorts the table counts."""
         as_given, found = np.argsort(positions, kind="stable"), []
-        for name, parts in _time_columns(features, names).items():
+        for name, parts in _time_columns(features, sources).items():
             values = features.numbers[as_given, next(iter(parts.values()))]
             if (known := ~np.isnan(values)).mean() < 0.9 or len(np.unique(values)) < settings.TIME_BLOCKS / 2:
                 continue
@@ -54,8 +55,8 @@ class Timeline:
                 found.append(cls(name, as_given[known][ranks], np.array(clock), is_log))
         if found:
             return max(found, key=lambda timeline: timeline.is_log)
-        is_sorted = np.count_nonzero(np.diff(labels.given[as_given])) < 2 * labels.n_classes
-        drifts = not is_sorted and _drifts(features.numbers[as_given, :_MOST_COLUMNS], labels.given[as_given])
+        given = labels.given[as_given]
+        drifts = not _is_sorted(given) and _drifts(features.numbers[as_given, :_MOST_COLUMNS], given)
         return cls(None, as_given, np.empty(0, int), False) if drifts else None
 
     def blocks(self, n_rows: int) -> Array:
@@ -69,9 +70,12 @@ class Timeline:
         own = codes(values[self.order])
         chance, count = np.mean(frequencies(own)) / len(own), len(own)
         excess = (np.mean(np.diff(own) == 0) - chance) ** 2 * count / (chance * (1 - chance) + 1e-9)
-        table = np.array([np.bincount(part, minlength=own.max() + 1) for part in np.array_split(own, 10)])
+        table = _by_block(own, 10)
         misfit = np.sum((table - table.mean(axis=0)) ** 2 / (table.mean(axis=0) + 1))
         return bool(chi2.sf([excess, misfit], [1, max(9 * own.max(), 1)]).min() < settings.UNLIKELY)
+
+    def lasts(self, values: Array) -> bool:
+        return self.sways(values) and _lasts(values[self.order])
 
     def drop(self, labels: Labels) -> Drop | None:
         """A class that all but stops, and suddenly, as when labels take time to arrive. A trend is none."""
@@ -90,21 +94,47 @@ class Timeline:
                 late[at] < early[at] / 4
                 and surprises[at] / dispersion > best
                 and counts[0] > counts.mean() / 2
+                and length < settings.LONGEST_DROP * len(given)
+                # Just any date may be a trait, which then matters before the stop as well.
+                and (self.is_log or not replace(self, order=self.order[:-length]).lasts(labels.given))
             ):
                 best, shares = surprises[at] / dispersion, (length / len(given), early[at], late[at])
                 found = Drop(labels.task.classes.tolist()[code], *map(float, shares))
         return found
 
 
-def _time_columns(features: Features, names: list[str]) -> dict[str, dict[str, int]]:
+def _time_columns(features: Features, sources: list[str]) -> dict[str, dict[str, int]]:
     """For each date, and each number that is named like a time: the index of each of its parts."""
     found: dict[str, dict[str, int]] = {}
-    sources = features.encoder.sources() if features.encoder else names
+    names = sources[: features.numbers.shape[1]]
+    if features.encoder:
+        names = [name for column in features.encoder.numeric for name in column.feature_names()]
     for index, (name, source) in enumerate(zip(names, sources, strict=False)):
         part = name[len(source) + 2 :]
-        if part in _PERIODS or _MOMENT.search(name) or _MOMENT_IF_SORTED.search(name):
+        if (part in _PERIODS or _MOMENT.search(name) or _MOMENT_IF_SORTED.search(name)) and not _TRAIT.search(
+            source
+        ):
             found.setdefault(source, {})[part] = index
     return found
+
+
+def _by_block(values: Array, count: int) -> Array:
+    """How often each of the values stands in each of `count` stretches."""
+    own = codes(values)
+    return np.array([np.bincount(part, minlength=own.max() + 1) for part in np.array_split(own, count)])
+
+
+def _is_sorted(given: Array) -> bool:
+    """Whether each class stands in one run, but for wrong labels."""
+    commonest = _by_block(given, min(5 * len(np.unique(given)), len(given))).argmax(axis=1)
+    return bool(0 < np.count_nonzero(np.diff(commonest)) < len(np.unique(commonest)))
+
+
+def _lasts(given: Array) -> bool:
+    """Whether a class's share stays high or low for longer than a block, as with a season or a new class."""
+    table = _by_block(given, settings.TIME_BLOCKS)
+    shifts = (table - table.mean(axis=0)) / np.sqrt(table.mean(axis=0) + 1)
+    return bool(np.vdot(shifts[1:], shifts[:-1]) > settings.LASTING * np.vdot(shifts, shifts))
 
 
 def _drifts(numbers: Array, given: Array) -> bool:

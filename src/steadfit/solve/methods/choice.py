@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from steadfit.arrays import Array
-from steadfit.objective import Huber
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.smoothing import Barrier, Envelope
@@ -27,8 +26,7 @@ _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far i
 
 def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
-    loss = problem.loss
-    kinked = not loss.smooth or (isinstance(loss, Huber) and loss.delta < 0.1 * problem.score_scale)
+    loss, kinked = problem.loss, problem.kinked
     if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
         yield partial(dual_descent, budget=budget)
     by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []

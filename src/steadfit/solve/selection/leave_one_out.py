@@ -23,7 +23,7 @@ _MOST_WORK = 3e8  # rows × the square of the smaller of rows and columns
 
 def leave_one_out_is_sound(problem: Problem, penalty: Penalty) -> bool:
     n, d = problem.survey.n_rows, problem.n_columns
-    if not (problem.loss.smooth and problem.least_loss > -np.inf and problem.outputs == 1):
+    if problem.kinked or problem.least_loss == -np.inf or problem.outputs > 1:
         return False
     if not isinstance(penalty, Separable) or (penalty.lp and penalty.p != 2) or penalty.bounded:
         return False

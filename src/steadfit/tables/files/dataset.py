@@ -18,8 +18,8 @@ from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.kinds import Kind
 from steadfit.tables.labels import class_labels, label_keys, target_numbers
-from steadfit.tables.names import listed
 from steadfit.tables.roles import Roles
+from steadfit.wording import listed
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from steadfit.tables import cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.labels import class_codes_of
-from steadfit.tables.names import listed
+from steadfit.wording import listed
 
 
 def read_noise_matrix(path: Path, classes: Array) -> Array:

@@ -1,0 +1,78 @@
+"""A saved model's scores on a labelled file."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn import metrics
+
+from steadfit.cli.new_rows import model_outputs, new_rows, open_table, usual_id
+from steadfit.errors import InputError
+from steadfit.noise import Evaluation
+from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.likelihood import Likelihood
+from steadfit.pipeline.evaluation import evaluate
+from steadfit.review.sheet import review_sheet, shown_columns
+from steadfit.tables.cells import Spelling
+from steadfit.tables.files.source import Source
+from steadfit.tables.labels import class_codes_of, known_codes_of, target_numbers
+
+_SEEN_BEFORE = (
+    "These are the training rows, and the model has learned some of their errors. Evaluate on other rows, "
+    "or use the held-out figures that fit printed."
+)
+
+
+def of_classes(
+    model: Any, source: Source, spelling: Spelling, label: str | None, clean: bool
+) -> tuple[Evaluation, int]:
+    """The evaluation, and how many rows have a label that is none of the model's classes."""
+    parts, columns, is_robust = [], [], hasattr(model, "stacked_")
+    for X, column, _ in new_rows(model, source, spelling, label=label):
+        assert column is not None
+        columns.append(column.to_frame())
+        if len(X):
+            labels = Labels.of(model.classes_, class_codes_of(model.classes_, column).clip(BLANK))
+            parts.append(
+                model.stacked_.judge(model._features(X), labels) if is_robust else [model.predict_proba(X)]
+            )
+    codes = known_codes_of(model.classes_, pl.concat(columns, how="vertical_relaxed").to_series())
+    if is_robust and np.array_equal(model.findings_.rows.given, codes):
+        warnings.warn(_SEEN_BEFORE, stacklevel=2)
+    outputs = [np.concatenate(own) for own in zip(*parts, strict=True)]
+    trained = (Likelihood(*outputs), model.summary()) if is_robust else None
+    return evaluate(outputs[0], Labels.of(model.classes_, codes.clip(BLANK)), clean, trained), int(
+        np.sum(codes < BLANK)
+    )
+
+
+def of_numbers(
+    model: Any, source: Source, spelling: Spelling, label: str | None
+) -> tuple[str, dict[str, Any]]:
+    parts = [
+        (model_outputs(model, X), y.to_frame())
+        for X, y, _ in new_rows(model, source, spelling, label=label)
+        if y is not None
+    ]
+    column = pl.concat([y for _, y in parts], how="vertical_relaxed").to_series()
+    y = target_numbers(column, spelling).to_numpy()
+    if not (known := np.isfinite(y)).any():
+        raise InputError(f"Column {column.name!r} holds no number to compare with.")
+    pair = y[known], np.concatenate([predictions for predictions, _ in parts])[known]
+    r2 = metrics.r2_score(*pair)
+    mae = metrics.mean_absolute_error(*pair)
+    rmse = metrics.root_mean_squared_error(*pair)
+    words = f"On {known.sum():,} rows, R² is {r2:.3f}. Mean absolute error: {mae:.4g}. RMS error: {rmse:.4g}."
+    return words, {"rows": known.sum(), "r2": r2, "mae": mae, "rmse": rmse}
+
+
+def suspects_sheet(
+    model: Any, source: Source, spelling: Spelling, label: str | None, listing: pl.DataFrame
+) -> pl.DataFrame:
+    if source.format == "libsvm" or listing.is_empty():
+        return review_sheet(listing, pl.DataFrame(), None, [], 1)
+    table, names = open_table(model, source, spelling, label)
+    id_ = usual_id(model, table)
+    shown = map(table.find, shown_columns(model.encoder_, id_) or names)
+    return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, list(shown), 1)
