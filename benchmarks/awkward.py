@@ -1,6 +1,6 @@
 """RobustClassifier beside plain models, on awkward tables whose labels are all right.
 
-    python -m benchmarks.awkward --first-seed 1000 --seeds 5
+    python -m benchmarks.awkward --first-seed 2000 --seeds 5
 
 The peer is the better of logistic regression and early-stopped boosting, on each measure. A table passes
 if at most 1% of its rows are flagged, accuracy is within 1.5 points of the peer's, and log loss is within 15%
@@ -19,7 +19,7 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.awkward_tables import TABLES, Table
-from benchmarks.label_noise import options
+from benchmarks.label_noise import holds_on, options
 from benchmarks.measure import print_table
 from steadfit import RobustClassifier
 
@@ -63,15 +63,13 @@ def trial(table: Table, seed: int, peer: tuple[float, float]) -> dict[str, float
     with warnings.catch_warnings(action="ignore"):
         model = RobustClassifier(random_state=seed).fit(table.X, table.y)
     summary, (accuracy, loss) = model.summary(), scores(model.predict_proba(table.X_test), table.y_test)
-    stated, slack = summary.agreement, 1.645 * np.sqrt(accuracy * (1 - accuracy) / len(table.y_test))
-    flagged = summary.flagged / summary.rows
-    reach = stated.value - stated.low if accuracy < stated.value else stated.high - stated.value
+    stated, flagged = summary.agreement, summary.flagged / summary.rows
     return {
         "Passes": flagged <= 0.01 and accuracy >= peer[0] - 0.015 and loss <= 1.15 * peer[1] + 0.02,
         "Flagged": flagged,
         "Accuracy over the peer's": accuracy - peer[0],
         "Log loss over the peer's": loss / peer[1] - 1,
-        "Agreement holds": abs(accuracy - stated.value) <= np.hypot(reach, slack),
+        "Agreement holds": holds_on(stated, accuracy, len(table.y_test)),
         "Agreement over the accuracy": stated.value - accuracy,
     }
 

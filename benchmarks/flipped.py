@@ -43,6 +43,10 @@ def flipped(truth: np.ndarray, noise: str, rng: np.random.Generator) -> np.ndarr
     return flip_labels(truth, {"none": 0.0, "uniform": 0.2, "pair": pair}[noise], rng=rng)
 
 
+def table_names(data: Path) -> list[str]:
+    return sorted({path.stem for path in (data / "tabular").glob("*.parquet")} - {"letter"})
+
+
 def load_table(data: Path, name: str, noise: str, seed: int, most_rows: int = 3000) -> Split:
     frame, rng = pd.read_parquet(data / "tabular" / f"{name}.parquet"), np.random.default_rng(seed)
     truth = np.unique(frame.pop("label"), return_inverse=True)[1]
@@ -92,10 +96,9 @@ def run_all(split: Split, noise: str, seed: int, peers: bool) -> dict[str, dict[
 def main() -> None:
     chosen = options(__doc__)
     fit_robust(load_table(chosen.data, "vehicle", "none", 0), 0)  # compiling is not timed
-    tables = sorted({path.stem for path in (chosen.data / "tabular").glob("*.parquet")} - {"letter"})
     results = defaultdict(lambda: defaultdict(list))
     for seed in chosen.seeds:
-        for table in tables:
+        for table in table_names(chosen.data):
             for noise in NOISES:
                 split = load_table(chosen.data, table, noise, seed)
                 for method, found in run_all(split, noise, seed, not chosen.no_peers).items():

@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks.measure import timed
 from steadfit import RobustClassifier
+from steadfit.noise import Estimate
 
 
 class Split(NamedTuple):
@@ -40,6 +41,12 @@ def options(description: str, needs_data: bool = True) -> argparse.Namespace:
     chosen = parser.parse_args()
     chosen.seeds = range(chosen.first_seed, chosen.first_seed + chosen.seeds)
     return chosen
+
+
+def holds_on(stated: Estimate, found: float, n_rows: int) -> bool:
+    """Whether the 90% interval, widened by the error of a share `found` on so many test rows, has it."""
+    reach = stated.value - stated.low if found < stated.value else stated.high - stated.value
+    return abs(found - stated.value) <= np.hypot(reach, 1.645 * np.sqrt(found * (1 - found) / n_rows))
 
 
 def fit_robust(split: Split, seed: int, verified: dict | None = None) -> tuple[RobustClassifier, Outcome]:
