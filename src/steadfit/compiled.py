@@ -1,11 +1,29 @@
 """The one way in which loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 Loop = TypeVar("Loop", bound=Callable[..., object])
+
+
+class _OptionalCache(FunctionCache):
+    """A full disk or a damaged file costs a compilation, and not the run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling may raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def compiled(loop: Loop) -> Loop:
@@ -14,8 +32,7 @@ def compiled(loop: Loop) -> Loop:
     Pass it arrays and numbers only, and keep the compiled loops that it calls in the same file:
     anything else defeats the cache or leaves it stale. Full fastmath would assume no infinities.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    try:
-        return cast(Loop, njit(loop, cache=True, **options))
-    except RuntimeError:  # neither the installation nor the home folder can be written to
-        return cast(Loop, njit(loop, **options))
+    dispatcher: Any = njit(loop, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    with suppress(RuntimeError):  # neither the installation nor the home folder can be written to
+        dispatcher._cache = _OptionalCache(loop)
+    return cast(Loop, dispatcher)

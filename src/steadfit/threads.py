@@ -1,15 +1,17 @@
 """One pool of threads. Work is parallel at the outermost level only, and BLAS yields to it."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -54,7 +56,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             waiting.clear()  # an error or Ctrl-C stops the other threads too
 
     with serial_blas, thread_limit(1):
-        others = [_pool().submit(copy_context().run, drain) for _ in range(count - 1)]
+        others: list[Future[None]] = []
+        with suppress(RuntimeError):  # once the main thread has returned, the pool takes no more work
+            others += (_pool().submit(copy_context().run, drain) for _ in range(count - 1))
         drain()
         for other in others:
             if not other.cancel():
@@ -99,14 +103,15 @@ def _blas() -> ThreadpoolController:
 
 
 def _usable_cores() -> int:
-    # joblib and Dask tell their workers their share of the machine through this variable.
+    """joblib and Dask tell workers their share through a variable. Dask sets it for their parent too."""
     share = os.environ.get("OMP_NUM_THREADS", "")
-    if share.isdigit() and int(share) > 0:
+    nanny = getattr(sys.modules.get("distributed.nanny"), "Nanny", None)
+    if share.isdigit() and int(share) > 0 and not getattr(nanny, "_instances", ()):
         return int(share)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(cpu_count())  # it knows a container's quota
 
 
-_CORES = _usable_cores()  # read now: starting a Dask cluster sets the variable in this process too
+_CORES = _usable_cores()
 
 
 @cache

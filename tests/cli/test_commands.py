@@ -148,7 +148,6 @@ def test_what_the_user_knows_reaches_the_model(run, pets):
     ("line", "message"),
     [
         ("fit absent.csv --label pet", "absent.csv: No such file"),
-        ("fit . --label pet", "Is a directory"),
         ("fit pets.csv", "--label"),
         ("fit pets.csv --label pets", "Did you mean 'pet'"),
         ("fit pets.csv --label weight", "--learner regression"),

@@ -16,7 +16,7 @@ import steadfit
 from steadfit import settings
 from steadfit.cli import main
 from steadfit.partitioned import partitions, pieces, workers
-from steadfit.tables.files import typed
+from steadfit.tables.files import columnar
 
 N = 6000
 CUTS = [0, 0, 40, 2500, 2500, 2501, N]
@@ -47,7 +47,7 @@ def table(tmp_path, monkeypatch):
         part = table[start:stop]
         part.write_csv(f"parts/{place}.csv") if place == 2 else part.write_parquet(f"parts/{place}.parquet")
     monkeypatch.setattr(settings, "MOST_ROWS", N // 4)
-    monkeypatch.setattr(typed, "_CELLS_IN_A_BATCH", 4000)
+    monkeypatch.setattr(columnar, "_CELLS_IN_A_BATCH", 4000)
     return table.with_columns(truth=names[truth], wrong=(given != truth) & (given < 3))
 
 

@@ -1,6 +1,7 @@
 import datetime
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from scipy import sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from steadfit.errors import InputError
+from steadfit.pipeline.single_columns import leaking_columns
 from steadfit.tables import Design, Encoder, Features
-from steadfit.tables.cells import Spelling, as_dates, as_numbers
+from steadfit.tables.amounts import as_numbers
+from steadfit.tables.cells import Conventions
+from steadfit.tables.dates import as_dates
 from steadfit.tables.kinds import kind_of
-from steadfit.tables.leaks import leaking_columns
 from steadfit.tables.text import Vocabulary
 
 N = 200
@@ -33,10 +36,12 @@ WORDS = ["good", "bad", "very", "café", "привет", "film", "not", "plot"]
         ("x", [f"{value:.1f} kg" for value in RNG.random(N) * 99], "number"),
         ("x", [f"{row % 24}:{row % 60:02d}" for row in range(N)], "number"),
         ("x", [f"{1900 + row}-07" for row in range(N)], "date"),
-        ("x", RNG.permutation(N), "id"),
+        ("rank", RNG.permutation(N), "number"),
+        ("order_no", RNG.permutation(N), "id"),
+        ("house_no", RNG.integers(0, 50, N), "number"),
         ("x", [f"{7 * row:06d}" for row in range(N)], "id"),
-        ("x", RNG.integers(10**18, 2**63, N), "id"),
-        ("x", RNG.integers(10**18, 2**63, N).astype(str), "id"),
+        ("at", RNG.integers(10**18, 2**63, N), "number"),
+        ("hash", RNG.integers(10**18, 2**63, N).astype(str), "id"),
         ("x", [RNG.bytes(8).hex() for _ in range(N)], "id"),
         ("customerId", RNG.permutation(N) * 7, "id"),
         ("store_id", RNG.integers(0, 9, N), "category"),
@@ -50,6 +55,21 @@ WORDS = ["good", "bad", "very", "café", "привет", "film", "not", "plot"]
         ("x", ["", "NA"] * N, "empty"),
         ("x", [[1.0, 2.0]] * N, "vector"),
         ("x", [{"a": 1}] * N, "nested"),
+        ("x", [str(row.tolist()) for row in RNG.normal(size=(N, 4))], "vector"),
+        ("x", [str(row) for row in RNG.normal(size=(N, 30))], "vector"),
+        ("x", RNG.choice(["[0, 10]", "[10, 20]"], N), "category"),
+        ("x", [f"https://site{row}.example/news/{row}" for row in range(N)], "text"),
+        ("x", [f"/photos/cat/{row}.jpg" for row in range(N)], "id"),
+        ("x", [f"Room {row % 9}" for row in range(N)], "category"),
+        ("x", [f"{row % 30}{'ABCK'[row % 4]}" for row in range(N)], "category"),
+        ("x", RNG.choice(["18-25", "26-35", "10-20"], N), "category"),
+        ("x", RNG.choice(["09:00-12:00", "13:00-17:00"], N), "category"),
+        ("x", RNG.choice(["May", "June", "Monday 10"], N), "category"),
+        ("x", [f"1.{row % 9}.{row % 7}" for row in range(N)], "category"),
+        ("price", [Decimal(row) for row in range(N)], "number"),
+        ("order_date", 45_000 + RNG.integers(0, 900, N), "date"),
+        ("created_at", 1_700_000_000_000 + 977_000 * np.arange(N), "date"),
+        ("salary", 45_000 + RNG.integers(0, 900, N), "number"),
     ],
 )
 def test_columns_are_typed_by_what_they_hold(name, values, kind):
@@ -63,36 +83,69 @@ def test_columns_are_typed_by_what_they_hold(name, values, kind):
         (["1.234,5", "1.000", "1\u00a0234,5", "0,125"], [1234.5, 1000, 1234.5, 0.125]),
         (["$5", "(2.5)", "3-", "−4", "5%", "１２"], [5, -2.5, -3, -4, 0.05, 12]),
         (["TRUE", "false", "1", "0:30"], [1, 0, 1, 1800]),
+        (["USD 5", "-$5", "$-5", "$(5)", "5 USD", "US$5"], [5, -5, -5, -5, 5, 5]),
+        (["CHF 1'200.50", "CHF 3.-", "1,23,456.5", ".5"], [1200.5, 3, 123_456.5, 0.5]),
+        (["R$ 1.234,50", "R$ 5,-", "R$ 2,5k", "R$ 1M"], [1234.5, 5, 2500, 1e6]),
+        (
+            ["09:00:00+00", "9 PM", "12:30 a.m.", "9h30", "1 day, 0:00:01.5"],
+            [32400, 75600, 1800, 34200, 86401.5],
+        ),
+        (["1 day", "2 days", "3days"], [1, 2, 3]),
         (["1.5", "n/a", "?", "", None], [1.5, None, None, None, None]),
     ],
 )
 def test_numbers_are_read_as_people_write_them(cells, numbers):
-    assert as_numbers(pl.Series(cells), Spelling()).to_list() == numbers
+    assert as_numbers(pl.Series(cells)).to_list() == numbers
 
 
 @pytest.mark.parametrize(
     "cell",
-    ["2024-01-31", "31/01/2024", "1/31/2024", "31.01.24", "31 Jan 2024", "January 31, 2024", "2024/1/31"],
+    [
+        *[
+            "2024-01-31",
+            "31/01/2024",
+            "1/31/2024",
+            "31.01.24",
+            "31 Jan 2024",
+            "January 31, 2024",
+            "2024/1/31",
+        ],
+        *["Wed, 31st January 2024", "31JAN2024", "31-Jan-24", "31. Januar 2024", "31 de enero de 2024"],
+        *["2024年1月31日", "31. 1. 2024"],
+    ],
 )
 @pytest.mark.parametrize(
-    ("time", "hour"), [("", 0), (" 14:00", 14), (" 2:00:00 PM", 14), ("T14:00:00.0Z", 14)]
+    ("time", "hour"),
+    [
+        ("", 0),
+        (" 14:00", 14),
+        (" 2:00:00 PM", 14),
+        ("T14:00:00.0Z", 14),
+        (" 14:00:00+00", 14),
+        (", 2pm", 14),
+        (" at 14:00 CET", 14),
+        (" 14:00:00 -0500", 14),
+    ],
 )
 def test_dates_are_read_as_people_write_them(cell, time, hour):
     assert as_dates(pl.Series([cell + time]), None).to_list() == [datetime.datetime(2024, 1, 31, hour)]
 
 
 def test_a_date_column_may_hold_serial_numbers():
-    assert as_dates(pl.Series([45322, 20240131]), None).to_list() == [datetime.datetime(2024, 1, 31)] * 2
+    assert (
+        as_dates(pl.Series([45322, 20240131, 1706659200, 1706659200000])).to_list()
+        == [datetime.datetime(2024, 1, 31)] * 4
+    )
 
 
 def test_ambiguous_cells_are_named_and_an_option_settles_them():
     with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
-        as_numbers(pl.Series(["1,234"]), Spelling())
+        as_numbers(pl.Series(["1,234"]))
     with pytest.raises(InputError, match=r"'01/02/2024'.*--dates"):
         as_dates(pl.Series(["01/02/2024"]), None)
-    assert as_numbers(pl.Series(["$60,829"]), Spelling())[0] == 60829
-    assert as_numbers(pl.Series(["1,234"]), Spelling(decimal_comma=True))[0] == 1.234
-    assert as_dates(pl.Series(["01/02/2024"]), True)[0].month == 2
+    assert as_numbers(pl.Series(["$60,829"]))[0] == 60829
+    assert as_numbers(pl.Series(["1,234"]), Conventions(decimal="comma"))[0] == 1.234
+    assert as_dates(pl.Series(["01/02/2024"]), "day-first")[0].month == 2
 
 
 def test_the_training_table_settles_the_order_of_day_and_month():
@@ -103,9 +156,9 @@ def test_the_training_table_settles_the_order_of_day_and_month():
 
 def test_a_stray_cell_is_reported_and_a_column_of_them_is_refused():
     with pytest.warns(UserWarning, match="about 3"):
-        assert as_numbers(pl.Series(["1", "2", "about 3"]), Spelling()).to_list() == [1, 2, None]
+        assert as_numbers(pl.Series(["1", "2", "about 3"])).to_list() == [1, 2, None]
     with pytest.raises(InputError, match="should hold numbers"):
-        as_numbers(pl.Series(["red", "green", "blue"]), Spelling())
+        as_numbers(pl.Series(["red", "green", "blue"]))
 
 
 def test_text_weights_equal_scikit_learns():
@@ -140,6 +193,13 @@ def test_pandas_and_polars_give_the_same_features():
         np.testing.assert_array_equal(first, other)
 
 
+def test_the_bookkeeping_of_an_export_is_left_out():
+    table = pl.DataFrame({name: RNG.random(N) for name in ["x", "lead_time", "annotation_id", "_dlt_load"]})
+    assert Encoder.fit(table).used == ["x"]
+    assert Encoder.fit(table.drop("annotation_id")).used == ["x", "lead_time"]
+
+
+@pytest.mark.filterwarnings("ignore:Column 'c' has values")
 def test_the_design_matrix_imputes_marks_gaps_and_ignores_unseen_levels():
     encoder = Encoder.fit(table := pl.DataFrame({"x": [1.0, None, 5.0], "c": ["a", "b", "b"]}))
     design = Design.fit(encoder.transform(table), standardise=True)

@@ -1,8 +1,11 @@
+import bz2
 import contextlib
 import csv
+import datetime
 import gzip
 import io
 import json
+import lzma
 import os
 import signal
 import subprocess
@@ -10,11 +13,14 @@ import sys
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from python_calamine import CalamineWorkbook
 
+from steadfit.atomic import replacing
 from steadfit.errors import InputError
-from steadfit.tables.atomic import replacing
 from steadfit.tables.files import source as source_module
 from steadfit.tables.files.dataset import read_dataset
 from steadfit.tables.files.libsvm import read_whole_libsvm
@@ -102,6 +108,9 @@ FORMS = {
     "CRLF": delimited(lineterminator="\r\n"),
     "CR": delimited(lineterminator="\r"),
     "gzip": gzip.compress(delimited().encode()),
+    "bzip2": bz2.compress(delimited().encode()),
+    "xz": lzma.compress(delimited().encode()),
+    "Feather": pl.DataFrame(records()).write_ipc(None).getvalue(),
     "Parquet": parquet(),
     "JSON Lines": "\n".join(map(json.dumps, records())),
     "JSON array": json.dumps(records(), indent=2),
@@ -110,6 +119,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*read as Windows-1252")
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_file_reads_as_the_clean_one(read, form):
@@ -144,7 +154,7 @@ def test_an_accent_that_first_comes_late_still_tells_the_encoding(read):
 def test_spellings_of_a_label_are_one_class_and_blanks_are_set_aside(read):
     data = read("x,label\n1,None\n2,NA\n3,Cat\n4, cat \n5,Cat\n6,\n7,  \n")
     assert data.y.tolist() == ["None", "NA", "Cat", "Cat", "Cat"]
-    assert (data.merged_spellings, data.n_rows) == ([["Cat", " cat "]], 7)
+    assert (data.spelled.merged, data.n_rows) == ([["Cat", " cat "]], 7)
 
 
 @pytest.mark.parametrize(("labels", "classes"), [("10 2 2.0 2", [2, 10]), ("01 02", ["01", "02"])])
@@ -195,6 +205,12 @@ def test_libsvm_columns_keep_their_index(opened):
         ('x,label\n1,a\n"2,b\n3,c\n', "Line 3 .* quote"),
         ("x,label\n1,a\ninf,b\n" + "2,a\n" * 99, "'x' holds infinity"),
         ('{"x": 1, "label": 0}\n{"x": 2,}\n', "Line 2 .* not valid JSON"),
+        ("1 1:2\n0 2:1 2:3\n", "Line 2 .* index 2 twice"),
+        ('{"x": 1}\n{"x": ' + "[" * 9999 + "]" * 9999 + "}", "Line 2 .* nested deeper"),
+        ('[{"x": ' + "[" * 9999 + "]" * 9999 + "}]", "nested deeper"),
+        ("".join(f'{{"k{row}": 1}}\n' for row in range(MAX_COLUMNS + 1)), "limit is 100,000"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "image/png"),
+        ('{"x": 1, "label": ["a", "b"]}', "multi-label"),
         ("1 1:2\n0 2:x\n", "Line 2 .* '2:x'"),
         ("1 1:2\n0 99999999999:1\n", "index from 0 to"),
         (gzip.compress(delimited().encode(), mtime=0)[:-30], "cut short"),
@@ -238,7 +254,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, form):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "parquet", "xlsx", "jsonl"])
 def test_what_is_written_in_batches_reads_back(tmp_path, suffix):
-    frame = pl.DataFrame({"id": ["007", "1234567890123456789", "-ve"], "word": ["é", "a,b", "c\nd"]})
+    frame = pl.DataFrame({"id": ["007", "1234567890123456789", "-5"], "word": ["é", "a,b", "c\nd"]})
     write_table(frame.iter_slices(2), path := tmp_path / f"out.{suffix}")
     with Source(path) as source:
         assert Table(source, ["id"]).whole().equals(frame)
@@ -268,7 +284,7 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, suffix):
 def test_a_kill_or_a_full_disk_leaves_the_old_file(tmp_path, mishap, code):
     (path := tmp_path / "model").write_text("old")
     script = (
-        "import os, resource, sys; from steadfit.tables.atomic import replacing\n"
+        "import os, resource, sys; from steadfit.atomic import replacing\n"
         f"with replacing(sys.argv[1]) as file: "
         f"file.write(b'new'); file.flush(); {mishap}; file.write(bytes(999))"
     )
@@ -287,7 +303,11 @@ def test_replacing_keeps_a_link_and_the_permissions(tmp_path):
 def test_a_workbook_keeps_long_ids_and_the_cells_after_a_long_text(tmp_path):
     written = pl.DataFrame({"id": [1234567890123456789], "note": ["w" * 40_000], "count": [7]})
     write_table([written], path := tmp_path / "out.xlsx")
-    assert pl.read_excel(path).row(0) == ("1234567890123456789", "w" * 32_767, 7)
+    assert CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()[1] == [
+        "1234567890123456789",
+        "w" * 32_767,
+        7,
+    ]
 
 
 def test_a_first_cell_that_looks_like_compressed_data_is_text(read):
@@ -298,3 +318,100 @@ def test_a_few_accents_among_many_numbers_tell_the_encoding(read):
     numbers, cities = np.random.default_rng(0).random((100, 30)).round(4), ["São Paulo", "Málaga"] * 50
     text = pl.DataFrame(numbers).with_columns(label=pl.Series(cities)).write_csv()
     assert read(text.encode("cp1252")).y.tolist() == cities
+
+
+def test_unquoted_tabs_keep_every_row_whatever_their_quotes(opened):
+    texts = ["plain"] * 150 + [
+        '"opens',
+        "between",
+        'closes"',
+        '"great" film',
+        '5" disk',
+        '"never closed',
+        "last",
+    ]
+    table = Table(opened("y\ttext\n" + "".join(f"1\t{text}\n" for text in texts) + '1\t"two\nlines"'), ["y"])
+    assert table.whole()["text"].to_list() == [*texts, "two\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        (r'"a \""b\"", c"', r"a \"b\", c"),
+        (r'"a \"b\", c"', 'a "b", c'),
+        (r"a\, b", "a, b"),
+        ('"C:\\"', "C:\\"),
+    ],
+)
+def test_a_backslash_is_an_escape_only_where_the_row_needs_one(opened, written, cell):
+    assert (
+        Table(opened(f"text,y\n{written},1\n" + f"{written},2\n"), ["y"]).whole()["text"].to_list()
+        == [cell] * 2
+    )
+
+
+def test_quotes_that_swallow_rows_of_a_csv_are_pointed_out(opened):
+    with pytest.warns(UserWarning, match="lines 2 to 5"):
+        Table(opened('y,text\n1,"a\n0,b\n1,c\n0,d"\n'), ["y"])
+
+
+@pytest.mark.parametrize("text", ["España,90", "France,£5", "Tromsø,½", "café,€5"])
+def test_short_windows_text_is_read_and_the_guess_is_told(opened, text):
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert Table(opened(f"a,b\n{text}\n".encode("cp1252")), []).whole().row(0) == tuple(text.split(","))
+
+
+def test_a_csv_may_start_as_another_format_does(read):
+    for name in ("PAR1", "BZh1", "ARROW1"):
+        assert read(f"{name},label\n1,a\n2,b\n").features.encoder.used == [name]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_untidy_workbook_reads_as_its_csv(read):
+    header = ["dose", "price", "starts", "label"]
+    rows = [
+        [[1e-11, 2.081, 3][row % 3], f"{row},5", datetime.time(row % 24, 30), [1, 2, "None"][row % 3]]
+        for row in range(60)
+    ]
+    rows[5][0], rows[6][0] = "pending", "#DIV/0!"
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"default_date_format": "hh:mm"}) as book:
+        old, sheet, notes = (book.add_worksheet() for _ in range(3))
+        sheet.activate()
+        old.hide()
+        old.write_row(0, 0, header)
+        old.write_row(1, 0, [1, 1, 1, "old"])
+        for place, row in enumerate([header, *rows]):
+            sheet.write_row(2 + place, 1, row)
+        sheet.write_formula(9, 1, "=1/0", None, "#DIV/0!")
+        for page, cell in [
+            (sheet, "A1"),
+            (sheet, "Z9"),
+            (sheet, "E5000"),
+            (notes, "A1"),
+            (notes, "XFD1048576"),
+        ]:
+            page.write(cell, "stray")
+    data = read(content.getvalue())
+    clean = read(delimited([header, *rows], delimiter=";").replace(",5", ".5"))
+    assert data.features.numbers[:3, 0].tolist() == [1e-11, 2.081, 3]
+    np.testing.assert_array_equal(data.features.numbers, clean.features.numbers)
+    assert data.y.tolist() == clean.y.tolist() == ["1", "2", "None"] * 20
+
+
+def test_a_folder_of_parquet_parts_keeps_its_columns_and_types(tmp_path):
+    table = pa.table(
+        {
+            "region": ["north", "são paulo"],
+            "label": pa.array([b"cat", b"dog"]),
+            "seen": pa.array([0, 0], pa.timestamp("us", "+05:30")),
+            "embedding": pa.FixedShapeTensorArray.from_numpy_ndarray(np.eye(2)),
+        }
+    )
+    pq.write_to_dataset(table, tmp_path, partition_cols=["region"])
+    (tmp_path / "_metadata").write_text("notes")
+    for path in (tmp_path, tmp_path / "*" / "*.parquet"):
+        with Source(path) as source:
+            data = read_dataset(source, Roles("label"))
+        assert data.y.tolist() == ["cat", "dog"]
+        assert data.features.encoder.categories[0].levels == ["north", "são paulo"]
+        assert data.features.numbers[0, -3:].tolist() == [5.5, 1, 0]

@@ -56,8 +56,8 @@ def evaluate(
             raise InputError(
                 "--review and --max-wrong look for wrong labels, so they need a classifier and no --clean."
             )
-        with reading.open(data) as source:
-            labelled = fitted, source, reading.spelling, label_column(fitted, source, label)
+        with reading.open(data, fitted) as source:
+            labelled = fitted, source, reading.conventions, label_column(fitted, source, label)
             if not hasattr(fitted, "classes_"):
                 options.show(*scoring.of_numbers(*labelled), json)
                 return 0

@@ -3,7 +3,7 @@
 import shlex
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_regressor
 
+from steadfit.pipeline.single_columns import leaking_columns
 from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, PICKED
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
-from steadfit.tables.leaks import leaking_columns
+from steadfit.tables.files.table import lines_skipped
 from steadfit.wording import listed
 
 _READ_AS = {
@@ -42,7 +43,8 @@ class FitReport:
         leaks = leaking_columns(
             data.features, data.y, data.labelled, data.roles.label or "", continuous=continuous
         )
-        encoding = data.table.source.unusual_encoding if data.table else None
+        encoder = data.features.encoder
+        encoding = encoder and encoder.encoding
         lines = [f"Read {data.n_rows:,} rows" + (f" as {encoding} text." if encoding else ".")]
         columns_by_reading = defaultdict(list)
         for name, reading in readings.items():
@@ -50,15 +52,22 @@ class FitReport:
         lines += [f"  {reading}: {listed(names)}" for reading, names in columns_by_reading.items()]
         if blank:
             lines.append(f"Rows with a blank label, left out of training: {blank:,}.")
-        lines += [f"The labels {listed(same)} count as one class." for same in data.merged_spellings[:10]]
-        lines += [rows_used] if rows_used else []
+        notes = [*(encoder.notes if encoder else ()), *data.spelled.notes]
+        lines += filter(None, [lines_skipped(data.skipped), *notes, rows_used])
+        if tags := data.spelled.tags_note:
+            warnings.warn(tags, stacklevel=2)
         facts = {
             "rows": data.n_rows,
             "rows_in_memory": int(data.labelled.sum()),
             "blank_labels": blank,
             "columns": readings,
         }
-        facts |= {"merged_labels": data.merged_spellings, "giveaways": leaks}
+        facts |= {
+            "merged_labels": data.spelled.merged,
+            "giveaways": leaks,
+            "skipped_lines": +data.skipped,
+            "notes": notes,
+        }
         return cls({"table": facts}, lines)
 
     def add_model(self, model: Any, data: Dataset) -> None:
@@ -90,7 +99,9 @@ class FitReport:
         summary, self.conflicts = model.summary(), model.conflicts_.with_columns(pl.col("set", "row") + 1)
         sets = self.conflicts.group_by("set", maintain_order=True).agg("row")["row"].to_list()
         self.facts |= summary.to_dict() | {"conflicts": sets}
-        self.model_lines.append(str(summary))
+        self.model_lines.append(
+            str(replace(summary, left_out={}, reading=()))
+        )  # the table's lines have said it
         if sets:
             shown = "; ".join(", ".join(map(str, rows[:6])) + " ..." * (len(rows) > 6) for rows in sets[:3])
             warnings.warn(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from steadfit.cli.options import Columns, Reading, labelled
 from steadfit.review.answers import Answers
 from steadfit.review.sheet import review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, open_labelled
+from steadfit.tables.labels import Spelled
 
 _ROWS_USED = {
     "robust": (
@@ -39,9 +41,9 @@ class Job:
     def fit(self, answers: Answers, seed: int, listed: int) -> Any:
         """On a cluster, a model keeps findings for at least the `listed` rows next in line for review."""
         data, model = self.data, self.learner.estimator(self.data, seed)
-        known = data.features, data.y, data.weights, data.groups, answers.labels, answers.audited
+        known = data.features, data.spelled, data.weights, data.groups, answers.labels, answers.audited
         if self.learner.learner == "robust" and self.census:
-            model._fit_table(partitioned.OnCluster(self.census, model._read(*known), max(listed, 1000)))
+            model._fit(*known, partitions=partial(partitioned.OnCluster, self.census, kept=max(listed, 1000)))
         elif self.learner.learner == "robust":
             model.fit(*known)
         elif self.census and self.learner.is_linear:
@@ -49,7 +51,11 @@ class Job:
         else:
             y = data.y.copy()
             y[list(answers.labels)] = list(answers.labels.values())
-            model.fit(data.features, y, sample_weight=data.sampling_weights)
+            model.fit(
+                data.features,
+                y if self.learner.continuous else Spelled(y),
+                sample_weight=data.sampling_weights,
+            )
         model.roles_ = data.roles
         model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
         return model
@@ -87,7 +93,7 @@ def job_for(
             yield Job(learner, data)
         return
     with reading.open(path) as source:
-        table, roles, kinds = open_labelled(source, columns.roles, columns.kinds, reading.spelling)
+        table, roles, kinds = open_labelled(source, columns.roles, columns.kinds, reading.conventions)
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
             census = partitioned.Census.of(client, table, roles, kinds, verified, seed, *target)
             yield Job(learner, census.sample, census)

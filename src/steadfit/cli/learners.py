@@ -96,7 +96,7 @@ class Learner:
         import polars as pl
 
         from steadfit.tables.files.noise_matrix import read_noise_matrix
-        from steadfit.tables.labels import class_codes_of
+        from steadfit.tables.files.targets import class_codes_of
         from steadfit.wording import listed
 
         places = class_codes_of(data.classes, pl.Series(self.clean_class, dtype=pl.String))

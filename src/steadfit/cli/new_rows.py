@@ -1,5 +1,6 @@
 """A file's rows in the form that a saved model takes, wherever that model was fitted."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,40 +10,58 @@ import polars as pl
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import Encoder, Features
-from steadfit.tables.cells import Spelling
-from steadfit.tables.columns import Number
+from steadfit.tables.cells import Conventions
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.libsvm import read_libsvm
 from steadfit.tables.files.source import Source
-from steadfit.tables.files.table import Table
+from steadfit.tables.files.table import Table, lines_skipped
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
+from steadfit.wording import listed
 
 
 def new_rows(
-    model: Any, source: Source, spelling: Spelling, *, label: str | None = None, id_: str | None = None
+    model: Any, source: Source, conventions: Conventions, *, label: str | None = None, id_: str | None = None
 ) -> Iterator[tuple[Features, pl.Series | None, pl.Series | None]]:
-    """Batches of X, their labels and their ids. Ids come also when unasked, if the file has the model's."""
+    """Batches of X, their labels and their ids. Ids come also when unasked, if the file has the model's.
+
+    Without a `label`, a row of empty cells is a row too, so that each gets its prediction.
+    """
     if source.format == "libsvm":
         if model.encoder_:
             raise InputError(f"{source.name} is LIBSVM text, but the model was fitted on named columns.")
         yield from ((Features.of(X), labels, None) for labels, X in read_libsvm(source, model.n_features_in_))
         return
-    table, names = open_table(model, source, spelling, label, id_)
+    table, names = open_table(model, source, conventions, label, id_)
     label, id_ = label and table.find(label), table.find(id_) if id_ else usual_id(model, table)
-    encoder = model.encoder_ or Encoder(tuple(map(Number, names or _unnamed(model, table, [label, id_]))))
+    encoder = model.encoder_ or Encoder.of_numbers(names or _unnamed(model, table, [label, id_]))
     for batch in table.batches():
-        features = encoder.transform(batch.drop(LINE), table.spelling)
+        rows = _with_absent_keys(batch, encoder.used, source) if source.format == "json" else batch
+        features = encoder.transform(rows, table.conventions)
         labels, ids = (batch[name] if name else None for name in (label, id_))
         yield features if model.encoder_ else Features.of(features.numbers), labels, ids
+    if skipped := lines_skipped(table.skipped):
+        warnings.warn(skipped, stacklevel=2)
 
 
 def open_table(
-    model: Any, source: Source, spelling: Spelling, *others: str | None
+    model: Any, source: Source, conventions: Conventions, label: str | None, id_: str | None = None
 ) -> tuple[Table, list[str]]:
     """The table, and the names of the columns that the model reads."""
     names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
-    return Table(source, names + [name for name in others if name], spelling), names
+    return Table(source, [*names, *filter(None, [label, id_])], conventions, keep_empty=not label), names
+
+
+def _with_absent_keys(batch: pl.DataFrame, names: list[str], source: Source) -> pl.DataFrame:
+    """JSON leaves empty cells out, so a few rows may lack a whole column."""
+    present = set(map(folded, batch.columns)) - {LINE}
+    absent = [name for name in names if folded(name) not in present]
+    if absent and (len(absent) < len(names) or not present):
+        warnings.warn(
+            f"Rows of {source.name} have no key {listed(absent)}. Those cells count as missing.", stacklevel=2
+        )
+        return batch.with_columns(pl.lit(None).alias(name) for name in absent)
+    return batch
 
 
 def model_outputs(model: Any, X: Features) -> Array:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
 
 if TYPE_CHECKING:
-    from steadfit.tables.cells import Spelling
+    from steadfit.tables.cells import Conventions
     from steadfit.tables.files.dataset import Dataset
     from steadfit.tables.files.source import Source
     from steadfit.tables.kinds import Kind
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DataFile = Annotated[
     Path,
     Parameter(
-        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a quoted pattern for many; - for standard input."
+        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a folder or quoted pattern; - for standard input."
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
@@ -38,19 +38,18 @@ class Reading:
     dates: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024."""
 
-    def open(self, path: Path) -> "Source":
+    def open(self, path: Path, model: Any = None) -> "Source":
+        """A `model` expects the encoding of its training file."""
         from steadfit.tables.files.source import Source
 
-        return Source(path, self.encoding)
+        encoder = getattr(model, "encoder_", None)
+        return Source(path, self.encoding, encoder.encoding if encoder else None)
 
     @property
-    def spelling(self) -> "Spelling":
-        from steadfit.tables.cells import Spelling
+    def conventions(self) -> "Conventions":
+        from steadfit.tables.cells import Conventions
 
-        return Spelling(
-            decimal_comma=self.decimal == "comma" if self.decimal else None,
-            day_first=self.dates == "day-first" if self.dates else None,
-        )
+        return Conventions(self.decimal, self.dates)
 
 
 @Parameter(name="*", group=Group("Columns", sort_key=1))
@@ -75,7 +74,7 @@ class Columns:
     """Read these columns as numbers."""
 
     category: Names = ()
-    """Read these columns as categories."""
+    """Read these columns as categories, with each spelling its own. The label may be one of them."""
 
     date: Names = ()
     """Read these columns as dates."""
@@ -120,7 +119,7 @@ def labelled(
             source,
             columns.roles,
             columns.kinds,
-            reading.spelling,
+            reading.conventions,
             continuous=continuous,
             unlabelled=unlabelled,
         )

@@ -52,10 +52,10 @@ def predict(
         check_outputs([output], [model, data])
         fitted = steadfit.load(model)
         rule = _by_class(fitted, threshold, "--threshold"), _by_class(fitted, costs, "--costs")
-        with reading.open(data) as source:
+        with reading.open(data, fitted) as source:
 
             def scored() -> "Iterator[pl.DataFrame]":
-                for count, (X, _, ids) in enumerate(new_rows(fitted, source, reading.spelling, id_=id)):
+                for count, (X, _, ids) in enumerate(new_rows(fitted, source, reading.conventions, id_=id)):
                     if count and output:
                         announce("Predicting", source.share_read())
                     yield _scored(fitted, X, ids, rule)
@@ -66,7 +66,7 @@ def predict(
 def _by_class(model: Any, entries: tuple[str, ...], option: str) -> dict[Any, float] | None:
     import polars as pl
 
-    from steadfit.tables.labels import class_codes_of
+    from steadfit.tables.files.targets import class_codes_of
 
     if entries and not hasattr(model, "classes_"):
         raise InputError(f"{option} is for classifiers, and this model predicts a number.")

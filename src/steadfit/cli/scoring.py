@@ -14,9 +14,10 @@ from steadfit.noise.labels import BLANK, Labels
 from steadfit.noise.likelihood import Likelihood
 from steadfit.pipeline.evaluation import evaluate
 from steadfit.review.sheet import review_sheet, shown_columns
-from steadfit.tables.cells import Spelling
+from steadfit.tables.cells import Conventions
 from steadfit.tables.files.source import Source
-from steadfit.tables.labels import class_codes_of, known_codes_of, target_numbers
+from steadfit.tables.files.targets import class_codes_of, known_codes_of, target_numbers
+from steadfit.tables.names import folded
 
 _SEEN_BEFORE = (
     "These are the training rows, and the model has learned some of their errors. Evaluate on other rows, "
@@ -25,11 +26,11 @@ _SEEN_BEFORE = (
 
 
 def of_classes(
-    model: Any, source: Source, spelling: Spelling, label: str | None, clean: bool
+    model: Any, source: Source, conventions: Conventions, label: str | None, clean: bool
 ) -> tuple[Evaluation, int]:
     """The evaluation, and how many rows have a label that is none of the model's classes."""
     parts, columns, is_robust = [], [], hasattr(model, "stacked_")
-    for X, column, _ in new_rows(model, source, spelling, label=label):
+    for X, column, _ in new_rows(model, source, conventions, label=label):
         assert column is not None
         columns.append(column.to_frame())
         if len(X):
@@ -48,15 +49,15 @@ def of_classes(
 
 
 def of_numbers(
-    model: Any, source: Source, spelling: Spelling, label: str | None
+    model: Any, source: Source, conventions: Conventions, label: str | None
 ) -> tuple[str, dict[str, Any]]:
     parts = [
         (model_outputs(model, X), y.to_frame())
-        for X, y, _ in new_rows(model, source, spelling, label=label)
+        for X, y, _ in new_rows(model, source, conventions, label=label)
         if y is not None
     ]
     column = pl.concat([y for _, y in parts], how="vertical_relaxed").to_series()
-    y = target_numbers(column, spelling).to_numpy()
+    y = target_numbers(column, conventions).to_numpy()
     if not (known := np.isfinite(y)).any():
         raise InputError(f"Column {column.name!r} holds no number to compare with.")
     pair = y[known], np.concatenate([predictions for predictions, _ in parts])[known]
@@ -68,11 +69,14 @@ def of_numbers(
 
 
 def suspects_sheet(
-    model: Any, source: Source, spelling: Spelling, label: str | None, listing: pl.DataFrame
+    model: Any, source: Source, conventions: Conventions, label: str | None, listing: pl.DataFrame
 ) -> pl.DataFrame:
     if source.format == "libsvm" or listing.is_empty():
         return review_sheet(listing, pl.DataFrame(), None, [], 1)
-    table, names = open_table(model, source, spelling, label)
+    table, names = open_table(model, source, conventions, label)
     id_ = usual_id(model, table)
-    shown = map(table.find, shown_columns(model.encoder_, id_) or names)
-    return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, list(shown), 1)
+    present = set(map(folded, table.columns))
+    shown = [
+        table.find(name) for name in shown_columns(model.encoder_, id_) or names if folded(name) in present
+    ]
+    return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, shown, 1)

@@ -55,7 +55,7 @@ def stress(
         with labelled(data, columns, reading) as table:
             curves = theory.stress(
                 table.features,
-                table.y,
+                table.spelled,
                 learners or theory.LEARNERS,
                 rates=rates,
                 noise=noise,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import html
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-import narwhals as nw
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
@@ -18,11 +18,13 @@ from sklearn.utils import Tags, estimator_html_repr
 from steadfit import tables
 from steadfit.arrays import Array
 from steadfit.errors import InputError
+from steadfit.estimators import frames
 from steadfit.estimators.inputs import float_matrix, require_finite, sample_weights
 from steadfit.persist.archive import save
 from steadfit.tables import Design, Features
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.names import find_columns
+from steadfit.wording import listed
 
 if TYPE_CHECKING:
     from steadfit.tables import Encoder
@@ -75,23 +77,30 @@ class Estimator(BaseEstimator):
             page += f'<pre style="white-space: pre-wrap">{html.escape(str(self.summary()))}</pre>'
         return {"text/plain": repr(self)} | ({"text/html": page} if page else {})
 
-    def _fit_features(self, X: Any, *, find_ids: bool = False) -> Features:
+    def _fit_features(self, X: Any, y: Any = None, *, find_ids: bool = False) -> Features:
         """X with its missing cells kept. A frame of numbers is taken as given, unless `find_ids`."""
-        features = self._learn_columns(X, encode=_is_frame(X) and (find_ids or not _all_numbers(X)))
-        return self._checked(features)
+        return self._checked(self._learn_columns(frames.in_memory(X), y, find_ids))
 
     def _features(self, X: Any) -> Features:
         return self._checked(self._read_columns(X))
 
-    def _fit_matrix(self, X: Any, weights: Any = None, *, check_finite: bool = True) -> DenseOrSparse:
-        """X as a float array or CSR array. Only a frame with anything but numbers is encoded.
+    def _fit_matrix(
+        self, X: Any, y: Any = None, weights: Any = None, *, check_finite: bool = True
+    ) -> DenseOrSparse:
+        """X as a float array or CSR array. In a frame, a missing number becomes its column's mean.
 
         A caller whose own pass over X would show NaN may skip the check, and call `require_finite` then.
         """
-        features = self._learn_columns(X, encode=_is_frame(X) and (not _all_numbers(X) or _has_missing(X)))
-        self.design_ = (
-            Design.fit(features, weights=sample_weights(weights, len(features))) if self.encoder_ else None
-        )
+        features = self._learn_columns(X := frames.in_memory(X), y)
+        self.design_ = None
+        if not self.encoder_ and frames.is_frame(X):
+            with np.errstate(invalid="ignore"):
+                means = np.average(features.numbers, 0, sample_weights(weights, len(features)))
+            self.design_ = Design(means, np.empty(0, int))
+            if np.isnan(means).any():  # an encoder names the columns that mark the missing cells
+                features = self._learn_columns(tables.Encoder.of_numbers(frames.names(X)).transform(X), y)
+        if self.encoder_:
+            self.design_ = Design.fit(features, weights=sample_weights(weights, len(features)))
         return self._designed(features, check_finite)
 
     def _matrix(self, X: Any) -> DenseOrSparse:
@@ -101,15 +110,19 @@ class Estimator(BaseEstimator):
         if not hasattr(self, "n_features_in_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def _learn_columns(self, X: Any, encode: bool) -> Features:
+    def _learn_columns(self, X: Any, y: Any, find_ids: bool = False) -> Features:
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        if encode:
-            X = tables.Encoder.fit(X).for_training(X)
-        features = X if isinstance(X, Features) else Features.of(float_matrix(_frame_values(X)))
+        if frames.is_frame(X) and (find_ids or not frames.are_numbers(X)):
+            encoder = tables.Encoder.fit(X, y=y if hasattr(y, "shape") or isinstance(y, list) else None)
+            if encoder.left_out and not hasattr(self, "summary"):
+                reasons = [f"{name} ({reason})" for name, reason in encoder.left_out.items()]
+                warnings.warn(f"These columns are left out: {listed(reasons)}.", stacklevel=2)
+            X = encoder.for_training(X)
+        features = X if isinstance(X, Features) else Features.of(float_matrix(frames.values(X)))
         self.encoder_ = features.encoder
-        names = [column.name for column in self.encoder_.columns] if self.encoder_ else _column_names(X)
-        if names:
+        names = [column.name for column in self.encoder_.columns] if self.encoder_ else frames.names(X)
+        if names and (self.encoder_ or not frames.are_positions(names)):
             self.feature_names_in_ = np.array(names, dtype=object)
         self.n_features_in_ = len(names) if names else features.width
         return features
@@ -118,14 +131,25 @@ class Estimator(BaseEstimator):
         self._require_fitted()
         if isinstance(X, Features):
             return X
+        X = frames.in_memory(X)
         if self.encoder_:
-            return self.encoder_.transform(X if _is_frame(X) else self._named(X))
-        places = None
-        if hasattr(self, "feature_names_in_") and (names := _column_names(X)):
-            places = find_columns(self.feature_names_in_, names)
-        matrix = float_matrix(_frame_values(X, places))
+            return self.encoder_.transform(X if frames.is_frame(X) else self._named(X))
+        if names := frames.names(X):
+            X = self._in_order(X, names)
+        matrix = float_matrix(X)
         self._require_width(matrix.shape[1])
         return Features.of(matrix)
+
+    def _in_order(self, X: Any, names: list[str]) -> Any:
+        """A frame's numbers, in the order of the training columns."""
+        known = list(getattr(self, "feature_names_in_", ()))
+        if not known and frames.are_positions(names, in_order=False) and not frames.are_positions(names):
+            raise InputError("The columns of X are numbered, but out of order. Sort them, or pass an array.")
+        is_unnamed = not known or (frames.are_positions(names) and set(known) != set(names))
+        places = list(range(len(names))) if is_unnamed else find_columns(known, names)
+        if frames.are_numbers(X, places):
+            return frames.values(X, places)
+        return tables.Encoder.of_numbers(names[place] for place in places).transform(X).numbers
 
     def _named(self, X: Any) -> Any:
         """Rows without column names, as a frame with the training table's."""
@@ -153,43 +177,8 @@ class Estimator(BaseEstimator):
         return features
 
     def _designed(self, features: Features, check_finite: bool) -> DenseOrSparse:
-        if self.design_:
-            return self.design_.matrix(features)
+        if self.design_ and (self.encoder_ or features.sparse is None):
+            return self.design_.matrix(self._checked(features))
         if check_finite:
             self._checked(features, allow_nan=False)
         return features.numbers if features.sparse is None else features.sparse
-
-
-def _is_frame(X: Any) -> bool:
-    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
-
-
-def _frame(X: Any) -> nw.DataFrame[Any]:
-    try:
-        return nw.from_native(X, eager_only=True)
-    except nw.exceptions.DuplicateError as error:
-        raise InputError(f"Two columns of X have the same name. Rename one. {error}") from None
-
-
-def _column_names(X: Any) -> list[str]:
-    """As in scikit-learn, only strings count as names."""
-    names = _frame(X).columns if _is_frame(X) else []
-    return names if all(isinstance(name, str) for name in names) else []
-
-
-def _all_numbers(X: Any) -> bool:
-    return all(dtype.is_numeric() or dtype == nw.Boolean for dtype in _frame(X).schema.dtypes())
-
-
-def _has_missing(X: Any) -> bool:
-    return bool(np.isnan(float_matrix(_frame_values(X)).min()))
-
-
-def _frame_values(X: Any, places: list[int] | None = None) -> Any:
-    """The cells of a frame, or of some of its columns. Anything else is passed through."""
-    if not _is_frame(X):
-        return X
-    frame = _frame(X)
-    if places is not None and places != list(range(frame.shape[1])):
-        frame = frame[:, places]
-    return frame.to_native() if nw.dependencies.is_pandas_dataframe(X) else frame.to_numpy()

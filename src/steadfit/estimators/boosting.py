@@ -14,6 +14,7 @@ from steadfit.boost import MAX_BINS, Binned, CrossEntropy, GivenColumns, Potenti
 from steadfit.boost.screening import screened_columns
 from steadfit.errors import InputError
 from steadfit.estimators.base import all_or_nothing
+from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.estimators.targets import codes_among
 from steadfit.folds import Folds
@@ -86,10 +87,11 @@ class BoostingClassifier(ScoredClassifier):
         require_laws(loss)
         if loss.convex and not loss.smooth:  # coordinate descent stalls where rows pile up on a kink
             loss = Envelope(loss, _KINK_WIDTH)
+        X, y, sample_weight = computed(X, y, sample_weight)
         X = (
-            self._fit_matrix(X, sample_weight)
+            self._fit_matrix(X, y, sample_weight)
             if self.base == "features"
-            else self._fit_features(X).for_trees()
+            else self._fit_features(X, y).for_trees()
         )
         self.classes_, X, codes, weights = weighted_rows(X, y, sample_weight)
         targets = codes == np.arange(len(self.classes_))[:, None]

@@ -14,8 +14,9 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.inputs import require_finite, sample_weights
-from steadfit.estimators.on_dask import cluster, is_dask
+from steadfit.estimators.on_dask import beside, cluster, is_dask
 from steadfit.estimators.scored import generator
+from steadfit.estimators.targets import is_categorical
 from steadfit.matrix import Nystroem, Polynomial, as_matrix
 from steadfit.objective import Ball, Loss, Penalty, named_penalty
 from steadfit.objective.laws import require_laws
@@ -28,6 +29,7 @@ from steadfit.solve.data.rows import Rows
 from steadfit.solve.driver import attempt
 from steadfit.solve.path import strength_range
 from steadfit.solve.selection.alpha import choose_alpha
+from steadfit.tables.labels import Spelled
 from steadfit.threads import parallel_map
 
 
@@ -117,9 +119,8 @@ class LinearModel(Estimator):
         return posed
 
     def _pose_locally(self, X: Any, y: Any, sample_weight: Any, loss: Loss) -> Posed:
-        X = self._training_matrix(X, sample_weight)
-        n = X.shape[0]
-        targets = self._learn_targets(y, n)
+        X = self._training_matrix(X, y, sample_weight)
+        targets = self._learn_targets(y, n := X.shape[0], X)
         batches = local_batches(
             X, targets, sample_weights(sample_weight, n), len(self.classes_) if is_classifier(self) else 1
         )
@@ -130,12 +131,12 @@ class LinearModel(Estimator):
             raise
 
     def _cluster_batches(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        data = cluster().Partitioned.of(X, y, sample_weight)
+        data = cluster().Partitioned.of(X, *beside(X, y, sample_weight))
         as_given = not hasattr(X, "columns") and self.kernel in (None, "linear")
-        self._training_matrix(data.head() if as_given else data.sample(), None)
+        self._training_matrix(data.head() if as_given else data.sample(), None, None)
         if is_classifier(self):
             labels = data.distinct_labels()
-            self._learn_targets(labels, len(labels))
+            self._learn_targets(Spelled(labels) if is_categorical(y) else labels, len(labels))
         return data.batches(copy(self)._batch)
 
     def _batch(self, X: Any, y: Any, weights: Any) -> Batch:
@@ -147,7 +148,7 @@ class LinearModel(Estimator):
     def _loss(self) -> Loss:
         raise NotImplementedError
 
-    def _learn_targets(self, y: Any, n_rows: int) -> Array:
+    def _learn_targets(self, y: Any, n_rows: int, X: Any = None) -> Array:
         raise NotImplementedError
 
     def _targets(self, y: Array) -> Array:
@@ -196,10 +197,10 @@ class LinearModel(Estimator):
             raise InputError(f"degree must be a whole number from 1, not {self.degree!r}.")
         return named_penalty(self.penalty, self.radius, self.l1_ratio)
 
-    def _training_matrix(self, X: Any, sample_weight: Any) -> Any:
+    def _training_matrix(self, X: Any, y: Any, sample_weight: Any) -> Any:
         """X as the problems see it. NaN is left for their own first pass to find."""
         expands = self.kernel not in (None, "linear") or (self.degree or 1) > 1
-        X = self._fit_matrix(X, sample_weight, check_finite=expands)
+        X = self._fit_matrix(X, y, sample_weight, check_finite=expands)
         self.expansion_ = None
         if self.kernel not in (None, "linear"):
             used = X if sample_weight is None or np.all(sample_weight) else X[np.flatnonzero(sample_weight)]

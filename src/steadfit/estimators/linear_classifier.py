@@ -11,7 +11,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError, NoMinimiserError, NoMinimiserWarning
 from steadfit.estimators.linear import LinearModel, Posed
 from steadfit.estimators.scored import ScoredClassifier
-from steadfit.estimators.targets import class_codes, is_soft, soft_labels
+from steadfit.estimators.targets import class_codes, codes_among, is_soft, soft_labels, spelled_aloud
 from steadfit.objective import Logistic, Loss, NoiseCorrected, Penalty, Softmax, Unhinged, margin_loss
 from steadfit.solve import Problem, Solution
 from steadfit.solve.classes import among, class_problems, class_totals, relabelled, reweighted
@@ -78,14 +78,16 @@ class LinearClassifier(LinearModel, ScoredClassifier):
     def _loss(self) -> Loss:
         return margin_loss(self.loss)
 
-    def _learn_targets(self, y: Any, n_rows: int) -> Array:
-        self.classes_, labels = soft_labels(y, n_rows) if is_soft(y) else class_codes(y, n_rows)
+    def _learn_targets(self, y: Any, n_rows: int, X: Any = None) -> Array:
+        self.classes_, labels = (
+            soft_labels(y, n_rows) if is_soft(y) else class_codes(spelled_aloud(y, n_rows, X), n_rows)
+        )
         return labels
 
     def _targets(self, y: Array) -> Array:
         if is_soft(y):
             raise InputError("Soft labels are not supported on Dask. Give one label for each row.")
-        return np.searchsorted(self.classes_, y.ravel())
+        return codes_among(self.classes_, y.ravel())
 
     def _problems(self, batches: Rows, loss: Loss) -> Posed:
         if self.class_weight is not None:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from steadfit.arrays import Array
 from steadfit.estimators.linear import LinearModel, Posed
-from steadfit.estimators.on_dask import lazy_on_dask
+from steadfit.estimators.on_dask import beside, computed, lazy_on_dask
 from steadfit.estimators.targets import regression_target
 from steadfit.objective import Huber, Loss, Penalty, residual_loss
 from steadfit.solve import Problem, Solution
@@ -53,10 +54,15 @@ class LinearRegressor(RegressorMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         return self._scores(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        predicted, y, sample_weight = computed(self.predict(X), *beside(X, y, sample_weight))
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
+
     def _loss(self) -> Loss:
         return residual_loss(self.loss)
 
-    def _learn_targets(self, y: Any, n_rows: int) -> Array:
+    def _learn_targets(self, y: Any, n_rows: int, X: Any = None) -> Array:
         return regression_target(y, n_rows)
 
     def _problems(self, batches: Rows, loss: Loss) -> Posed:

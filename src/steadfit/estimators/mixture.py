@@ -7,6 +7,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.estimators.base import all_or_nothing
+from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.noise.labels import Labels
 from steadfit.noise.mixture import fit_mixture
@@ -27,7 +28,10 @@ class MixtureClassifier(ScoredClassifier):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.classes_, X, codes, weights = weighted_rows(self._fit_matrix(X, sample_weight), y, sample_weight)
+        X, y, sample_weight = computed(X, y, sample_weight)
+        self.classes_, X, codes, weights = weighted_rows(
+            self._fit_matrix(X, y, sample_weight), y, sample_weight
+        )
         labels = Labels.of(self.classes_, codes)
         labels = labels if weights is None else replace(labels, weights=weights)
         mixture = fit_mixture(

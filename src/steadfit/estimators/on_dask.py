@@ -7,6 +7,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from steadfit.arrays import Array
@@ -14,7 +15,36 @@ from steadfit.errors import InputError
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    return hasattr(type(X), "__dask_graph__") and not hasattr(X, "dims")  # xarray has that method too
+
+
+def beside(X: Any, *values: Any) -> list[Any]:
+    """`values`, with each pandas Series in the row order of a Dask frame X, which may have been sorted."""
+    if not (is_dask(X) and hasattr(X, "index") and any(map(nw.dependencies.is_pandas_series, values))):
+        return list(values)
+    index = X.index.compute()
+
+    def ordered(series: Any) -> Any:
+        if len(series) != len(index) or series.index.equals(index):
+            return series
+        if index.is_unique and series.index.is_unique and index.isin(series.index).all():
+            return series.loc[index]
+        if (series.index == np.arange(len(series))).all():
+            return series
+        raise InputError(
+            "The index of a Series does not match that of the Dask frame X. Make it a column of the frame."
+        )
+
+    return [ordered(each) if nw.dependencies.is_pandas_series(each) else each for each in values]
+
+
+def computed(X: Any, *values: Any) -> list[Any]:
+    """X and what goes with its rows, in memory. They come from one graph, so a shuffle cannot part them."""
+    if not any(map(is_dask, (X, *values))):
+        return [X, *values]
+    import dask
+
+    return list(dask.compute(X, *beside(X, *values), traverse=False))
 
 
 def cluster() -> ModuleType:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,13 +16,15 @@ from steadfit.errors import InputError
 from steadfit.estimators.annotations import by_position, labels_among, read_groups, read_labels
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.decisions import decide
-from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.targets import blanks, require_one_each
+from steadfit.estimators.on_dask import computed
+from steadfit.estimators.scored import agreement
+from steadfit.estimators.targets import spelled
 from steadfit.noise import Annotations, Evaluation, Findings, Summary
 from steadfit.pipeline.evaluation import evaluate
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.run import InMemory, Partitions, run
 from steadfit.stacking.ensemble import StackedModel
+from steadfit.tables import Design, Features
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,6 +51,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
     noise_matrix_ : [true, given]; its rows sum to 1.
     """
 
+    columns_: Array | None
     stacked_: StackedModel
     findings_: Findings
 
@@ -81,7 +87,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         they look like a random sample. Cross-validation renumbers the rows, so there give both an entry for
         each row: None or False for most.
         """
-        return self._fit_table(InMemory(self._read(X, y, sample_weight, groups, verified, audited)))
+        return self._fit(X, y, sample_weight, groups, verified, audited)
 
     def predict_proba(self, X: Any) -> Array:
         """The probabilities of the true label."""
@@ -99,6 +105,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     def error_proba(self, X: Any, y: Any) -> Array:
         """For rows that the model was not fitted on, the chance that their label is wrong; 0 if blank."""
+        X, y = computed(X, y)
         labels = labels_among(self.classes_, y, len(features := self._features(X)))
         return labels.error_chance(self.stacked_.judge(features, labels).posterior)
 
@@ -107,6 +114,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
         Pass `clean=True` if they are known to be right.
         """
+        X, y = computed(X, y)
         labels = labels_among(self.classes_, y, len(features := self._features(X)))
         if not labels.counted.any():
             raise InputError("No row has a label, so there is nothing to evaluate.")
@@ -115,16 +123,12 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""
+        X, y, sample_weight = computed(X, y, sample_weight)
         predicted = self.predict(X)
         if isinstance(y, Annotations):
             given = labels_among(self.classes_, y, len(predicted)).given
             y = np.where(given < 0, np.array(None), self.classes_[given])
-        labels = np.asarray(y, dtype=object).ravel()
-        labelled = ~blanks(labels)
-        weights = sample_weights(sample_weight, len(predicted))
-        require_one_each(len(predicted), labels)
-        right = predicted[labelled].astype(object) == labels[labelled]
-        return float(np.average(right, weights=None if weights is None else weights[labelled]))
+        return agreement(self.classes_, predicted, y, sample_weight)
 
     def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
         """The `top` likeliest errors, then `audit` rows drawn at random, by their position in `row`."""
@@ -165,20 +169,34 @@ class RobustClassifier(ClassifierMixin, Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any, verified: Any, audited: Any) -> Rows:
-        count = len(features := self._fit_features(X, find_ids=True))
-        verified = by_position(verified, X)
-        labels = read_labels(
-            y, count, sample_weight, verified, audited, self.noise_matrix, self.clean_classes
-        )
-        return Rows(features, labels, np.arange(count), read_groups(groups, count))
+    def _features(self, X: Any) -> Features:
+        return super()._features(X).with_sparse_columns(self.columns_)
 
-    def _fit_table(self, table: Partitions) -> Self:
+    def _fit(self, X: Any, y: Any, *known: Any, partitions: Callable[[Rows], Partitions] = InMemory) -> Self:
+        """`known` is the rest of `fit`'s arguments."""
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        self.stacked_, self.findings_ = run(
-            table, self.members or (), seed, getattr(self, "feature_names_in_", None), self.independent_rows
+        X, y, sample_weight, groups, verified, audited = computed(X, y, *known)
+        features = self._fit_features(X, y, find_ids=True)
+        self.columns_ = features.sparse_columns_in_use()
+        count = len(features := features.with_sparse_columns(self.columns_))
+        if isinstance(y, Annotations):
+            found = spelled(y.label, len(y), lambda: Design.fit(features).matrix(features[y.row]))
+            y = replace(y, label=found.y)
+        else:
+            y = (found := spelled(y, count, lambda: Design.fit(features).matrix(features))).y
+        labels = read_labels(
+            y, count, sample_weight, by_position(verified, X), audited, self.noise_matrix, self.clean_classes
         )
-        self.classes_ = self.findings_.classes_
+        table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count)))
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        names = getattr(self, "feature_names_in_", None)
+        if self.columns_ is not None:
+            names = np.char.add("column ", self.columns_.astype(str)).astype(object)
+        self.stacked_, findings = run(table, self.members or (), seed, names, self.independent_rows)
+        left_out, notes = (self.encoder_.left_out, self.encoder_.notes) if self.encoder_ else ({}, [])
+        summary = replace(findings.overview, left_out=left_out, reading=(*notes, *found.notes))
+        self.findings_, self.classes_ = replace(findings, overview=summary), findings.classes_
+        if found.tags_note:
+            warnings.warn(found.tags_note, stacklevel=3)
         return self

@@ -12,8 +12,9 @@ from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.decisions import decide
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.on_dask import lazy_on_dask
-from steadfit.estimators.targets import class_codes
+from steadfit.estimators.on_dask import beside, computed, lazy_on_dask
+from steadfit.estimators.targets import class_codes, places_among, require_one_each, spelled_aloud
+from steadfit.noise.labels import BLANK
 from steadfit.objective.softmax import class_probabilities
 
 
@@ -43,6 +44,11 @@ class ScoredClassifier(ClassifierMixin, Estimator):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of labels that the predictions agree with. Blank labels are left out."""
+        rows = computed(self.predict(X), *beside(X, y, sample_weight))
+        return agreement(self.classes_, *rows)
+
     def _scores(self, X: Any) -> Array:
         raise NotImplementedError
 
@@ -58,12 +64,22 @@ class ScoredClassifier(ClassifierMixin, Estimator):
         return class_probabilities(scores)
 
 
+def agreement(classes: Array, predicted: Array, y: Any, sample_weight: Any) -> float:
+    given = places_among(classes, y)
+    require_one_each(len(predicted), given)
+    weights = sample_weights(sample_weight, len(given))
+    if not (labelled := given != BLANK).any():
+        raise InputError("No row has a label, so there is nothing to score.")
+    right = (given >= 0) & (classes[given.clip(0)] == predicted)
+    return float(np.average(right[labelled], weights=None if weights is None else weights[labelled]))
+
+
 def weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any, Array, Array | None]:
     """The classes; then X, label codes and weights, without the rows of weight 0.
 
     Weights count rows. Ones that average below 1 can only be shares, and are scaled up to average 1.
     """
-    classes, codes = class_codes(y, X.shape[0])
+    classes, codes = class_codes(spelled_aloud(y, X.shape[0], X), X.shape[0])
     weights = sample_weights(sample_weight, X.shape[0])
     if weights is None:
         return classes, X, codes, None

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit.errors import InputError
 from steadfit.estimators.linear_classifier import LinearClassifier
 from steadfit.estimators.on_dask import is_dask
-from steadfit.estimators.targets import is_soft
+from steadfit.estimators.targets import is_soft, places_among
 from steadfit.objective import Penalty
 from steadfit.solve import Problem, Solution
 from steadfit.solve.hard_margin import widest_margin
@@ -55,7 +55,7 @@ class SupportVectorClassifier(LinearClassifier):
         super().fit(X, y, sample_weight)
         matrix = self._matrix(X)
         scores = self._expanded(matrix) @ self.coef_.T + self.intercept_
-        own = np.asarray(y).ravel()[:, None] == self.classes_
+        own = places_among(self.classes_, y)[:, None] == np.arange(len(self.classes_))
         margins = np.where(own[:, -len(self.coef_) :], scores, -scores).min(axis=1)
         counted = True if sample_weight is None else np.asarray(sample_weight) > 0
         self.support_ = np.flatnonzero((margins <= 1 + np.sqrt(max(self.tol, 1e-14)) / 10) & counted)

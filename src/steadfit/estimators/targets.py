@@ -1,5 +1,6 @@
 """Checks of y, as classes or as numbers. Each error names the row and the mend."""
 
+import warnings
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,11 @@ from sklearn.utils import column_or_1d
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.noise.labels import BLANK
+from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
 from steadfit.tables.limits import MAX_CLASSES
+from steadfit.tables.spellings import Evidence
+
+_UNKNOWN = -2
 
 
 def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
@@ -18,7 +23,7 @@ def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Arra
     blank = blanks(labels)
     if blank.any() and (not allow_blank or blank.all()):
         raise InputError(
-            f"Input y contains NaN or None, first in row {blank.argmax()}. Label or drop such rows."
+            f"Input y contains NaN or a blank, first in row {blank.argmax()}. Label or drop such rows."
         )
     classes, known = _distinct(labels[~blank] if blank.any() else labels)
     if classes.dtype.kind == "f":
@@ -40,15 +45,51 @@ def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Arra
     return classes, codes
 
 
-def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
-    """The position in `classes` of each label, or -1 for None or NaN. Any other label is an error."""
-    labels = _one_per_row(labels, len(labels))
+def spelled(y: Any, n_rows: int, evidence: Evidence | None) -> Spelled:
+    """y with each class under one spelling. A categorical type says that every spelling is a class."""
+    return y if isinstance(y, Spelled) else spell_labels(_one_per_row(y, n_rows), evidence, is_categorical(y))
+
+
+def spelled_aloud(y: Any, n_rows: int, X: Any) -> Array:
+    """The same for a model that has no summary to tell of it in."""
+    found = spelled(y, n_rows, None if X is None else lambda: X)
+    if found.notes and found is not y:
+        warnings.warn(" ".join(found.notes), stacklevel=2)
+    return found.y
+
+
+def is_categorical(y: Any) -> bool:
+    return str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+
+
+def places_among(classes: Array, labels: Any) -> Array:
+    """The position in `classes` of each label, however it is spelled: -1 if it is blank, -2 if it is none."""
+    labels = _one_per_row(labels)
     places = {label: place for place, label in enumerate(classes.tolist())}
-    codes = np.array([places.get(label, BLANK) for label in labels.tolist()], dtype=np.intp)
-    if (unknown := (codes == BLANK) & ~blanks(labels)).any():
+    if labels.dtype != object:
+        values, inverse = np.unique(labels, return_inverse=True)
+    else:
+        seen: dict[Any, int] = {}
+        inverse = np.array([seen.setdefault(label, len(seen)) for label in labels.tolist()], np.intp)
+        values = np.fromiter(seen, object)
+    lookup = label_lookup([label if isinstance(label, str) else "\0" for label in places])
+
+    def place(label: Any, is_blank: bool) -> int:
+        if label in places or not isinstance(label, str):
+            return places.get(label, BLANK if is_blank else _UNKNOWN)
+        found = lookup(one_label(label))
+        return found if found is not None else _UNKNOWN if label_key(label) else BLANK
+
+    return np.array([*map(place, values.tolist(), blanks(values))], np.intp)[inverse]
+
+
+def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
+    """`places_among`, for which a label that is no class is an error."""
+    codes = places_among(classes, labels)
+    if (unknown := np.flatnonzero(codes == _UNKNOWN)).size:
+        stranger = _one_per_row(labels)[unknown].tolist()[0]
         raise InputError(
-            f"{argument} holds {labels[unknown].tolist()[0]!r}, "
-            f"which is not among the classes {list(places)[:20]}."
+            f"{argument} holds {stranger!r}, which is not among the classes {classes.tolist()[:20]}."
         )
     return codes
 
@@ -126,10 +167,10 @@ def require_one_each(n_rows: int, labels: Array) -> None:
         raise InputError(f"X has {n_rows} rows but y has {len(labels)}. Give one label for each row.")
 
 
-def _one_per_row(y: Any, n_rows: int) -> Array:
+def _one_per_row(y: Any, n_rows: int | None = None) -> Array:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
+    values = _as_array(y)
     if values.dtype.kind == "U" and isinstance(y, list | tuple) and values.ndim == 1:
         # NumPy would turn 1 or NaN among strings into a string.
         values = values if all(isinstance(label, str) for label in y) else np.array(y, dtype=object)
@@ -138,8 +179,20 @@ def _one_per_row(y: Any, n_rows: int) -> Array:
             values = column_or_1d(values, warn=True)
         except ValueError as error:
             raise InputError(str(error)) from None
-    require_one_each(n_rows, values)
+    require_one_each(len(values) if n_rows is None else n_rows, values)
+    if values.dtype == object and set(map(type, cells := values.tolist())) & {list, tuple, set, np.ndarray}:
+        return np.fromiter(map(one_label, cells), object)
     return values
+
+
+def _as_array(y: Any) -> Array:
+    """Whole numbers stay whole beside a blank, and lists of unequal length stay lists."""
+    try:
+        values = np.asarray(y)
+    except ValueError:
+        return np.fromiter(y, object)
+    has_turned = values.dtype.kind == "f" and str(getattr(y, "dtype", "")).lower().startswith(("int", "uint"))
+    return np.fromiter(y, object) if has_turned else values
 
 
 def blanks(labels: Array) -> Array:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from steadfit.errors import InputError
 from steadfit.export.graph import DOUBLE, STRING, Graph
@@ -28,6 +27,8 @@ class Inputs:
             )
         self.names = {"numbers": numbers, "categories": [column.name for column in self._categories]}
         self._numbers = [graph.input("numbers", DOUBLE, len(numbers))] if numbers else []
+        if getattr(model, "stacked_", None) and model.columns_ is not None:
+            self._numbers = [graph.columns(self._numbers[0], model.columns_)]
         self._codes = self._read_categories() if self._categories else []
 
     def for_trees(self) -> str:
@@ -72,7 +73,7 @@ def _look_up(column: Category) -> dict[str, list[Any]]:
     """ONNX cannot fold case reliably, so the graph lists the spellings that are likely."""
     known = {*column.levels, *column.spellings, *column.missing}
     spellings = sorted({*known, *map(str.upper, known), *map(str.title, known)})
-    return {"keys_strings": spellings, "values_int64s": column.codes(pl.Series(spellings)).tolist()}
+    return {"keys_strings": spellings, "values_int64s": [*map(column.code, spellings)]}
 
 
 def _require_exportable(columns: Any) -> None:

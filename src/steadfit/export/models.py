@@ -9,6 +9,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto
 from sklearn.utils.validation import check_is_fitted
 
+from steadfit.atomic import replacing
 from steadfit.boost import Forest
 from steadfit.errors import InputError
 from steadfit.estimators.boosting import BoostingClassifier
@@ -20,7 +21,6 @@ from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.export.robust import ensemble_scores
 from steadfit.export.scores import forest_scores, monomials, similarities
 from steadfit.matrix import Nystroem
-from steadfit.tables.atomic import replacing
 
 
 def to_onnx(model: Any) -> ModelProto:

@@ -10,7 +10,7 @@ from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
 from steadfit.noise.classes import ClassNoise, class_table, commonest, poorly_found
 from steadfit.noise.notes import Leak, Repeats, TimeOrder
-from steadfit.wording import counted, plain
+from steadfit.wording import counted, listed, plain
 
 ASSUMPTION = "Every error is a random slip: none follows a pattern, and the features leave nothing to chance."
 
@@ -35,7 +35,8 @@ class Summary:
     `noise` is the share of wrong labels, and `accuracy` is against the true ones. An audit measures them.
     While there is none (`is_floor`), they rest on the `assumption`, and `evidence` is the probability that
     the labels have random errors at all. `matrix` is [true, given]. The plain model is a linear one that
-    takes the labels as given. `features` and `members` are shares.
+    takes the labels as given. `features` and `members` are shares. `left_out` says why columns are not read,
+    and `reading` what else was assumed or merged.
     """
 
     rows: int
@@ -56,6 +57,8 @@ class Summary:
     repeats: Repeats = field(default_factory=Repeats)
     time_order: TimeOrder | None = None
     leaks: tuple[Leak, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    reading: tuple[str, ...] = ()
 
     @property
     def assumption(self) -> str | None:
@@ -85,6 +88,15 @@ class Summary:
     def notes(self) -> list[str]:
         """How the rows were held out."""
         return list(filter(None, [str(self.repeats), str(self.time_order or "")]))
+
+    @property
+    def table_notes(self) -> list[str]:
+        """How the table was read."""
+        left_out = [
+            f"Left out, {reason}: {listed([name for name, own in self.left_out.items() if own == reason])}."
+            for reason in dict.fromkeys(self.left_out.values())
+        ]
+        return [*left_out, *self.reading]
 
     @property
     def _errors(self) -> str:
@@ -149,6 +161,6 @@ class Summary:
             lines.append(
                 f"A plain linear model that trusts the labels has an accuracy of {self.plain_accuracy}."
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.table_notes])
 
     __repr__ = __str__

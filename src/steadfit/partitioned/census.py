@@ -23,8 +23,8 @@ from steadfit.tables import cells
 from steadfit.tables.files.dataset import Dataset, dataset_of, naming_column
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.table import Table
+from steadfit.tables.files.targets import label_keys, target_numbers
 from steadfit.tables.kinds import Kind, kind_of
-from steadfit.tables.labels import label_keys, target_numbers
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.roles import Roles
 
@@ -41,6 +41,7 @@ class Count(NamedTuple):
     rows: int
     labels: Counter[str]
     groups: int
+    skipped: Counter[str]
 
     @property
     def labelled(self) -> int:
@@ -68,13 +69,13 @@ class Census:
         continuous: bool,
         unlabelled: bool,
     ) -> Census:
-        # Row numbers are ids by being packed, which shows in the first rows and not in a sample.
+        # The draw must know the column that answers name their rows by.
         features = [name for name in table.columns if name not in (*roles.columns, *kinds)]
         ids = [name for name in features if kind_of(table.first[name]) == "id"]
-        kinds = {**dict.fromkeys(ids, "id"), **kinds}
         named = replace(roles, id=roles.id or naming_column(ids, table.first))
         pieces = pieces_of(
-            Path(table.source.name), Layout(table.columns, named, table.spelling, table.source.given_encoding)
+            Path(table.source.name),
+            Layout(table.columns, named, table.conventions, table.source.given_encoding),
         )
         counts = list(for_each(client, "Counting the rows", partial(_count, continuous), pieces))
         labels = sum((count.labels for count in counts), Counter[str]())
@@ -96,6 +97,7 @@ class Census:
             n_rows=n_rows,
             n_blank=n_rows - sum(count.labelled for count in counts),
             inclusion=drawn_rows[_INCLUSION].to_numpy(),
+            skipped=sum((count.skipped for count in counts), Counter[str]()),
         )
         return cls(client, pieces, counts, sample)
 
@@ -127,13 +129,13 @@ def strata(batch: pl.DataFrame, layout: Layout, continuous: bool) -> pl.Series:
     column = batch[str(layout.roles.label)]
     if not continuous:
         return label_keys(column)
-    return target_numbers(column, layout.spelling).is_null().replace_strict({True: "", False: "number"})
+    return target_numbers(column, layout.conventions).is_null().replace_strict({True: "", False: "number"})
 
 
 def _count(continuous: bool, piece: Piece) -> Count:
     roles, groups = piece.layout.roles, 0
-    labels: Counter[str] = Counter()
-    for _, batch in piece.batches([name for name in (roles.label, roles.groups) if name]):
+    labels, skipped = Counter[str](), Counter[str]()
+    for _, batch in piece.batches([name for name in (roles.label, roles.groups) if name], skipped):
         labels.update(dict(strata(batch, piece.layout, continuous).rename("key").value_counts().iter_rows()))
         groups = max(groups, batch[roles.groups].n_unique() if roles.groups else 0)
         if len(labels) > MAX_CLASSES + 1:
@@ -141,7 +143,7 @@ def _count(continuous: bool, piece: Piece) -> Count:
                 f"Column {roles.label!r} has more classes than the limit of {MAX_CLASSES:,}. "
                 "To predict a number, add --learner regression."
             )
-    return Count(labels.total(), labels, groups)
+    return Count(labels.total(), labels, groups, skipped)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from steadfit.partitioned.pieces import Piece
 from steadfit.tables import Design, Encoder
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.files.dataset import row_weights
-from steadfit.tables.labels import class_codes_of, target_numbers
+from steadfit.tables.files.targets import class_codes_of, target_numbers
 
 
 def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuous: bool) -> None:
@@ -22,11 +22,14 @@ def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuou
     data = census.sample
     assert data.features.encoder
     design = Design.fit(data.features, weights=data.sampling_weights)
-    corrected = {int(data.positions[row]): label for row, label in answers.items()}
+    codes = {} if continuous else {label: code for code, label in enumerate(data.classes.tolist())}
+    corrected = {int(data.positions[row]): codes[label] for row, label in answers.items()}
     reader = _Reader(data.features.encoder, design, None if continuous else data.classes, corrected)
     X = _lazy(census, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
     weights = _lazy(census, reader.weights, np.dtype(float)) if data.roles.weights else None
-    model.fit(X, _lazy(census, reader.target, data.y.dtype), sample_weight=weights)
+    model.fit(X, _lazy(census, reader.target, np.dtype(float if continuous else int)), sample_weight=weights)
+    if not continuous:
+        model.classes_ = data.classes[model.classes_]
     model.encoder_, model.design_ = reader.encoder, design
     model.feature_names_in_ = np.array([column.name for column in reader.encoder.columns], dtype=object)
     model.n_features_in_ = len(model.feature_names_in_)
@@ -56,7 +59,7 @@ class _Reader:
 
     def matrix(self, piece: Piece, start: int) -> DenseOrSparse:
         blocks = [
-            self.design.matrix(self.encoder.transform(batch, piece.layout.spelling))
+            self.design.matrix(self.encoder.transform(batch, piece.layout.conventions))
             for _, batch in self._labelled(piece, [])
         ]
         return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
@@ -65,9 +68,9 @@ class _Reader:
         label, parts = str(piece.layout.roles.label), []
         for rows, batch in self._labelled(piece, [label]):
             if self.classes is None:
-                parts.append(target_numbers(batch[label], piece.layout.spelling).to_numpy())
+                parts.append(target_numbers(batch[label], piece.layout.conventions).to_numpy())
                 continue
-            parts.append(y := self.classes[class_codes_of(self.classes, batch[label])])
+            parts.append(y := class_codes_of(self.classes, batch[label]).copy())
             for row in np.flatnonzero(np.isin(start + rows, list(self.corrected))):
                 y[row] = self.corrected[start + rows[row]]
         return np.concatenate(parts)
@@ -75,7 +78,7 @@ class _Reader:
     def weights(self, piece: Piece, start: int) -> Array:
         label, weights = str(piece.layout.roles.label), str(piece.layout.roles.weights)
         batches = self._labelled(piece, [label, weights])
-        return np.concatenate([row_weights(batch[weights], piece.layout.spelling) for _, batch in batches])
+        return np.concatenate([row_weights(batch[weights], piece.layout.conventions) for _, batch in batches])
 
     def _labelled(self, piece: Piece, only: list[str]) -> Iterator[tuple[Array, pl.DataFrame]]:
         for done, batch in piece.batches(only):

@@ -15,7 +15,7 @@ from steadfit.pipeline.estimates import Tally
 from steadfit.pipeline.rows import Rows
 from steadfit.tables import Encoder
 from steadfit.tables.files.dataset import row_weights
-from steadfit.tables.labels import class_codes_of
+from steadfit.tables.files.targets import class_codes_of
 
 Add = Callable[[Tally, Tally], Tally]
 
@@ -44,14 +44,14 @@ def _scan(
     encoder: Encoder, classes: Array, score: Callable[[Rows], Tally], add: Add, work: tuple[Piece, int, Array]
 ) -> Tally | None:
     (piece, start, sampled), tallies = work, []
-    roles, spelling = piece.layout.roles, piece.layout.spelling
+    roles, conventions = piece.layout.roles, piece.layout.conventions
     for done, batch in piece.batches():
         given = class_codes_of(classes, batch[str(roles.label)])
         positions = start + done + np.arange(len(batch))
         if (wanted := (given >= 0) & ~np.isin(positions, sampled)).any():
             batch, labels = batch.filter(wanted), Labels.of(classes, given[wanted])
             if roles.weights:
-                labels = replace(labels, weights=row_weights(batch[roles.weights], spelling))
-            tallies.append(score(Rows(encoder.transform(batch, spelling), labels, positions[wanted])))
+                labels = replace(labels, weights=row_weights(batch[roles.weights], conventions))
+            tallies.append(score(Rows(encoder.transform(batch, conventions), labels, positions[wanted])))
             tallies = [reduce(add, tallies)]
     return tallies[0] if tallies else None

@@ -1,7 +1,8 @@
 """A table cut into pieces that a worker can read by itself, in bounded memory."""
 
-import gzip
+import io
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,14 @@ from pathlib import Path
 import polars as pl
 
 from steadfit.errors import InputError
-from steadfit.tables.cells import Spelling
-from steadfit.tables.files.source import Source, files_matching
-from steadfit.tables.files.table import Table, with_columns
-from steadfit.tables.files.typed import parquet_batches, read_parquet_rows
+from steadfit.tables.cells import Conventions
+from steadfit.tables.files.columnar import COLUMNAR, read_rows, row_ranges
+from steadfit.tables.files.source import Source, files_matching, partition_of
+from steadfit.tables.files.table import Table, with_columns, with_partition
 from steadfit.tables.roles import Roles
 
 _MEMORY_FOR_A_BYTE = 5
-_GZIP_RATIO = 4
+_COMPRESSION_RATIO = 4
 _SURELY_FITS = 2**29
 
 
@@ -26,31 +27,37 @@ class Layout:
 
     columns: list[str]
     roles: Roles
-    spelling: Spelling
+    conventions: Conventions
     encoding: str | None
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Some `rows` of a Parquet file, or the whole of a file in another format."""
+    """Some `rows` of a Parquet or Feather file, or the whole of a file in another format."""
 
     path: Path
     rows: range | None
     layout: Layout
+    partition: dict[str, str]
 
-    def batches(self, only: Sequence[str] = ()) -> Iterator[tuple[int, pl.DataFrame]]:
+    def batches(
+        self, only: Sequence[str] = (), skipped: Counter[str] | None = None
+    ) -> Iterator[tuple[int, pl.DataFrame]]:
         """Each batch with the number of rows before it. It may lack the columns that are not in `only`."""
         done = 0
         with Source(self.path, self.layout.encoding) as source:
-            for batch in self._read(source, only):
+            source.partition = self.partition
+            table = Table(source, self.layout.roles.columns) if self.rows is None else None
+            for batch in (
+                table.batches()
+                if table
+                else [with_partition(read_rows(source, self.rows or range(0), only), source)]
+            ):
                 if len(batch):
                     yield done, with_columns(batch, only or self.layout.columns, source)
                     done += len(batch)
-
-    def _read(self, source: Source, only: Sequence[str]) -> Iterator[pl.DataFrame]:
-        if self.rows is None:
-            return Table(source, self.layout.roles.columns, self.layout.spelling).batches()
-        return iter([read_parquet_rows(source, self.rows, only)])
+        if table and skipped is not None:
+            skipped.update(table.skipped)
 
 
 def pieces_of(pattern: Path, layout: Layout) -> list[Piece]:
@@ -58,9 +65,9 @@ def pieces_of(pattern: Path, layout: Layout) -> list[Piece]:
     for path in files_matching(pattern):
         if not path.is_file():
             raise InputError("Workers cannot read a pipe. Save the table to a file that they can all reach.")
-        with Source(path) as source:
-            spans = parquet_batches(source) if source.format == "parquet" else [None]
-        pieces += [Piece(path.resolve(), rows, layout) for rows in spans]
+        with Source(path, "latin-1") as source:
+            spans = row_ranges(source) if source.format in COLUMNAR else [None]
+        pieces += [Piece(path.resolve(), rows, layout, partition_of(path, str(pattern))) for rows in spans]
     return pieces
 
 
@@ -73,10 +80,10 @@ def exceeds_memory(pattern: Path) -> bool:
 def _table_bytes(path: Path) -> int:
     """Roughly. LIBSVM text and workbooks count for nothing, as workers could not stream them."""
     with Source(path, "latin-1") as source, source.binary() as file:
-        size = path.stat().st_size * (_GZIP_RATIO if isinstance(file, gzip.GzipFile) else 1)
-        if source.format != "parquet":
+        size = path.stat().st_size * (1 if isinstance(file, io.BufferedReader) else _COMPRESSION_RATIO)
+        if source.format not in COLUMNAR:
             return size if source.format in ("csv", "json") else 0
-        n_rows, top = parquet_batches(source)[-1].stop, read_parquet_rows(source, range(1_000))
+        n_rows, top = row_ranges(source)[-1].stop, read_rows(source, range(1_000))
     return n_rows * int(top.estimated_size()) // max(len(top), 1)
 
 

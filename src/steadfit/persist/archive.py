@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from steadfit.atomic import replacing
 from steadfit.errors import InputError
 from steadfit.persist.migrations import VERSION, migrated
 from steadfit.persist.state import build, from_json, to_json
-from steadfit.tables.atomic import replacing
 from steadfit.tables.limits import MAX_MODEL_BYTES, MAX_MODEL_JSON_BYTES
 
 _HEADER = "header.json"

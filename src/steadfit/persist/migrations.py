@@ -10,6 +10,7 @@ from steadfit.persist.state import Record, walk
 _UNSPACED_1 = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _CONSTANTS_1: dict[str, dict[str, Any]] = {
     "tables.Category": {"missing": ["", *r"na n/a #n/a <na> nan nat null none \n ? - -- – — .".split()]},  # noqa: SIM905
+    "tables.Encoder": {"fixed": False},
     "tables.Date": {"parts": ("years since 2000", "month", "day", "weekday", "hour")},
     "tables.Vocabulary": {
         "word_pattern": rf"[\w--[{_UNSPACED_1}]]+|[{_UNSPACED_1}\p{{Extended_Pictographic}}]"
@@ -21,6 +22,10 @@ def _from_1(record: Record) -> Record:
     """Version 1 left constants to the code, and stored neither the label model nor the answers."""
     fields = record.fields
     fields |= _CONSTANTS_1.get(record.tag, {})
+    if record.tag == "tables.Category":
+        fields["rare"] = 1.0  # unknown, so only a column with no known value is pointed out
+    if record.tag == "tables.Date":
+        fields["order"] = {True: "day-first", False: "month-first", None: None}[fields.pop("day_first")]
     if record.tag == "noise.Findings":
         given, none = fields.pop("given"), np.empty(0, int)
         rows = {"row": np.arange(len(given)), "given": given, "error_proba": fields.pop("error_proba_")}
@@ -39,7 +44,7 @@ def _from_1(record: Record) -> Record:
             "noise.Transition", {"matrix": fields["findings_"].fields["overview"].fields["matrix"]}
         )
         parts = {"ensemble": fields.pop("ensemble_"), "label_model": transition}
-        fields["stacked_"] = Record("estimators.StackedModel", parts)
+        fields |= {"stacked_": Record("estimators.StackedModel", parts), "columns_": None}
     return record
 
 

@@ -17,9 +17,9 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from steadfit.atomic import replacing
 from steadfit.report import plots
 from steadfit.review.sheet import CHANCE
-from steadfit.tables.atomic import replacing
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary
@@ -50,7 +50,7 @@ def write_report(
     page = environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
         title=title,
         summary=summary,
-        notes=notes,
+        notes=notes or summary.table_notes,
         conflicts=None if conflicts is None else conflicts.head(_MOST_CONFLICTS),
         suspects=suspects,
         pictures=_pictures(summary),

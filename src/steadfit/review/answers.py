@@ -13,13 +13,13 @@ import polars as pl
 
 from steadfit.errors import InputError
 from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, GIVEN, PICKED, ROUND, ROW, header_for
-from steadfit.tables import cells
+from steadfit.tables import amounts, cells
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
+from steadfit.tables.files.targets import class_codes_of
 from steadfit.tables.files.write import unguarded
-from steadfit.tables.labels import class_codes_of
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
 from steadfit.wording import listed
@@ -201,7 +201,7 @@ def _still_random(sheet: pl.DataFrame, path: Path) -> bool:
         return True
     from scipy.stats import mannwhitneyu
 
-    chance = cells.as_numbers(drawn[CHANCE], cells.Spelling(decimal_comma=False)).to_numpy()
+    chance = amounts.as_numbers(drawn[CHANCE], cells.Conventions(decimal="point")).to_numpy()
     if not mannwhitneyu(chance[answered], chance[~answered]).pvalue < 0.002:
         return True
     warnings.warn(

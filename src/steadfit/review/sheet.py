@@ -1,6 +1,7 @@
 """The review file: rows for a person to check, with an empty column for the right label."""
 
 import re
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from steadfit.errors import InputError
 from steadfit.tables import Encoder, cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
-from steadfit.tables.labels import label_keys
+from steadfit.tables.files.targets import label_keys
 from steadfit.tables.names import folded
 
 ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, PICKED, ROUND = OWN_COLUMNS = (
@@ -76,7 +77,7 @@ def holds_answers(path: Path) -> bool:
     """Whether `path` is a review file in which someone has, or may have, filled something in."""
     if not path.is_file():
         return False
-    with Source(path) as source:
+    with Source(path) as source, warnings.catch_warnings(action="ignore"):
         with suppress(InputError):
             table = Table(source, [GIVEN, SUGGESTED, ANSWER])
             names = set(map(folded, table.columns))

@@ -1,9 +1,11 @@
-"""The ways in which a column becomes features."""
+"""The ways in which a column becomes features. Each holds all that was settled about it at fit."""
 
 from __future__ import annotations
 
+import warnings
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -13,14 +15,16 @@ from scipy import sparse as sp
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.cells import Spelling
+from steadfit.tables import amounts, cells, dates
+from steadfit.tables.amounts import Notation
+from steadfit.tables.cells import Conventions
 from steadfit.tables.features import UNKNOWN
+from steadfit.tables.spellings import MISSING, Evidence, Lookup, alike, are_distinct, key, loose_key
 from steadfit.tables.text import Vocabulary
+from steadfit.wording import listed
 
 _MOST_LEVELS = 20_000
 _FEW_LEVELS = 32
-_FEW_ROWS = 1_000
 DATE_PARTS: dict[str, Callable[[Any], pl.Series]] = {
     "years since 2000": lambda moment: moment.epoch("s") / (365.25 * 86_400) - 30,
     "month": lambda moment: moment.month(),
@@ -33,12 +37,23 @@ DATE_PARTS: dict[str, Callable[[Any], pl.Series]] = {
 @dataclass(frozen=True)
 class Number:
     name: str
+    notation: Notation = Notation()  # noqa: RUF009  (it is frozen)
+
+    def settled_by(self, column: pl.Series, conventions: Conventions) -> Number:
+        return replace(self, notation=amounts.notation_of(column, conventions))
 
     def feature_names(self) -> list[str]:
         return [self.name]
 
-    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
-        return [cells.as_numbers(column, spelling)]
+    def numbers(self, column: pl.Series, conventions: Conventions) -> list[pl.Series]:
+        return [amounts.as_numbers(column, conventions, self.notation)]
+
+    def assumptions(self) -> list[str]:
+        units = [unit for unit in self.notation.units if unit != amounts.TIME]
+        alike = ", which count alike" * (len(units) > 1)
+        return ["a decimal comma"] * (self.notation.decimal == "comma") + [
+            f"units {listed(units)}{alike}"
+        ] * bool(units)
 
 
 @dataclass(frozen=True)
@@ -48,76 +63,127 @@ class Vector:
     name: str
     length: int
 
+    @classmethod
+    def fit(cls, column: pl.Series) -> Vector:
+        return cls(column.name, len(_as_lists(column.head(10_000)).drop_nulls()[0]))
+
+    def settled_by(self, column: pl.Series, conventions: Conventions) -> Vector:
+        return self
+
     def feature_names(self) -> list[str]:
         return [f"{self.name}[{place}]" for place in range(self.length)]
 
-    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
+    def numbers(self, column: pl.Series, conventions: Conventions) -> list[pl.Series]:
         try:
-            return (
-                column.cast(pl.Array(pl.Float64, self.length)).arr.to_struct().struct.unnest().get_columns()
-            )
+            vectors = _as_lists(column).cast(pl.Array(pl.Float64, self.length))
         except pl.exceptions.PolarsError:
             raise InputError(
-                f"Each cell of column {self.name!r} must be a list of {self.length} numbers."
+                f"Each cell of column {self.name!r} must be a list of {self.length} numbers, written in full."
             ) from None
+        return [part.alias(self.name) for part in vectors.arr.to_struct().struct.unnest()]
+
+    def assumptions(self) -> list[str]:
+        return []
+
+
+def _as_lists(column: pl.Series) -> pl.Series:
+    """Text such as "[0.1, 0.2]" is split, with or without its commas."""
+    if column.dtype.is_nested():
+        return column
+    texts = cells.as_text(column).str.replace_all(r"np\.float\d+\(|\)", "").str.strip_chars("[]{} \n")
+    texts = texts.set(cells.is_missing(texts), None)
+    return texts.str.replace_all(r"[\s,]+", " ").str.split(" ")
 
 
 @dataclass(frozen=True)
 class Date:
-    """`day_first` is the order in the training table, which settles new dates that allow both."""
+    """`order` is "day-first" or "month-first", if anything has shown one."""
 
     name: str
-    day_first: bool | None
+    order: str | None = None
     parts: tuple[str, ...] = tuple(DATE_PARTS)
+
+    def settled_by(self, column: pl.Series, conventions: Conventions) -> Date:
+        shown = dates.order_shown(column) if column.dtype == pl.String else None
+        return replace(self, order=shown or conventions.dates or self.order)
 
     def feature_names(self) -> list[str]:
         return [f"{self.name}: {part}" for part in self.parts]
 
-    def numbers(self, column: pl.Series, spelling: Spelling) -> list[pl.Series]:
-        dates = cells.as_dates(column, self.day_first if spelling.day_first is None else spelling.day_first)
-        return [DATE_PARTS[part](dates.dt).cast(pl.Float64) for part in self.parts]
+    def numbers(self, column: pl.Series, conventions: Conventions) -> list[pl.Series]:
+        moments = dates.as_dates(column, self.order, conventions.dates)
+        return [DATE_PARTS[part](moments.dt).cast(pl.Float64) for part in self.parts]
+
+    def assumptions(self) -> list[str]:
+        return [f"{self.order} dates"] if self.order else []
 
 
 @dataclass(frozen=True)
 class Category:
     """`levels` has the commonest first, and "" for a cell that is spelled as in `missing`.
 
-    `spellings` are the other ways in which the training table wrote them, which an exported model must know.
+    `spellings` are how the training table wrote the levels, where that differs. `rare` is the share of its
+    cells that belong to no level.
     """
 
     name: str
     levels: list[str]
     spellings: list[str] = field(compare=False)
     missing: list[str]
+    rare: float
 
     @classmethod
-    def fit(cls, column: pl.Series) -> Category:
-        written = cells.as_text(column).fill_null("").rename("text").value_counts(name="rows")
-        written = written.with_columns(level=cells.as_levels(written["text"]))
-        counts = written.group_by("level").agg(pl.sum("rows"))
-        counts = counts.sort("rows", "level", descending=[True, False])
-        if len(counts) > _FEW_LEVELS:
-            counts = counts.head(max(1, int((counts["rows"] > 1).sum())))
-        levels = counts["level"].head(_MOST_LEVELS).to_list()
-        others = written.filter(pl.col("level").is_in(levels), pl.col("text") != pl.col("level"))
-        return cls(column.name, levels, sorted(others["text"]), list(cells.MISSING))
+    def fit(cls, column: pl.Series, exact: bool, evidence: Evidence | None) -> Category:
+        """Unless `exact`, spellings that differ only a little are one level until `evidence` parts them."""
+        texts = cells.as_text(column).fill_null("")
+        counts = dict(texts.rename("text").value_counts(name="rows").iter_rows())
+        groups = alike(counts, lambda text: "" if (folded := key(text)) in MISSING else folded)
+        if exact or are_distinct(groups.values(), lambda text: (texts == text).to_numpy(), evidence):
+            groups = alike(counts, str.strip)
+        rows = Counter({level: sum(map(counts.__getitem__, groups[level])) for level in sorted(groups)})
+        repeated = sum(count > 1 for count in rows.values())
+        kept = dict(
+            rows.most_common(len(rows) if len(rows) <= _FEW_LEVELS else np.clip(repeated, 1, _MOST_LEVELS))
+        )
+        spellings = sorted(text for level in kept if groups[level] != [level] for text in groups[level])
+        filled = len(texts) - rows[""]
+        return cls(
+            column.name,
+            list(kept),
+            spellings,
+            list(MISSING),
+            (len(texts) - sum(kept.values())) / max(filled, 1),
+        )
+
+    def code(self, text: str) -> int:
+        place = self._lookup(text)
+        if place is None and key(text) in self.missing:
+            place = self._lookup("")
+        return UNKNOWN if place is None else place
 
     def codes(self, column: pl.Series) -> Array:
-        column = cells.as_text(column)
-        if len(column) <= _FEW_ROWS and None not in (codes := list(map(self._known.get, column.to_list()))):
-            return np.array(codes)  # a look-up spares single predictions the set-up of the general way
-        spellings = column.fill_null("").unique()
-        return column.fill_null("").replace_strict(spellings, self._places(spellings)).to_numpy()
+        codes = cells.each(column, self.code, pl.Int32).to_numpy()
+        if (unknown := codes == UNKNOWN).any():
+            filled = ~cells.is_missing(texts := cells.as_text(column))
+            unseen = texts.filter(filled & pl.Series(unknown))
+            if len(unseen) and len(unseen) >= min(0.75 * self.rare + 0.25, 1) * int(filled.sum()):
+                warnings.warn(
+                    f"Column {self.name!r} has values that the model has not learned, such as "
+                    f"{unseen[0][:40]!r}. It knows {listed(self.levels, 4)}.",
+                    stacklevel=2,
+                )
+        return codes
+
+    def merged(self) -> list[list[str]]:
+        """The sets of spellings that are one level, apart from blanks and outer spaces."""
+        groups = alike(
+            dict.fromkeys(map(str.strip, self.spellings), 1), lambda text: self.levels[self.code(text)]
+        )
+        return [group for group in groups.values() if len(group) > 1]
 
     @cached_property
-    def _known(self) -> dict[str | None, int]:
-        spellings = [None, *self.levels, *self.spellings]
-        return dict(zip(spellings, self._places(pl.Series(spellings, dtype=pl.String)), strict=True))
-
-    def _places(self, spellings: pl.Series) -> pl.Series:
-        return cells.as_levels(spellings, self.missing).replace_strict(
-            self.levels, range(len(self.levels)), default=UNKNOWN
-        )
+    def _lookup(self) -> Lookup:
+        return Lookup(self.levels, str.strip, key, loose_key)
 
 
 @dataclass(frozen=True)
@@ -129,7 +195,10 @@ class Text:
         return [f"{self.name}: {term}" for term in self.vocabulary.terms()]
 
     def weights(self, column: pl.Series) -> sp.csr_array:
-        return self.vocabulary.transform(cells.as_text(column))
+        weights = self.vocabulary.transform(texts := cells.as_text(column))
+        if not weights.nnz and not cells.is_missing(texts).all():
+            warnings.warn(f"Column {self.name!r} has no word that the model has learned.", stacklevel=2)
+        return weights
 
 
 @dataclass(frozen=True)

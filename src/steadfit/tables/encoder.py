@@ -1,10 +1,11 @@
-"""A raw table to features, in the same way at training and at prediction."""
+"""The schema of a table: fixed at fit, saved with the model, and applied to every row alike."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,61 +13,110 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.cells import UNSETTLED, Spelling
+from steadfit.forks import fork_safe
+from steadfit.tables import amounts, cells, names
+from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
-from steadfit.tables.kinds import Kind, is_named_like_an_id, kind_of
+from steadfit.tables.kinds import Kind, kind_of
+from steadfit.tables.labels import as_evidence
+from steadfit.tables.spellings import Evidence
 from steadfit.tables.text import Vocabulary
 from steadfit.wording import listed
 
-_REASONS = {"id": "an id", "empty": "empty", "nested": "nested values", "ignored": "as asked"}
+_REASONS = {"id": "an id", "nested": "nested values", "ignored": "as asked"}
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """How each column of a table is read."""
+    """How each column of a table is read.
+
+    `encoding` is that of the training file, unless it was Unicode. Format 1 kept no decimal marks or units,
+    so a model from such a file is not `fixed`, and takes them from each table.
+    """
 
     columns: tuple[Column, ...]
+    encoding: str | None = None
+    fixed: bool = True
 
     @classmethod
+    @fork_safe
     def fit(
-        cls, frame: Any, kinds: Mapping[str, Kind] | None = None, spelling: Spelling = UNSETTLED
+        cls,
+        frame: Any,
+        kinds: Mapping[str, Kind] | None = None,
+        conventions: Conventions = UNSTATED,
+        y: Any = None,
     ) -> Encoder:
-        """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names."""
+        """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names.
+
+        The target `y` can show that spellings such as "a" and "A" are two levels.
+        """
         if not frame.shape[0]:
             raise InputError("The table has no rows.")
-        kinds = kinds or {}
+        table, kinds = as_polars(frame), kinds or {}
+        places = names.find_columns(kinds, table.columns)
+        asked = {table.columns[place]: kind for place, kind in zip(places, kinds.values(), strict=True)}
+        added = names.bookkeeping(table.columns) - set(asked)
+        evidence = cache(partial(as_evidence, y)) if y is not None and len(y) == len(table) else None
         columns = [
-            _fit_column(column, kinds.get(column.name) or kind_of(column), spelling)
-            for column in as_polars(frame)
+            LeftOut(column.name, "bookkeeping")
+            if column.name in added
+            else _fit_column(column, asked.get(column.name), evidence)
+            for column in table
         ]
         encoder = cls(tuple(columns))
         if not encoder.used:
-            found = [f"{column.name}: {column.reason}" for column in columns if isinstance(column, LeftOut)]
-            left_out = (
-                f" Left out: {listed(found)}. Use one with --number, or pass an array." if found else ""
-            )
-            raise InputError(f"The table has no column to learn from.{left_out}")
-        return encoder
+            found = [f"{name}: {reason}" for name, reason in encoder.left_out.items()]
+            mend = f" Left out: {listed(found)}. Use one with --number or --text, or pass an array."
+            raise InputError("The table has no column to learn from." + mend * bool(found))
+        return encoder._settled_by(table, conventions)
 
-    def transform(self, frame: Any, spelling: Spelling = UNSETTLED) -> Features:
+    @classmethod
+    def of_numbers(cls, names: Iterable[str]) -> Encoder:
+        """For a model that was fitted on plain numbers."""
+        return cls(tuple(map(Number, names)))
+
+    @fork_safe
+    def transform(self, frame: Any, conventions: Conventions = UNSTATED) -> Features:
         """Columns are found by name, so their order and any extra ones do not matter."""
         table = as_polars(frame, self.used)
-        parts = [part for column in self.numeric for part in column.numbers(table[column.name], spelling)]
+        numbers = (self if self.fixed else self._settled_by(table, conventions))._numbers(table, conventions)
         codes = np.empty((len(table), len(self.categories)), np.int32)
         for place, category in enumerate(self.categories):
             codes[:, place] = category.codes(table[category.name])
         words = [text.weights(table[text.name]) for text in self.texts]
-        return Features(_dense(parts, len(table)), codes, side_by_side(words) if words else None, self)
+        return Features(numbers, codes, side_by_side(words) if words else None, self)
 
-    def for_training(self, frame: Any, spelling: Spelling = UNSETTLED, id_: str | None = None) -> Features:
+    @fork_safe
+    def for_training(
+        self, frame: Any, conventions: Conventions = UNSTATED, id_: str | None = None
+    ) -> Features:
         """`transform`, with the keys of the id columns and of `id_`, if some of their cells repeat."""
-        named = [*self.ids, *(column.name for column in self.categories if is_named_like_an_id(column.name))]
+        named = [*self.ids, *(column.name for column in self.categories if names.is_id(column.name))]
         table = as_polars(frame, list(dict.fromkeys([*named, id_] if id_ else named)))
         ids = {column.name: cells.as_groups(column) for column in table if column.n_unique() < len(column)}
-        return replace(self.transform(frame, spelling), ids=ids)
+        return replace(self.transform(frame, conventions), ids=ids)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why each column that the model does not read was left out."""
+        return {column.name: column.reason for column in self.columns if isinstance(column, LeftOut)}
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed and merged, in sentences."""
+        assumed = defaultdict(list)
+        for column in self.numeric:
+            for assumption in column.assumptions():
+                assumed[assumption].append(column.name)
+        notes = [f"Read with {assumption}: {listed(own)}." for assumption, own in assumed.items()]
+        for category in self.categories:
+            if sets := category.merged():
+                others = f", and so are the spellings of {len(sets) - 1:,} more" * (len(sets) > 1)
+                notes.append(f"In column {category.name!r}, {listed(sets[0])} are one level{others}.")
+        return notes
 
     @cached_property
     def used(self) -> list[str]:
@@ -74,7 +124,7 @@ class Encoder:
 
     @cached_property
     def ids(self) -> list[str]:
-        return [column.name for column in self.columns if column == LeftOut(column.name, _REASONS["id"])]
+        return [name for name, reason in self.left_out.items() if reason == _REASONS["id"]]
 
     @cached_property
     def numeric(self) -> list[Number | Vector | Date]:
@@ -107,24 +157,50 @@ class Encoder:
         names, widths = zip(*spans, strict=True)
         return np.repeat(np.array(names, dtype=object), widths)
 
+    def _settled_by(self, table: pl.DataFrame, conventions: Conventions) -> Encoder:
+        shown = amounts.mark_in([table[column.name] for column in self.numeric if isinstance(column, Number)])
+        conventions = replace(conventions, suggested_decimal=shown or conventions.suggested_decimal)
+        settled = {column.name: column.settled_by(table[column.name], conventions) for column in self.numeric}
+        return replace(self, columns=tuple(settled.get(column.name, column) for column in self.columns))
 
-def _fit_column(column: pl.Series, kind: Kind, spelling: Spelling) -> Column:
-    match kind:
+    def _numbers(self, table: pl.DataFrame, conventions: Conventions) -> Array:
+        """Columns that share a decimal mark also share any sign that this table has another."""
+        marks = {
+            column.name: column.notation.decimal for column in self.numeric if isinstance(column, Number)
+        }
+        texts = defaultdict(list)
+        for name, mark in marks.items():
+            if (column := table[name]).dtype == pl.String:
+                texts[mark].append(column)
+        shown = {mark: amounts.mark_in(columns) for mark, columns in texts.items()}
+        shown[None] = shown.get(None) or conventions.suggested_decimal
+        contexts = {
+            mark: replace(conventions, suggested_decimal=shown.get(mark)) for mark in (None, "point", "comma")
+        }
+        parts = [
+            part
+            for own in self.numeric
+            for part in own.numbers(table[own.name], contexts[marks.get(own.name)])
+        ]
+        return _dense(parts, len(table))
+
+
+def _fit_column(column: pl.Series, asked: Kind | None, evidence: Evidence | None) -> Column:
+    match kind := asked or kind_of(column):
         case "number":
             return Number(column.name)
         case "vector":
-            return Vector(column.name, len(column.drop_nulls()[0]))
+            return Vector.fit(column)
         case "date":
-            shown = cells.day_first_in(column) if column.dtype == pl.String else None
-            return Date(column.name, spelling.day_first if shown is None else shown)
+            return Date(column.name)
         case "category":
-            return Category.fit(column)
+            return Category.fit(column, bool(asked) or column.dtype in (pl.Categorical, pl.Enum), evidence)
         case "text":
             vocabulary = Vocabulary.fit(cells.as_text(column))
             return (
                 Text(column.name, vocabulary) if vocabulary.words else LeftOut(column.name, "no word repeats")
             )
-    return LeftOut(column.name, _REASONS[kind])
+    return LeftOut(column.name, _REASONS.get(kind, kind))
 
 
 def _dense(parts: list[pl.Series], n_rows: int) -> Array:

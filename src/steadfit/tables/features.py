@@ -62,6 +62,14 @@ class Features:
             self.numbers.shape[1] + self.codes.shape[1] + (0 if self.sparse is None else self.sparse.shape[1])
         )
 
+    def sparse_columns_in_use(self) -> Array | None:
+        """If a matrix has more columns than entries, as a hashed one has, those that hold any."""
+        is_hashed = self.sparse is not None and not self.encoder and 0 < self.sparse.nnz < self.width
+        return np.unique(self.sparse.indices) if is_hashed else None  # type: ignore[union-attr]
+
+    def with_sparse_columns(self, columns: Array | None) -> Features:
+        return self if columns is None else Features.of(sp.csr_array(self.for_trees())[:, columns])
+
     def for_trees(self) -> DenseOrSparse:
         """The blocks side by side, with NaN for what is missing or unknown; CSR if a block is."""
         dense = self.numbers

@@ -1,7 +1,11 @@
-"""Any data frame as a polars frame."""
+"""Any data frame as a polars frame of plain types."""
 
+import datetime
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
@@ -9,7 +13,13 @@ import numpy as np
 import polars as pl
 
 from steadfit.errors import InputError
+from steadfit.tables.cells import as_text
 from steadfit.tables.names import find_columns, require_usable
+
+# Else polars panics at a zone such as +05:30, which Arrow and Parquet allow.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+
+_OFFSET = re.compile(r"([-+]\d\d):?(\d\d)")
 
 
 def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
@@ -25,25 +35,60 @@ def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     columns = [
         _from_pandas(frame.iloc[:, place]) if is_pandas else frame.to_series(place) for place in places
     ]
-    return pl.DataFrame(dict(zip(names if wanted is None else wanted, columns, strict=True)))
+    return pl.DataFrame(
+        dict(zip(names if wanted is None else wanted, map(plainly_typed, columns), strict=True))
+    )
+
+
+def plainly_typed(column: pl.Series) -> pl.Series:
+    """An extension type as what it stores, bytes as text if they are any, and moments by the local clock."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
+    if column.dtype == pl.Binary:
+        with suppress(pl.exceptions.PolarsError):
+            return column.cast(pl.String)
+    if not isinstance(column.dtype, pl.Datetime) or not column.dtype.time_zone:
+        return column
+    if not (offset := _OFFSET.fullmatch(column.dtype.time_zone)):
+        return column.dt.replace_time_zone(None)
+    shift = datetime.timedelta(hours=int(offset[1]), minutes=int(offset[1][0] + offset[2]))
+    return column.to_physical().cast(pl.Datetime(column.dtype.time_unit)) + shift
+
+
+def from_objects(values: Sequence[Any]) -> pl.Series:
+    """Python values, with None for a missing one. Those of mixed types become text that means the same."""
+    types = set(map(type, values)) - {type(None)}
+    if types <= {str} or types in ({float}, {bool}):
+        return pl.Series(values, dtype=None if types else pl.String)
+    if all(issubclass(each, list | tuple | np.ndarray) for each in types):
+        return pl.Series([None if value is None else list(value) for value in values], strict=False)
+    return pl.Series([None if value is None else _text(value) for value in values], dtype=pl.String)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if not isinstance(value, float):
+        return str(value)
+    text = str(value).removesuffix(".0")
+    return text + "0" * (text[-4:-3] == "." and "e" not in text)  # 2.081 could pass for thousands
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    kind = column.dtype.kind
-    if kind == "M" and hasattr(column.dt, "tz_localize"):
+    kind, is_category = column.dtype.kind, column.dtype.name == "category"
+    if getattr(column.dtype, "storage", None) == "pyarrow":
+        return pl.Series(column)
+    if kind == "M":
         return pl.Series(column.dt.tz_localize(None).to_numpy("datetime64[us]"))
     if kind == "m":
-        return pl.Series(column.dt.total_seconds().to_numpy(float, na_value=np.nan))
+        return pl.Series(column.to_numpy("timedelta64[us]"))
     missing = column.isna().to_numpy()
     if kind in "biuf":
-        values = column.to_numpy(
-            getattr(column.dtype, "numpy_dtype", None), na_value=False if kind == "b" else 0
+        values = pl.Series(
+            column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=False if kind == "b" else 0)
         )
-        return (
-            pl.Series(values).scatter(np.flatnonzero(missing), None) if missing.any() else pl.Series(values)
-        )
-    cells = [None if absent else cell for cell, absent in zip(column.tolist(), missing, strict=True)]
-    if not missing.all() and isinstance(cells[missing.argmin()], list | np.ndarray):
-        return pl.Series([None if cell is None else list(cell) for cell in cells], strict=False)
-    texts = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
-    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
+        return values.scatter(np.flatnonzero(missing), None) if missing.any() else values
+    series = from_objects(
+        [None if absent else cell for cell, absent in zip(column.tolist(), missing, strict=True)]
+    )
+    return as_text(series).cast(pl.Categorical) if is_category else series

@@ -1,28 +1,25 @@
 """What kind of thing a column holds."""
 
-import re
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-import numpy as np
 import polars as pl
 
-from steadfit.tables import cells
+from steadfit.tables import amounts, cells, dates, names
 from steadfit.tables.text import UNSPACED
 
 Kind: TypeAlias = Literal["number", "vector", "date", "category", "text", "id", "empty", "nested", "ignored"]
 
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$"
-    r"|(?i:^(index|idx|row|row.?(id|no|num|number)|unnamed: 0|__index_level_0__|)$)"
-)
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|month|week|day|hour|time|age)s?($|[\W_])")
+_VECTOR = r"^[\[{]\s*((np\.float\d+\()?[-+.\deE]+\)?[,\s]*)+[\]}]$"
+_ADDRESS = r"^(\w+://|www\.|/|[\w.-]+\.[a-z]{2,}/|[^@\s]+@\w)"
+_MEDIA_FILE = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|wav|mp[34]|txt)$"
 # Below this many rows, cells that all differ are no surprise.
 _ENOUGH_ROWS = 30
 _MOSTLY = 0.9
 
 
 def kind_of(column: pl.Series) -> Kind:
+    """A column of numbers is told by its name alone, and in the same way whether they are typed or text."""
     filled = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
     if filled.is_empty():
         return "empty"
@@ -30,33 +27,29 @@ def kind_of(column: pl.Series) -> Kind:
         return "vector" if _holds_vectors(filled) else "nested"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
-    if _ID_NAME.search(column.name) and not _are_amounts(filled):
+    if names.is_date(column.name) and _are_days(cells.sample(filled)):
+        return "date"
+    if _has_fractions(filled):
+        return "number"
+    if names.is_id(column.name):
         return "id" if filled.n_unique() > len(filled) / 2 else "category"
     if column.dtype in (pl.Categorical, pl.Enum):
         return "category"
-    if column.dtype == pl.String:
-        return _kind_of_strings(filled)
-    return _kind_of_numbers(filled) if column.dtype.is_numeric() else "number"
-
-
-def is_named_like_an_id(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
-
-
-def _are_codes(sample: pl.Series) -> bool:
-    """Whether these digits name things: amounts have no leading zeros, and fewer than 16 digits."""
-    return sample.str.contains(r"^\d+$").all() and sample.str.contains(r"^0\d|^\d{16}").any()
-
-
-def _are_amounts(filled: pl.Series) -> bool:
-    """Whether the first cells are all numbers, and not all whole."""
-    first = filled.head(1000)
-    first = first.cast(pl.Float64, strict=False) if first.dtype == pl.String else first
-    return not first.has_nulls() and _has_fractions(first)
+    kind = _kind_of_strings(filled) if column.dtype == pl.String else "number"
+    return "id" if kind == "number" and names.is_key(column.name) and _all_differ(filled) else kind
 
 
 def _has_fractions(filled: pl.Series) -> bool:
-    return filled.dtype.is_float() and bool((np.modf(filled.to_numpy())[0] != 0).any())
+    """Whether the first cells are all plain numbers, and not all whole."""
+    if filled.dtype != pl.String and not filled.dtype.is_numeric():
+        return False
+    first = filled.head(1000).cast(pl.Float64, strict=False)
+    return not first.has_nulls() and bool((first.to_numpy().clip(-1e15, 1e15) % 1 > 0).any())
+
+
+def _are_days(sample: pl.Series) -> bool:
+    moments = dates.from_digits(sample)
+    return len(sample) > 0 and not moments.has_nulls() and moments.dt.year().is_between(1920, 2100).all()
 
 
 def _holds_vectors(filled: pl.Series) -> bool:
@@ -65,46 +58,55 @@ def _holds_vectors(filled: pl.Series) -> bool:
     return len(filled[0]) > 0 and (filled.dtype == pl.Array or filled.list.len().n_unique() == 1)
 
 
-def _kind_of_numbers(filled: pl.Series) -> Kind:
-    """Whole numbers that all differ are ids if they are very long, or packed as row numbers are."""
-    if len(filled) < _ENOUGH_ROWS or _are_amounts(filled) or _TIME_NAME.search(filled.name):
-        return "number"
-    values = filled.cast(pl.Float64).to_numpy()
-    packed = len(values) - 1 <= values.max() - values.min() < 2 * len(values)
-    long = filled.dtype.is_integer() and values.max() >= 1e15
-    return "id" if (packed or long) and not _has_fractions(filled) and _all_differ(filled, 0.99) else "number"
-
-
 def _kind_of_strings(filled: pl.Series) -> Kind:
     """Plainly written numbers are told first, as the other tests would be slow on thousands of columns."""
-    whole = filled.cast(pl.Int64, strict=False)
-    if whole.cast(pl.String).equals(filled):
-        return _kind_of_numbers(whole)
-    if _are_amounts(filled):
+    if filled.cast(pl.Int64, strict=False).cast(pl.String).equals(filled):
         return "number"
     sample = cells.sample(filled)
     if sample.is_empty():
-        return "empty" if cells.as_levels(filled.unique()).eq("").all() else "category"
-    if _are_codes(sample):
-        return "id" if _all_differ(filled) or sample.str.contains(r"^\d{16}").any() else "category"
-    if _mostly(cells.number_share, sample):
-        numbers = filled.str.strip_chars().cast(pl.Float64, strict=False)
-        return "number" if numbers.has_nulls() else _kind_of_numbers(numbers)
-    if _mostly(cells.date_share, sample):
+        return "empty" if cells.is_missing(filled.unique()).all() else "category"
+    if sample.str.contains(r"^\d+$").sum() >= _MOSTLY * len(sample) and sample.str.contains(r"^0\d+$").any():
+        return "id" if _all_differ(filled) else "category"
+    if _mostly(holds_numbers, sample):
+        return "number"
+    if _mostly(_are_dates, sample):
         return "date"
-    words = sample.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() / len(sample)
     distinct = filled.n_unique()
     varied = distinct > len(filled) / 2
+    if (varied or distinct > 100) and sample.str.contains(_VECTOR).all() and _are_equally_long(sample):
+        return "vector"
+    words = sample.str.count_matches(rf"[{UNSPACED}]|[^\s{UNSPACED}]+").sum() / len(sample)
     if (words >= 3 and (varied or distinct > 100)) or (words >= 1.5 and varied and distinct >= _ENOUGH_ROWS):
         return "text"
-    return "id" if len(filled) >= _ENOUGH_ROWS and _all_differ(filled) else "category"
+    if varied and (sample.str.contains(_ADDRESS) & ~sample.str.contains(_MEDIA_FILE)).sum() > len(sample) / 2:
+        return "text"
+    return "id" if _all_differ(filled) else "category"
 
 
-def _mostly(share: Callable[[pl.Series], float], sample: pl.Series) -> bool:
+def holds_numbers(sample: pl.Series) -> pl.Series:
+    found = amounts.parse(sample)
+    return found.fit_for(found.usual_units())
+
+
+def _are_dates(sample: pl.Series) -> pl.Series:
+    one, other = dates.readings(sample).values()
+    return one.is_not_null() | other.is_not_null()
+
+
+def _are_equally_long(sample: pl.Series) -> bool:
+    return sample.head(100).str.count_matches(r"[^\s,\[\]{}]+").n_unique() == 1
+
+
+def _mostly(test: Callable[[pl.Series], pl.Series], sample: pl.Series) -> bool:
     """One word such as "unknown" may fill many cells, so distinct cells get a vote as well."""
+    if not sample.str.head(60).str.contains(r"\d|(?i)^(true|false)$").any():
+        return False
     distinct = sample.head(500).unique()
-    return share(distinct) >= _MOSTLY or (len(distinct) < 100 and share(sample) >= 0.98)
+    share = test(distinct).sum() / len(distinct)
+    return share >= _MOSTLY or (
+        share > 0 and len(distinct) < 100 and test(sample).sum() >= 0.98 * len(sample)
+    )
 
 
-def _all_differ(filled: pl.Series, share: float = _MOSTLY) -> bool:
-    return filled.n_unique() >= share * len(filled)
+def _all_differ(filled: pl.Series) -> bool:
+    return len(filled) >= _ENOUGH_ROWS and filled.n_unique() >= _MOSTLY * len(filled)

@@ -1,84 +1,106 @@
-"""Labels as people type them. Any word is a label, `NA` too, and case and outer spaces do not count."""
+"""Labels as people type them. Any word is a label, `NA` too. This is plain Python, as `spellings` is."""
 
-import warnings
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.cells import Spelling
-from steadfit.tables.limits import MAX_CLASSES
+from steadfit.tables.spellings import Evidence, Lookup, alike, are_distinct, key, loose_key
 from steadfit.wording import listed
 
+_LIST_OF_ONE = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)"|(\d*))\s*]""")
+_LIST_OF_MORE = re.compile(r"""\[\s*['"].*['"][,\s]+['"].*['"]\s*]""")
+_BETWEEN_TAGS = re.compile(r"\s*[;|,#]\s*")
+_MULTI_LABEL = (
+    "That is a multi-label task, and this model learns one class a row: fit one model for each tag."
+)
+_MOST_SIGNALS = 50
 
-def label_keys(column: pl.Series) -> pl.Series:
+
+@dataclass(frozen=True)
+class Spelled:
+    """`y` with each class under one spelling, and None for a blank.
+
+    `merged` has the sets of spellings that became one class, and `apart` those that did not.
+    """
+
+    y: Any
+    merged: list[list[str]] = field(default_factory=list)
+    apart: list[list[str]] = field(default_factory=list)
+    joined_tags: str | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"The labels {listed(same)} count as one class." for same in self.merged[:10]]
+        notes += [f"The labels {listed(alike)} are kept apart as classes." for alike in self.apart[:3]]
+        return [*notes, self.tags_note] if self.tags_note else notes
+
+    @property
+    def tags_note(self) -> str | None:
+        return (
+            self.joined_tags and f"Labels such as {self.joined_tags!r} look like several tags. {_MULTI_LABEL}"
+        )
+
+
+def label_key(text: str) -> str:
     """What the spellings of one label have in common, or "" for a blank."""
-    column = cells.as_text(column).fill_null("")
-    spellings = column.unique()
-    keys = cells.as_keys(spellings).str.replace(r"(\p{L})\.$", "$1")
-    return column.replace_strict(spellings, keys, return_dtype=pl.String)
+    return re.sub(r"(?<=[^\W\d])\.$", "", key(one_label(text)))
 
 
-def class_labels(column: pl.Series) -> tuple[Array, list[list[str]]]:
-    """Each row's class under its commonest spelling, and the sets of spellings that became one class."""
-    texts = cells.as_text(column)
-    counts = texts.rename("text").value_counts(name="rows").sort("rows", "text", descending=[True, False])
-    spellings = counts.group_by(key=label_keys(counts["text"]), maintain_order=True).agg("text")["text"]
-    names = spellings.list.first().str.strip_chars()
-    _require_classes(column, names)
-    if column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean:
-        return column.to_numpy(), []
-    integers = names.cast(pl.Int64, strict=False)
-    classes = integers.to_numpy() if integers.cast(pl.String).equals(names) else names.to_numpy()
-    return classes[class_codes_of(classes, texts)], spellings.filter(spellings.list.len() > 1).to_list()
+def label_lookup(texts: list[str]) -> Lookup:
+    return Lookup(texts, str, str.strip, label_key, loose_key)
 
 
-def class_codes_of(classes: Array, column: pl.Series) -> Array:
-    """Where each cell's label stands in `classes`: -1 if it is blank, -2 if it is none of them."""
-    texts = cells.as_text(pl.Series(classes.tolist()))
-    # A model fitted in Python may have classes that differ only in case, so exact spellings go first.
-    exact = {text: place for place, text in enumerate(texts)}
-    folded = {"": -1} | {key: place for place, key in enumerate(label_keys(texts))}
-    places = cells.as_text(column).replace_strict(exact, default=None, return_dtype=pl.Int64)
-    return places.fill_null(
-        label_keys(column).replace_strict(folded, default=-2, return_dtype=pl.Int64)
-    ).to_numpy()
+def one_label(value: Any) -> Any:
+    """The label in a list of one, or in such a list as text. An empty list is a blank."""
+    if isinstance(value, str) and not _LIST_OF_MORE.fullmatch(value):
+        return "".join(found.groups("")) if (found := _LIST_OF_ONE.fullmatch(value)) else value
+    if not isinstance(value, str | list | tuple | set | np.ndarray):
+        return value
+    if isinstance(value, str) or len(value) > 1:
+        raise InputError(f"A row has several labels: {str(value)[:60]}. {_MULTI_LABEL}")
+    return next(iter(value), None)
 
 
-def known_codes_of(classes: Array, column: pl.Series) -> Array:
-    """`class_codes_of`, with a warning about the labels that are not among `classes`."""
-    places = class_codes_of(classes, column)
-    strangers = listed(column.filter(places == -2).unique(maintain_order=True).to_list())
-    if not (places >= 0).any():
-        raise InputError(
-            f"No label in column {column.name!r} is one of the model's: {listed(classes.tolist())}."
-        )
-    if strangers:
-        count = np.sum(places == -2)
-        warnings.warn(f"{count:,} rows are left out: the model has no class {strangers}.", stacklevel=2)
-    return places
+def spell_labels(labels: Array, evidence: Evidence | None = None, exact: bool = False) -> Spelled:
+    """Labels that differ only a little are one class, unless `exact`, or `evidence` parts them."""
+    if labels.dtype.kind not in "OUT" or labels.ndim != 1:
+        return Spelled(labels)
+    values = labels.tolist()
+    written = {value: rows for value, rows in Counter(values).items() if isinstance(value, str)}
+    counts: Counter[str] = Counter()
+    for text, rows in written.items():
+        counts[one_label(text)] += rows
+    groups = alike({text: rows for text, rows in counts.items() if text.strip()}, label_key)
+    similar = [group for group in groups.values() if len(set(map(str.strip, group))) > 1]
+    # Where words come in two cases, the column was typed carelessly. Only short codes can mean it.
+    are_codes = all(len(text := group[0].strip()) <= 2 or text.isdecimal() for group in similar)
+    if exact or are_distinct(similar, lambda text: labels == text, evidence if are_codes else None):
+        groups = alike({text: counts[text] for group in groups.values() for text in group}, str.strip)
+    else:
+        similar = []
+    names = {text: group[0].strip() if group[1:] else text for group in groups.values() for text in group}
+    renamed = {text: name for text in written if (name := names.get(one_label(text))) != text}
+    y = np.fromiter((renamed.get(value, value) for value in values), object) if renamed else labels
+    return Spelled(y, [group for group in groups.values() if group[1:]], similar, _joined_tags(list(names)))
 
 
-def target_numbers(column: pl.Series, spelling: Spelling) -> pl.Series:
-    """A column to regress on, with null where it is blank."""
-    sample = cells.sample(cells.as_text(column))
-    if len(sample) and cells.number_share(sample) < 0.5:
-        raise InputError(f"Regression needs numbers, but column {column.name!r} holds {sample[0][:40]!r}.")
-    return cells.as_numbers(column, spelling).fill_nan(None)
+def as_evidence(y: Any) -> Array:
+    """A target as columns of numbers: ranks, or a mark for each of its commonest values."""
+    y = np.asarray(y)
+    if y.ndim != 1:
+        return y.reshape(len(y), -1) if y.dtype.kind in "biuf" else np.empty((len(y), 0))
+    texts = y.astype(str)
+    marks = [texts == text for text, _ in Counter(texts.tolist()).most_common(_MOST_SIGNALS)]
+    return np.column_stack([*marks, np.unique(y, return_inverse=True)[1]] if y.dtype.kind in "iuf" else marks)
 
 
-def _require_classes(column: pl.Series, names: pl.Series) -> None:
-    if len(names) == 1:
-        raise InputError(
-            f"Column {column.name!r} has only one class, {names[0]!r}. Learning needs at least two."
-        )
-    numeric = cells.number_share(names.head(1000)) > 0.9
-    fractions = numeric and names.str.contains(r"[.,]\d*[1-9]").any()
-    if len(names) > min(MAX_CLASSES, max(20, len(column) / (10 if fractions else 2))):
-        limit = f", and the limit is {MAX_CLASSES:,} classes" if len(names) > MAX_CLASSES else ""
-        mend = "To predict a number, add --learner regression." if numeric else "Is it the right column?"
-        raise InputError(
-            f"Column {column.name!r} has {len(names):,} values in {len(column):,} rows{limit}. {mend}"
-        )
+def _joined_tags(classes: list[str]) -> str | None:
+    """A class whose parts all stand in other classes too."""
+    parts = {text: set(_BETWEEN_TAGS.split(text.strip())) for text in classes}
+    uses = Counter(part for own in parts.values() for part in own)
+    return next((text for text, own in parts.items() if len(own) > 1 and all(uses[p] > 1 for p in own)), None)

@@ -1,5 +1,6 @@
-"""Finding columns by name, however the name was typed."""
+"""Finding columns by name, however the name was typed, and what a name says of its column."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -7,6 +8,53 @@ from difflib import get_close_matches
 from steadfit.errors import InputError
 from steadfit.tables.limits import MAX_COLUMNS
 from steadfit.wording import listed
+
+_ID = re.compile(
+    r"(^| )(id|uuid|guid)$|^id |^(index|idx|row|row ?(id|no|num|number)|)$"
+    r"|^(unnamed 0( \d+)?|index level \d+|null dask index)$"
+)
+_KEY = re.compile(
+    r"(^| )(no|nr|num|number|ref|reference|key|hash|serial|sku|code|ticket)$|^(#|[in]|pk|[pu]id|rownames)$"
+)
+_DATE = re.compile(
+    r"^(date|datum|fecha|timestamp)( |$)|(^| )(date|datum|timestamp|datetime|dob|birthday|birthdate|created|"
+    r"updated|modified|joined)$|ed (at|on)$"
+)
+_LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
+# Each labelling tool's columns. The first two tell that the table is its export.
+_EXPORTS = [
+    "annotation_id lead_time annotator created_at updated_at agreement",
+    "_input_hash _task_hash _session_id _annotator_id _view_id _timestamp",
+    "HITId AssignmentId HITTypeId Title Description Keywords Reward CreationTime MaxAssignments "
+    "RequesterAnnotation AssignmentDurationInSeconds AutoApprovalDelayInSeconds Expiration WorkerId "
+    "NumberOfSimilarHITs LifetimeInSeconds AssignmentStatus AcceptTime SubmitTime AutoApprovalTime "
+    "ApprovalTime RejectionTime RequesterFeedback WorkTimeInSeconds LifetimeApprovalRate "
+    "Last30DaysApprovalRate Last7DaysApprovalRate Approve Reject",
+]
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.search(_words(name)))
+
+
+def is_key(name: str) -> bool:
+    """Such as order_no, which is an id, and house_number, which is not."""
+    return bool(_KEY.search(_words(name)))
+
+
+def is_date(name: str) -> bool:
+    return bool(_DATE.search(_words(name)))
+
+
+def bookkeeping(names: Sequence[str]) -> set[str]:
+    """The columns that a program has added to the table, and that say nothing of a row's content."""
+    present = set(names)
+    exported = [own for own in map(str.split, _EXPORTS) if present.issuperset(own[:2])]
+    return {name for name in names if _LOADERS_OWN.match(name) or any(name in own for own in exported)}
+
+
+def _words(name: str) -> str:
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name).lower().split())
 
 
 def folded(name: str) -> str:

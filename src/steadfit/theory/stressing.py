@@ -18,7 +18,7 @@ from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.linear_classifier import LinearClassifier
 from steadfit.estimators.mixture import MixtureClassifier
 from steadfit.estimators.robust import RobustClassifier
-from steadfit.estimators.targets import class_codes
+from steadfit.estimators.targets import class_codes, spelled_aloud
 from steadfit.noise.inject import flip_labels, instance_noise, pair_noise
 from steadfit.progress import announce, listening
 from steadfit.tables import Design, Features
@@ -84,7 +84,7 @@ class _Trial:
     def __init__(self, X: Any, y: Any, groups: Any, sample_weight: Any, noise: NoiseKind, seed: int) -> None:
         self.X, self.noise, self.seed = X, noise, seed
         n_rows = len(X) if isinstance(X, Features) else X.shape[0]
-        self.classes, self.codes = class_codes(y, n_rows)
+        self.classes, self.codes = class_codes(spelled_aloud(y, n_rows, None), n_rows)
         self.weights = sample_weights(sample_weight, n_rows)
         self.groups = None if groups is None else np.asarray(groups)
         if self.groups is not None and self.groups.shape != (n_rows,):

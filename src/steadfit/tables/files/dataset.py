@@ -1,7 +1,8 @@
 """A labelled file, ready to learn from."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +10,17 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.cells import UNSETTLED, Spelling
+from steadfit.tables import amounts, cells
+from steadfit.tables.cells import UNSTATED, Conventions
+from steadfit.tables.design import Design
 from steadfit.tables.encoder import Encoder
 from steadfit.tables.features import Features
 from steadfit.tables.files.libsvm import read_whole_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
+from steadfit.tables.files.targets import class_labels, label_keys, require_classes, target_numbers
 from steadfit.tables.kinds import Kind
-from steadfit.tables.labels import class_labels, label_keys, target_numbers
+from steadfit.tables.labels import Spelled
 from steadfit.tables.roles import Roles
 from steadfit.wording import listed
 
@@ -29,17 +32,21 @@ class Dataset:
 
     name: str
     features: Features
-    y: Array
+    spelled: Spelled
     positions: Array
     n_rows: int
     n_blank: int
-    merged_spellings: list[list[str]]
     roles: Roles = Roles()  # noqa: RUF009  (it is frozen)
     table: Table | None = None
     ids: pl.Series | None = None
     groups: Array | None = None
     weights: Array | None = None
     inclusion: Array | None = None
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def y(self) -> Array:
+        return self.spelled.y
 
     @cached_property
     def classes(self) -> Array:
@@ -61,7 +68,7 @@ def read_dataset(
     source: Source,
     roles: Roles,
     kinds: Mapping[str, Kind] | None = None,
-    spelling: Spelling = UNSETTLED,
+    conventions: Conventions = UNSTATED,
     *,
     continuous: bool = False,
     unlabelled: bool = False,
@@ -76,19 +83,20 @@ def read_dataset(
                 f"{source.name} is LIBSVM text, which has no named columns for options to refer to."
             )
         labels, matrix = read_whole_libsvm(source)
-        positions, y, merged = _target(labels, spelling, continuous)
+        positions, target = _filled(labels, conventions, continuous)
         features = Features.of(matrix)[positions]
-        return Dataset(source.name, features, y, positions, len(labels), len(labels) - len(y), merged)
-    table, roles, kinds = open_labelled(source, roles, kinds or {}, spelling)
+        spelled = _spelled(target, features, continuous, exact=False)
+        return Dataset(source.name, features, spelled, positions, len(labels), len(labels) - len(target))
+    table, roles, kinds = open_labelled(source, roles, kinds or {}, conventions)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
     return dataset_of(frame, table, roles, kinds, continuous, unlabelled)
 
 
 def open_labelled(
-    source: Source, roles: Roles, kinds: Mapping[str, Kind], spelling: Spelling
+    source: Source, roles: Roles, kinds: Mapping[str, Kind], conventions: Conventions
 ) -> tuple[Table, Roles, dict[str, Kind]]:
     """The table, and the columns that the user named, under its own spellings."""
-    table = Table(source, roles.columns, spelling)
+    table = Table(source, roles.columns, conventions)
     if not roles.label:
         raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
     roles = Roles(*(name and table.find(name) for name in astuple(roles)))
@@ -104,22 +112,28 @@ def dataset_of(
     unlabelled: bool,
 ) -> Dataset:
     """From rows of `table`."""
-    positions, y, merged = _target(frame[str(roles.label)], table.spelling, continuous)
+    positions, target = _filled(frame[str(roles.label)], table.conventions, continuous)
     known = frame[positions] if len(positions) < len(frame) else frame
-    encoder = Encoder.fit(known.drop(pl.selectors.by_name(roles.columns)), kinds, table.spelling)
+    asked = {name: kind for name, kind in kinds.items() if name not in roles.columns}
+    encoder = Encoder.fit(known.drop(pl.selectors.by_name(roles.columns)), asked, table.conventions, target)
+    encoder = replace(encoder, encoding=table.source.legacy_encoding)
     roles = replace(roles, id=roles.id or naming_column(encoder.ids, known))
-    weights = row_weights(known[roles.weights], table.spelling) if roles.weights else None
-    counts = len(frame), len(frame) - len(y)
-    if unlabelled and len(y) < len(frame):
-        y = _spread(y, positions, np.full(len(frame), None))
+    weights = row_weights(known[roles.weights], table.conventions) if roles.weights else None
+    with_blanks = unlabelled and len(known) < len(frame)
+    rows = frame if with_blanks else known
+    features = encoder.for_training(rows, table.conventions, roles.id)
+    exact = kinds.get(target.name) == "category"
+    spelled = _spelled(target, features[positions] if with_blanks else features, continuous, exact)
+    if with_blanks:
+        spelled = replace(spelled, y=_spread(spelled.y, positions, np.full(len(frame), None)))
         weights = weights if weights is None else _spread(weights, positions, np.ones(len(frame)))
-        known, positions = frame, np.arange(len(frame))
-    features = encoder.for_training(known, table.spelling, roles.id)
+        positions = np.arange(len(frame))
     return Dataset(
-        *(table.source.name, features, y, positions, *counts, merged, roles, table),
-        ids=cells.as_text(known[roles.id]) if roles.id else None,
-        groups=cells.as_groups(known[roles.groups]) if roles.groups else None,
+        *(table.source.name, features, spelled, positions, len(frame), len(frame) - len(known), roles, table),
+        ids=cells.as_text(rows[roles.id]) if roles.id else None,
+        groups=cells.as_groups(rows[roles.groups]) if roles.groups else None,
         weights=weights,
+        skipped=table.skipped,
     )
 
 
@@ -128,18 +142,25 @@ def _spread(values: Array, positions: Array, over: Array) -> Array:
     return over
 
 
-def _target(column: pl.Series, spelling: Spelling, continuous: bool) -> tuple[Array, Array, list[list[str]]]:
-    """The positions of the rows that have a label, those labels, and the spellings that were merged."""
+def _filled(column: pl.Series, conventions: Conventions, continuous: bool) -> tuple[Array, pl.Series]:
+    """The positions of the rows that have a label, and their cells."""
     if continuous:
-        column = target_numbers(column, spelling)
+        column = target_numbers(column, conventions)
     positions = np.flatnonzero(column.is_not_null() if continuous else label_keys(column) != "")
     if not len(positions):
         raise InputError(f"Column {column.name!r} is empty, so there is nothing to learn.")
-    return (
-        (positions, column[positions].to_numpy(), [])
-        if continuous
-        else (positions, *class_labels(column[positions]))
-    )
+    if not continuous:
+        require_classes(column[positions])
+    return positions, column[positions]
+
+
+def _spelled(target: pl.Series, features: Features, continuous: bool, exact: bool) -> Spelled:
+    spelled = class_labels(target, lambda: Design.fit(features).matrix(features), exact)
+    if not continuous and (spelled.y == spelled.y[0]).all():
+        raise InputError(
+            f"Column {target.name!r} has only one class, {str(spelled.y[0])!r}. Learning needs at least two."
+        )
+    return spelled
 
 
 def naming_column(ids: list[str], frame: pl.DataFrame) -> str | None:
@@ -147,8 +168,8 @@ def naming_column(ids: list[str], frame: pl.DataFrame) -> str | None:
     return next((name for name in ids if frame[name].n_unique() == len(frame)), None)
 
 
-def row_weights(column: pl.Series, spelling: Spelling) -> Array:
-    weights = cells.as_numbers(column, spelling).to_numpy()
+def row_weights(column: pl.Series, conventions: Conventions) -> Array:
+    weights = amounts.as_numbers(column, conventions).to_numpy()
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
         cell = column[int(bad.argmax())]
         raise InputError(

@@ -3,16 +3,28 @@
 import csv
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, count, islice
+from typing import Any
 
 import clevercsv
 import polars as pl
-from clevercsv.dialect import SimpleDialect
 
 from steadfit.errors import InputError
-from steadfit.tables.files.header import LINE, ROWS_SEARCHED, UNNAMED, column_names, find_header, matches
+from steadfit.tables.files.header import (
+    ABOVE,
+    EMPTY,
+    LINE,
+    NOTES,
+    ROWS_SEARCHED,
+    UNNAMED,
+    column_names,
+    find_header,
+    matches,
+)
 from steadfit.tables.files.source import Source
 from steadfit.tables.limits import MAX_CELL_CHARACTERS
 
@@ -21,79 +33,109 @@ _NO_SEPARATOR = "\x1f"
 _LONG_RUN = re.compile(r'[^,;\t|"\\\n]{40,}')
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quote: str | None
-    escape: str | None
-
-    @classmethod
-    def of(cls, source: Source, wanted: Sequence[str]) -> "Dialect":
-        """Sniffed from the header down, among the separators that the header holds."""
-        lines = (source.start.rpartition("\n")[0] or source.start).split("\n")[:ROWS_SEARCHED]
-        named = [matches(re.split(f'[{_SEPARATORS}"]', line), wanted) for line in lines]
-        headers = "".join(line for line, count in zip(lines, named, strict=True) if count == max(named))
-        if not (separators := [mark for mark in _SEPARATORS if mark in headers]):
-            return cls(_NO_SEPARATOR, '"', None)
-        # The sniffer's time is quadratic in a cell's length.
-        sample = _LONG_RUN.sub("text", "\n".join(lines[named.index(max(named)) :]))
-        found = clevercsv.Sniffer().sniff(sample, delimiters=separators) or SimpleDialect("", '"', "")
-        separator = found.delimiter or separators[0]
-        # Tab-separated text is often written with no quoting, and its quotes are then part of the text.
-        unquoted = separator == "\t" and '"' in sample and not found.quotechar
-        return cls(separator, None if unquoted else '"', "\\" if found.escapechar == "\\" else None)
+def find_separator(source: Source, wanted: Sequence[str]) -> str:
+    """Sniffed from the header down, among the separators that the header holds."""
+    lines = (source.start.rpartition("\n")[0] or source.start).split("\n")[:ROWS_SEARCHED]
+    named = [matches(re.split(f'[{_SEPARATORS}"]', line), wanted) for line in lines]
+    headers = "".join(line for line, count in zip(lines, named, strict=True) if count == max(named))
+    if len(separators := [mark for mark in _SEPARATORS if mark in headers]) < 2:
+        return "".join(separators) or _NO_SEPARATOR
+    # The sniffer's time is quadratic in a cell's length.
+    sample = _LONG_RUN.sub("text", "\n".join(lines[named.index(max(named)) :]))
+    found = clevercsv.Sniffer().sniff(sample, delimiters=separators)
+    return (found and found.delimiter) or separators[0]
 
 
-def read_delimited(source: Source, dialect: Dialect, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-    blocks = source.blocks()
-    lines = next(blocks)
-    top = list(islice(_records(source, dialect, lines, blocks, 0, strict=False), ROWS_SEARCHED))
-    done, header = top[find_header([cells for _, cells in top], wanted)]
-    names = column_names(header, wanted)
-    for block in chain([lines[done:]], blocks):
-        if (cells := _regular(block, dialect, done, len(names))) is None:
-            cells = _parsed(list(_records(source, dialect, block, blocks, done)), len(names))
-        done += len(block)
-        yield _named(cells, names, source, dialect)
-
-
-def _records(
-    source: Source,
-    dialect: Dialect,
-    lines: list[str],
-    blocks: Iterator[list[str]],
-    done: int,
-    strict: bool = True,
-) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the number of its last line. `lines` grows while a quoted cell is open."""
-
-    def feed() -> Iterator[str]:
-        for count, line in enumerate(lines, 1):
-            yield line + "\n"
-            if count == len(lines):
-                lines.extend(next(blocks, []))
-
+def read_delimited(
+    source: Source, separator: str, wanted: Sequence[str], skipped: Counter[str]
+) -> Iterator[pl.DataFrame]:
     csv.field_size_limit(max(MAX_CELL_CHARACTERS, csv.field_size_limit()))
-    reader = csv.reader(
-        feed(),
-        delimiter=dialect.separator,
-        quotechar=dialect.quote,
-        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
-        escapechar=dialect.escape,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    while (start := reader.line_num) < len(lines):
+    blocks = source.blocks()
+    top = _Block(source, separator, next(blocks), blocks, 0)
+    reader, records = top.reader(0), []
+    with suppress(csv.Error):  # it is met again below, and named
+        for cells in islice(reader, ROWS_SEARCHED):
+            records.append((reader.line_num, cells))
+    if not records:
+        raise _oversized(source, 1)
+    done, header = records[place := find_header([cells for _, cells in records], wanted)]
+    skipped[ABOVE] += place
+    names = column_names(header, wanted)
+    for lines in chain([top.lines[done:]], blocks):
+        if (cells := _regular(lines, separator, done, len(names))) is None:
+            cells = _parsed(
+                list(_Block(source, separator, lines, blocks, done).records(len(names))), len(names)
+            )
+        done += len(lines)
+        yield _named(cells, names, source, separator, skipped)
+
+
+@dataclass
+class _Block:
+    """Some lines of a file, after `done` others. They grow by the `following` while a quoted cell is open."""
+
+    source: Source
+    separator: str
+    lines: list[str]
+    following: Iterator[list[str]]
+    done: int
+
+    def records(self, width: int) -> Iterator[tuple[int, list[str]]]:
+        """Each record with the number of its last line. Quotes go by RFC 4180, where that fits."""
+        start = 0
+        while start < len(self.lines):
+            first, reader = start, self.reader(start, strict=True)
+            with suppress(csv.Error):
+                for cells in reader:
+                    end, line = first + reader.line_num, self.lines[start]
+                    if ('"' in line or "\\" in line) and not self._fits(cells, start, end, width):
+                        break
+                    yield self.done + end, cells
+                    if (start := end) == len(self.lines):
+                        return
+            start, cells = self._reread(start, width)
+            yield self.done + start, cells
+
+    def reader(self, start: int, **dialect: Any) -> Any:
+        def feed() -> Iterator[str]:
+            for place in count(start):
+                if place == len(self.lines):
+                    self.lines += next(self.following, [])
+                if place == len(self.lines):
+                    return
+                yield self.lines[place] + "\n"
+
+        return csv.reader(feed(), delimiter=self.separator, skipinitialspace=True, **dialect)
+
+    def _fits(self, cells: list[str], start: int, end: int, width: int) -> bool:
+        """A quote in unquoted text would swallow lines that are each a whole row."""
+        are_rows = end > start + 1 and {line.count(self.separator) for line in self.lines[start:end]} == {
+            width - 1
+        }
+        if are_rows and self.separator != "\t" and width > 1 and end > start + 3:
+            where = f"lines {self.done + start + 1} to {self.done + end} of {self.source.name}"
+            warnings.warn(f"Quotes make one row of {where}, though each looks like a row.", stacklevel=2)
+        return len(cells) == width and not (are_rows and self.separator == "\t")
+
+    def _reread(self, start: int, width: int) -> tuple[int, list[str]]:
+        """With backslashes as escapes; with no quoting, as tab-separated text often has; or as it is."""
+        with suppress(csv.Error):
+            cells = next(reader := self.reader(start, strict=True, escapechar="\\"))
+            if self._fits(cells, start, start + reader.line_num, width):
+                return start + reader.line_num, cells
+        cells = self.lines[start].split(self.separator)
+        if self.separator in ("\t", _NO_SEPARATOR) and len(cells) == width:
+            return start + 1, cells
         try:
-            cells = next(reader)
+            cells = next(reader := self.reader(start, strict=True))
         except csv.Error as error:
             if "field limit" in str(error):
-                raise _oversized(source, done + start + 1) from None
+                raise _oversized(self.source, self.done + start + 1) from None
             raise InputError(
-                f"Line {done + start + 1} of {source.name} has a quote that does not end with its cell. "
-                'Put the whole cell in quotes, and write each quote inside it as "".'
+                f"Line {self.done + start + 1} of {self.source.name} has a quote that does not end with its "
+                'cell. Put the whole cell in quotes, and write each quote inside it as "".'
             ) from None
-        yield done + reader.line_num, cells
+        return start + reader.line_num, cells
 
 
 def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
@@ -103,16 +145,13 @@ def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
     return frame.with_columns(pl.Series(LINE, [line for line, _ in records], pl.Int64))
 
 
-def _regular(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.DataFrame | None:
+def _regular(lines: list[str], separator: str, done: int, width: int) -> pl.DataFrame | None:
     """The same at five times the speed, if each line is empty or a whole row, plainly quoted."""
     numbers = pl.Series(LINE, [number for number, line in enumerate(lines, done + 1) if line], pl.Int64)
     # polars pads a short line. A mark after each line's last cell shows whether it did.
-    ending = f"{dialect.separator}\0\n"
-    text = ending.join([*filter(None, lines), ""])
-    if dialect.escape and dialect.escape in text:
-        return None
-    if dialect.quote and dialect.quote in text:
-        mark = rf"\x{ord(dialect.separator):02x}"
+    text = f"{separator}\0\n".join([*filter(None, lines), ""])
+    if '"' in text:
+        mark = rf"\x{ord(separator):02x}"
         cell = rf'(("[^"]*")+|[^"{mark}]*)'
         if not pl.Series(lines).str.contains(f"^{cell}({mark}{cell})*$").all():
             return None
@@ -122,35 +161,45 @@ def _regular(lines: list[str], dialect: Dialect, done: int, width: int) -> pl.Da
             skip_lines=1,
             has_header=False,
             schema={str(place): pl.String for place in range(width + 1)},
-            separator=dialect.separator,
-            quote_char=dialect.quote,
+            separator=separator,
             empty_string_is_null=False,
         )
     except pl.exceptions.PolarsError:
         return None
     whole = len(cells) == len(numbers) and (cells[str(width)] == "\0").all()
-    return cells.with_columns(pl.lit("").alias(str(width)), numbers) if whole else None
+    if not whole:
+        return None
+    cells = cells.with_columns(pl.lit("").alias(str(width)), numbers)
+    blank: list[tuple[int, list[str]]] = (
+        [(number, []) for number, line in enumerate(lines, done + 1) if not line]
+        if len(cells) < len(lines)
+        else []
+    )
+    return pl.concat([cells, _parsed(blank, width)]).sort(LINE) if blank else cells
 
 
-def _named(cells: pl.DataFrame, names: list[str], source: Source, dialect: Dialect) -> pl.DataFrame:
+def _named(
+    cells: pl.DataFrame, names: list[str], source: Source, separator: str, skipped: Counter[str]
+) -> pl.DataFrame:
     *columns, beyond, lines = cells.get_columns()
-    if len(long := lines.filter(beyond.str.strip_chars(dialect.separator + " ") != "")):
+    if len(long := lines.filter(beyond.str.strip_chars(separator + " ") != "")):
         raise InputError(
             f"Line {long[0]} of {source.name} has more cells than the header's {len(names)}. "
-            f"Put quotes around any cell that holds {dialect.separator!r}."
+            f"Put quotes around any cell that holds {separator!r}."
         )
     for column in columns:
         large = column.estimated_size() > MAX_CELL_CHARACTERS
         if large and len(long := lines.filter(column.str.len_chars() > MAX_CELL_CHARACTERS)):
             raise _oversized(source, long[0])
     frame = pl.DataFrame(dict(zip([*names, LINE], [*columns, lines], strict=True)))
-    return _without_notes(frame, source) if columns[-1].has_nulls() else frame
+    return _without_notes(frame, source, skipped) if columns[-1].has_nulls() and len(names) > 1 else frame
 
 
-def _without_notes(frame: pl.DataFrame, source: Source) -> pl.DataFrame:
+def _without_notes(frame: pl.DataFrame, source: Source, skipped: Counter[str]) -> pl.DataFrame:
     """A line with no separator is a note. Any other short line is a row whose last cells are missing."""
     written = frame.to_series(0).str.strip_chars().fill_null("") != ""
-    notes = frame.to_series(1).is_null() & (frame.width > 3)
+    notes = frame.to_series(1).is_null() & (~written | (frame.width > 3))
+    skipped.update({NOTES: int((notes & written).sum()), EMPTY: int((notes & ~written).sum())})
     last_named = next((column for column in frame[:, -2::-1] if not column.name.startswith(UNNAMED)), written)
     for lines, verdict in [
         (frame[LINE].filter(written & notes), "is not a row of the table, and is left out"),

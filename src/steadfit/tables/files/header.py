@@ -11,6 +11,12 @@ from steadfit.tables.names import folded, require_usable
 LINE = "\0line"
 ROWS_SEARCHED = 100
 UNNAMED = "Unnamed: "
+# Why a line is no row.
+ABOVE = "above the header"
+EMPTY = "empty"
+REPEATS = "repeating the header"
+NOTES = "with notes"
+TOTALS = "with totals"
 
 Row = Sequence[str | None]
 

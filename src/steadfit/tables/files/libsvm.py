@@ -61,6 +61,10 @@ def _pairs(lines: pl.DataFrame, source: Source) -> pl.DataFrame:
             f"Line {bad['line'][0]} of {source.name} has {bad['pair'][0][:40]!r} where LIBSVM text needs "
             f"index:number, with an index from 0 to {MAX_SPARSE_COLUMNS:,}."
         )
+    row, index = pl.col("row"), pl.col("index")
+    unsorted = pairs.select(((row == row.shift()) & (index <= index.shift())).any()).item()
+    if unsorted and len(bad := pairs.filter(pl.struct(row, index).is_duplicated())):
+        raise InputError(f"Line {bad['line'][0]} of {source.name} has the index {bad['index'][0]} twice.")
     return pairs
 
 

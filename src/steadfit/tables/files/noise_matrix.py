@@ -7,10 +7,10 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
+from steadfit.tables import amounts
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
-from steadfit.tables.labels import class_codes_of
+from steadfit.tables.files.targets import class_codes_of
 from steadfit.wording import listed
 
 
@@ -29,6 +29,6 @@ def read_noise_matrix(path: Path, classes: Array) -> Array:
             "and once in the rest of its header, as the given label."
         )
     matrix = np.empty((len(classes), len(classes)))
-    shares = [cells.as_numbers(column, table.spelling) for column in frame.get_columns()[1:]]
+    shares = [amounts.as_numbers(column, table.conventions) for column in frame.get_columns()[1:]]
     matrix[np.ix_(rows, columns)] = np.column_stack(shares)
     return matrix

@@ -1,57 +1,74 @@
 """A file or standard input, as bytes or as text that can be read more than once."""
 
+import bz2
 import glob
 import gzip
 import io
+import lzma
 import os
 import re
 import shutil
 import sys
 import tempfile
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Literal, Self
+from urllib.parse import unquote
 
 import chardet
 
 from steadfit.errors import InputError
 from steadfit.tables.limits import MAX_LINE_CHARACTERS
 
-Format = Literal["parquet", "excel", "json", "libsvm", "csv"]
+Format = Literal["parquet", "feather", "excel", "json", "libsvm", "csv"]
 
-_SIGNATURES: dict[bytes, Format] = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
-_JSON = re.compile(r'(//.*\n|```.*\n)*\s*(\[\s*)?\{\s*"')
+_PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_BINARY: dict[bytes, Format] = {
+    rb"PAR1\x15": "parquet",
+    rb"ARROW1\0": "feather",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
+}
+_JSON = re.compile(r'(//.*\n|```.*\n)*\s*(\[\s*)?\{\s*("|\}\s*(,|$|\{))')
 _LIBSVM = re.compile(
     r"(\s*(#.*|[-+.\deE]+[ \t]*)\n)*\s*([-+.\deE]+[ \t]+)?(qid:\d+[ \t]+)?\d+:[-+.\deE]+(\s|$)"
 )
-_BEYOND_ASCII = re.compile(rb"[A-Za-z ]{0,20}[\x80-\xff]+[ -~]{0,20}")
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Encodings of one byte a letter cannot be told apart in a few words, so only the commonest is among these.
+_LEGACY = ["cp1252", "cp932", "gb18030", "cp949", "big5"]
 _BLOCK = 2**23
 
 
 class Source:
-    """`path` is "-" for standard input, or a pattern for several files, the first of which stands for all.
+    """`path` is "-" for standard input, or a folder or pattern of files, the first of which stands for all.
 
-    The format is told from the content, never from the name.
+    The format is told from the content, never from the name. Text is in the `encoding`, if one is given,
+    or else in Unicode or the `expected` encoding.
     """
 
-    def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], encoding: str | None = None, expected: str | None = None
+    ) -> None:
         self.name = "standard input" if str(path) == "-" else str(path)
-        self.given_encoding = encoding
+        self.given_encoding, self._expected = encoding, expected
+        self.partition: dict[str, str] = {}
         self._paths = files_matching(path)
+        self._is_one_file = self._paths == [Path(path)]
         self._parts_done = 0
         self._file = _rewindable(self._paths[0])
 
     def parts(self) -> Iterator["Source"]:
         """Each of the files, open in its turn."""
-        if len(self._paths) == 1:
+        if self._is_one_file:
             yield self
             return
         for place, path in enumerate(self._paths):
             self._parts_done = place
-            with Source(path, self.given_encoding) as part:
+            with Source(path, self.given_encoding, self._expected) as part:
+                part.partition = partition_of(path, self.name)
                 yield part
 
     def __enter__(self) -> Self:
@@ -62,13 +79,16 @@ class Source:
 
     @contextmanager
     def binary(self) -> Iterator[Any]:
-        """The bytes from their start, unpacked if they are gzip."""
+        """The bytes from their start, unpacked if they are gzip, bzip2 or xz."""
         os.lseek(self._file.fileno(), 0, os.SEEK_SET)
         with open(self._file.fileno(), "rb", closefd=False) as file:
+            if not (unpack := _by_signature(_PACKED, file.peek(10))):
+                yield file
+                return
             try:
-                yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            except (gzip.BadGzipFile, EOFError, zlib.error):
-                raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None
+                yield unpack(file)
+            except (OSError, EOFError, zlib.error, lzma.LZMAError):
+                raise InputError(f"{self.name} is a compressed file that is cut short or damaged.") from None
 
     def blocks(self) -> Iterator[list[str]]:
         """The lines, without their ends, a few megabytes at a time."""
@@ -85,9 +105,9 @@ class Source:
         return os.lseek(self._file.fileno(), 0, os.SEEK_CUR) / os.fstat(self._file.fileno()).st_size
 
     @property
-    def unusual_encoding(self) -> str | None:
-        """The encoding, if it had to be guessed among several that could be meant."""
-        is_text = self.format not in _SIGNATURES.values()
+    def legacy_encoding(self) -> str | None:
+        """The encoding of a text file, unless it is Unicode."""
+        is_text = self.format not in _BINARY.values()
         return self.encoding if is_text and not self.encoding.lower().startswith("utf") else None
 
     @cached_property
@@ -98,7 +118,7 @@ class Source:
     @cached_property
     def format(self) -> Format:
         with self.binary() as file:
-            if binary_format := _SIGNATURES.get(file.read(4)):
+            if binary_format := _by_signature(_BINARY, file.read(8)):
                 return binary_format
         if not self.start.strip():
             raise InputError(f"{self.name} is empty.")
@@ -106,15 +126,26 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """Judged from the words with bytes beyond ASCII, which may first come late in a long file."""
         if self.given_encoding:
             return self.given_encoding
-        words = b""
         with self.binary() as file:
-            while len(words) < 2**14 and (block := file.read(2**18) + file.readline(2**20)):
-                words += b"" if block.isascii() else b"".join(_BEYOND_ASCII.findall(block))
-        guess = chardet.detect(words, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-        return guess["encoding"] or "utf-8"
+            # A long file may be ASCII until late. A line over the limit is refused by `blocks`.
+            while (block := file.read(2**16) + file.readline(MAX_LINE_CHARACTERS)).isascii():
+                if not 0 < len(block) < MAX_LINE_CHARACTERS:
+                    return "utf-8"
+        candidates = [*_UNICODE, *([self._expected] if self._expected else _LEGACY)]
+        guess = chardet.detect(
+            block, include_encodings=candidates, no_match_encoding=candidates[len(_UNICODE)]
+        )
+        if not (encoding := guess["encoding"]):
+            raise InputError(
+                f"{self.name} is not a table in a format that can be read: it is {guess['mime_type']}."
+            )
+        if not encoding.lower().startswith("utf"):
+            warnings.warn(
+                f"{self.name} is read as {encoding} text. If it is not, give its --encoding.", stacklevel=2
+            )
+        return encoding
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
@@ -133,13 +164,30 @@ class Source:
 
 
 def files_matching(path: str | os.PathLike[str]) -> list[Path]:
-    """The file itself or, for a pattern such as parts/*.parquet, the files that match and are not empty."""
-    if Path(path).exists() or not set("*?[") & set(str(path)):
+    """The file itself, or those of a folder or a pattern such as parts/*.parquet that are not empty."""
+    if Path(path).is_dir():
+        # Writers keep their own notes under names such as _SUCCESS.
+        pattern = f"{glob.escape(str(path))}/**/[!_]*"
+    elif Path(path).exists() or not set("*?[") & set(pattern := str(path)):
         return [Path(path)]
-    found = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207  (it takes absolute patterns)
+    found = map(Path, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207  (it takes absolute patterns)
     if files := [file for file in found if file.is_file() and file.stat().st_size]:
         return files
     raise InputError(f"No file with any content matches {path}.")
+
+
+def partition_of(file: Path, pattern: str) -> dict[str, str]:
+    """The cells that folders such as region=north stand for, below the part that `pattern` names outright."""
+    folders = [part.partition("=") for part in file.parent.parts if part not in Path(pattern).parts]
+    return {
+        unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+        for name, sign, value in folders
+        if sign
+    }
+
+
+def _by_signature(table: dict[bytes, Any], start: bytes) -> Any:
+    return next((found for signature, found in table.items() if re.match(signature, start)), None)
 
 
 def _rewindable(path: Path) -> IO[bytes]:

@@ -1,6 +1,7 @@
 """A table in a file of any format, read in batches or whole."""
 
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -9,32 +10,44 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables import cells
-from steadfit.tables.cells import UNSETTLED, Spelling
-from steadfit.tables.files.delimited import Dialect, read_delimited
-from steadfit.tables.files.header import LINE
+from steadfit.tables import amounts, cells
+from steadfit.tables.cells import UNSTATED, Conventions
+from steadfit.tables.files.columnar import read_columnar
+from steadfit.tables.files.delimited import find_separator, read_delimited
+from steadfit.tables.files.header import EMPTY, LINE, REPEATS, TOTALS
+from steadfit.tables.files.json_lines import read_json
 from steadfit.tables.files.source import Source
-from steadfit.tables.files.typed import read_excel, read_json, read_parquet
-from steadfit.tables.kinds import kind_of
+from steadfit.tables.files.workbook import read_workbook
 from steadfit.tables.names import find_columns
 from steadfit.threads import parallel_map
+from steadfit.wording import counted
 
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum)\s*:?\s*$"
 
 
 class Table:
-    """The `wanted` names tell which row is the header. Text files give text cells, exactly as written."""
+    """The `wanted` names tell which row is the header. Text files give text cells, exactly as written.
 
-    def __init__(self, source: Source, wanted: Sequence[str], spelling: Spelling = UNSETTLED) -> None:
-        self.source = source
-        self._wanted = wanted
+    A row of empty cells is passed over, unless `keep_empty`. `skipped` counts the lines that were no rows.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        wanted: Sequence[str],
+        conventions: Conventions = UNSTATED,
+        keep_empty: bool = False,
+    ) -> None:
+        self.source, self._wanted, self._keep_empty = source, wanted, keep_empty
         self._separator: str | None = None
         self.columns: list[str] = []
-        self._reading: Iterator[pl.DataFrame] | None = self._read()
+        self.skipped: Counter[str] = Counter()
+        self._reading: Iterator[pl.DataFrame] | None = self._read(self.skipped)
         self.first = next(self._reading)
         while self.first.is_empty() and (following := next(self._reading, None)) is not None:
             self.first = following
-        self.spelling = spelling if spelling.decimal_comma is not None else self._with_decimal_mark(spelling)
+        mark = amounts.mark_in(self.first.get_columns()) or ("point" if self._separator == "," else None)
+        self.conventions = replace(conventions, suggested_decimal=mark)
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
@@ -42,23 +55,23 @@ class Table:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The data rows, with their line numbers in the column `LINE`."""
-        batches = chain([self.first], self._reading) if self._reading else self._read()
+        batches = chain([self.first], self._reading) if self._reading else self._read(Counter())
         self._reading = None
         return batches
 
     def whole(self, verbatim: Collection[str] = ()) -> pl.DataFrame:
-        """All rows. To save memory, numbers outside the `verbatim` columns are parsed as they come."""
+        """All rows. To save memory, fractions outside the `verbatim` columns are parsed as they come."""
         batches = self.batches()
         done = [next(batches)]
-        amounts: list[str] = []
+        plain: list[str] = []
         for batch in filter(len, batches):
             if len(done) == 1:
-                texts = done[0].select(pl.selectors.string())
-                amounts = [
-                    text.name for text in texts if text.name not in verbatim and kind_of(text) == "number"
-                ]
-                done = [self._parsed(done[0], amounts)]
-            done.append(self._parsed(batch, amounts))
+                texts = done[0].select(
+                    pl.selectors.string() - pl.selectors.by_name(verbatim, require_all=False)
+                )
+                plain = [text.name for text in texts if self._is_plain(text)]
+                done = [_parsed(done[0], plain)]
+            done.append(_parsed(batch, plain))
         if not any(map(len, done)):
             raise InputError(f"{self.source.name} has a header but no rows.")
         return pl.concat(done, how="diagonal_relaxed", rechunk=False).drop(LINE)
@@ -74,37 +87,47 @@ class Table:
         frame = pl.DataFrame(list(chain(*found)), infer_schema_length=None, strict=False)
         return wanted.join(frame, LINE, maintain_order="left").drop(LINE)
 
-    def _parsed(self, batch: pl.DataFrame, amounts: list[str]) -> pl.DataFrame:
-        numbers = parallel_map(lambda name: cells.as_numbers(batch[name], self.spelling), amounts)
-        return batch.with_columns(numbers).rechunk()  # else joining the batches would copy them all
+    def _is_plain(self, texts: pl.Series) -> bool:
+        """Whether its floats would say all that its text does."""
+        return amounts.plain(texts) is not None and amounts.notation_of(texts, UNSTATED).decimal == "point"
 
-    def _read(self) -> Iterator[pl.DataFrame]:
+    def _read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         for part in self.source.parts():
-            for batch in self._read_part(part):
+            for batch in self._read_part(part, skipped):
+                batch = with_partition(batch, part)
                 self.columns = self.columns or [name for name in batch.columns if name != LINE]
                 yield with_columns(batch, self.columns, part)
 
-    def _read_part(self, part: Source) -> Iterator[pl.DataFrame]:
+    def _read_part(self, part: Source, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         match part.format:
             case "csv":
-                dialect = Dialect.of(part, self._wanted)
-                self._separator = dialect.separator
-                return _data_rows(read_delimited(part, dialect, self._wanted))
+                self._separator = find_separator(part, self._wanted)
+                return self._data_rows(read_delimited(part, self._separator, self._wanted, skipped), skipped)
             case "excel":
-                return _data_rows(read_excel(part, self._wanted))
-            case "parquet":
-                return read_parquet(part)
+                return self._data_rows(read_workbook(part, self._wanted, skipped), skipped)
+            case "parquet" | "feather":
+                return read_columnar(part)
             case "json":
-                return read_json(part)
+                return read_json(part, skipped)
         raise InputError(f"{part.name} is LIBSVM text, but a table with named columns is needed here.")
 
-    def _with_decimal_mark(self, spelling: Spelling) -> Spelling:
-        """What the clear cases in the first rows say, for cells such as 1,234 that allow both marks."""
-        texts = self.first.select(pl.selectors.string()).head(1 + 20_000 // self.first.width)
-        marks = cells.decimal_marks(pl.concat(texts.get_columns())) if texts.width else set()
-        if not marks and self._separator == ",":
-            marks = {"."}
-        return replace(spelling, decimal_comma=marks == {","}) if len(marks) == 1 else spelling
+    def _data_rows(self, batches: Iterator[pl.DataFrame], skipped: Counter[str]) -> Iterator[pl.DataFrame]:
+        """Without empty rows, repeats of the header and a row of totals."""
+        filtered = (_without_filler(batch, self._keep_empty, skipped) for batch in batches)
+        for batch, following in pairwise(chain(filtered, [None])):
+            assert batch is not None
+            yield _without_total(batch, skipped) if following is None else batch
+
+
+def lines_skipped(skipped: Counter[str]) -> str:
+    """In a sentence, or "" if there were none."""
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+skipped).items())
+    return f"Skipped {counted(skipped.total(), 'line')}: {reasons}." * bool(reasons)
+
+
+def with_partition(batch: pl.DataFrame, part: Source) -> pl.DataFrame:
+    cells = [pl.lit(value).alias(name) for name, value in part.partition.items() if name not in batch.columns]
+    return batch.with_columns(cells) if cells else batch
 
 
 def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.DataFrame:
@@ -120,28 +143,35 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
     return batch.rename({present[place]: name for place, name in zip(positions, names, strict=True)})
 
 
-def _data_rows(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Without what a sheet holds beside its data: empty rows, repeats of the header and a row of totals."""
-    for batch, following in pairwise(chain(map(_without_filler, batches), [None])):
-        assert batch is not None
-        yield _without_total(batch) if following is None else batch
+def _parsed(batch: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """A column with any other cell stays text, and joining the batches then makes text of all of it."""
+    texts = [column for column in batch.select(pl.selectors.by_name(names)) if column.dtype == pl.String]
+    numbers = [column for column in parallel_map(amounts.plain, texts) if column is not None]
+    return batch.with_columns(numbers).rechunk()  # else joining the batches would copy them all
 
 
-def _without_filler(batch: pl.DataFrame) -> pl.DataFrame:
+def _without_filler(batch: pl.DataFrame, keep_empty: bool, skipped: Counter[str]) -> pl.DataFrame:
     # Each column narrows the suspects, so few rows are ever looked at in full.
-    suspects = batch
-    for name in batch.columns:
-        if name != LINE and len(suspects):
+    suspects, names = batch, [name for name in batch.columns if name != LINE]
+    for name in names:
+        if len(suspects):
             text = cells.as_text(suspects[name]).fill_null("").str.strip_chars(" \t\xa0\ufeff")
-            suspects = suspects.filter(text.is_in(["", name] if batch.width > 2 else [""]))
-    return batch.join(suspects, LINE, how="anti", maintain_order="left") if len(suspects) else batch
+            suspects = suspects.with_columns(text).filter(text.is_in(["", name] if len(names) > 1 else [""]))
+    if suspects.is_empty():
+        return batch
+    # Where every row must be answered, a cell or two that spell their column's name make no header.
+    named = suspects.select(pl.sum_horizontal(pl.selectors.by_name(names) != "")).to_series()
+    repeats, empty = named > keep_empty * len(names) / 2, (named == 0) & (not keep_empty)
+    skipped.update({REPEATS: int(repeats.sum()), EMPTY: int(empty.sum())})
+    return batch.join(suspects.filter(repeats | empty), LINE, how="anti", maintain_order="left")
 
 
-def _without_total(batch: pl.DataFrame) -> pl.DataFrame:
+def _without_total(batch: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     lead = next((column for column in batch.drop(LINE) if len(column) and column[-1] not in (None, "")), None)
     if lead is None or lead.dtype != pl.String or batch.width < 4:
         return batch
     if lead.str.contains(_TOTAL).arg_true().to_list() != [len(batch) - 1]:
         return batch
     warnings.warn(f"Line {batch[LINE][-1]} is taken for a row of totals, and left out.", stacklevel=2)
+    skipped[TOTALS] += 1
     return batch.head(-1)

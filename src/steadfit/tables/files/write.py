@@ -11,12 +11,12 @@ from typing import Any
 
 import polars as pl
 
+from steadfit.atomic import replacing
 from steadfit.errors import InputError
-from steadfit.tables.atomic import replacing
 
-# Cells that a spreadsheet would run, and the wider set that it would garble, such as "-ve".
-RUNNABLE = r"^\s*(=.|[-+@](?s:.*)[(|!])"
-GARBLED = r"^\s*([=@]|[-+][\d.,\s]*([^\d.,\seE%]|[eE]([^-+\d]|$)))"
+# A spreadsheet takes all of these for formulas, "-ve" too. A signed number is none.
+_FORMULA = r"^\s*([=@]|[-+].)"
+_SIGNED_NUMBER = r"^\s*[-+][\d.,\s]+([eE][-+]?\d+)?%?$"
 
 _MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 1_048_575, 32_767
 
@@ -26,7 +26,7 @@ def write_table(
 ) -> None:
     """Write one batch at a time: to standard output, as CSV, if there is no `path`.
 
-    A file `for_people` opens well in a spreadsheet; any other keeps its cells as programs expect them.
+    A file `for_people` says to Excel that it is UTF-8, with a mark that some programs trip over.
     """
     suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
     with ExitStack() as stack:
@@ -54,17 +54,15 @@ def unguarded(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r"^'(\s*[-+=@])", "$1")
 
 
-def _guarded(cells: pl.Series, pattern: str) -> pl.Series:
-    return ("'" + cells).zip_with(cells.str.contains(pattern).fill_null(False), cells).alias(cells.name)
+def _guarded(cells: pl.Series) -> pl.Series:
+    runs = cells.str.contains(f"(?s){_FORMULA}") & ~cells.str.contains(_SIGNED_NUMBER)
+    return ("'" + cells).zip_with(runs.fill_null(False), cells).alias(cells.name)
 
 
 def _write_delimited(batches: Iterable[pl.DataFrame], file: Any, separator: str, for_people: bool) -> None:
-    pattern = GARBLED if for_people else RUNNABLE
     for count, batch in enumerate(batches):
-        safe = pl.DataFrame(
-            [_guarded(column, pattern) if column.dtype == pl.String else column for column in batch]
-        )
-        safe.columns = _guarded(pl.Series(batch.columns), pattern).to_list()
+        safe = pl.DataFrame([_guarded(column) if column.dtype == pl.String else column for column in batch])
+        safe.columns = _guarded(pl.Series(batch.columns)).to_list()
         text = safe.write_csv(separator=separator, include_header=not count)
         # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
         file.write(text.encode("utf-8-sig" if for_people and not count and not text.isascii() else "utf-8"))

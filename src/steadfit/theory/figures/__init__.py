@@ -4,8 +4,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from steadfit.atomic import replacing
 from steadfit.progress import announce, listening
-from steadfit.tables.atomic import replacing
 from steadfit.theory.curves import StressCurves
 from steadfit.theory.experiments import Experiments
 from steadfit.theory.figures import livni, long_servedio

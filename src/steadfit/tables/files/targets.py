@@ -1,0 +1,78 @@
+"""A file's column of labels or of numbers to predict."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from steadfit.arrays import Array
+from steadfit.errors import InputError
+from steadfit.tables import amounts, cells
+from steadfit.tables.cells import Conventions
+from steadfit.tables.kinds import holds_numbers
+from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
+from steadfit.tables.limits import MAX_CLASSES
+from steadfit.tables.spellings import Evidence
+from steadfit.wording import listed
+
+
+def label_keys(column: pl.Series) -> pl.Series:
+    return cells.each(column, label_key, pl.String)
+
+
+def class_labels(column: pl.Series, evidence: Evidence | None, exact: bool) -> Spelled:
+    """From a column without blanks. Text that is all whole numbers gives numbers."""
+    if column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean:
+        return Spelled(column.to_numpy())
+    exact = exact or column.dtype in (pl.Categorical, pl.Enum)
+    spelled = spell_labels(cells.as_text(column).to_numpy(), evidence, exact)
+    names = pl.Series(spelled.y, dtype=pl.String).str.strip_chars()
+    integers = names.cast(pl.Int64, strict=False)
+    return replace(spelled, y=(integers if integers.cast(pl.String).equals(names) else names).to_numpy())
+
+
+def class_codes_of(classes: Array, column: pl.Series) -> Array:
+    """Where each cell's label stands in `classes`: -1 if it is blank, -2 if it is none of them."""
+    lookup = label_lookup(cells.as_text(pl.Series(classes.tolist())).to_list())
+
+    def code(text: str) -> int:
+        place = lookup(one_label(text))
+        return place if place is not None else -2 if label_key(text) else -1
+
+    return cells.each(column, code, pl.Int64).to_numpy()
+
+
+def known_codes_of(classes: Array, column: pl.Series) -> Array:
+    """`class_codes_of`, with a warning about the labels that are not among `classes`."""
+    places = class_codes_of(classes, column)
+    strangers = listed(column.filter(places == -2).unique(maintain_order=True).to_list())
+    if not (places >= 0).any():
+        raise InputError(
+            f"No label in column {column.name!r} is one of the model's: {listed(classes.tolist())}."
+        )
+    if strangers:
+        count = np.sum(places == -2)
+        warnings.warn(f"{count:,} rows are left out: the model has no class {strangers}.", stacklevel=2)
+    return places
+
+
+def target_numbers(column: pl.Series, conventions: Conventions) -> pl.Series:
+    """A column to regress on, with null where it is blank."""
+    if len(sample := cells.sample(column)) and holds_numbers(sample).sum() < len(sample) / 2:
+        raise InputError(f"Regression needs numbers, but column {column.name!r} holds {sample[0][:40]!r}.")
+    return amounts.as_numbers(column, conventions).fill_nan(None)
+
+
+def require_classes(column: pl.Series) -> None:
+    """That a column without blanks repeats its values as classes do."""
+    names = cells.as_text(column).unique(maintain_order=True)
+    count = len(names) if len(names) > 10 * MAX_CLASSES else label_keys(names).n_unique()
+    numeric = holds_numbers(first := names.head(1000)).sum() > 0.9 * len(first)
+    fractions = numeric and names.str.contains(r"[.,]\d*[1-9]").any()
+    if count > min(MAX_CLASSES, max(20, len(column) / (10 if fractions else 2))):
+        limit = f", and the limit is {MAX_CLASSES:,} classes" if count > MAX_CLASSES else ""
+        mend = "To predict a number, add --learner regression." if numeric else "Is it the right column?"
+        raise InputError(
+            f"Column {column.name!r} has {count:,} values in {len(column):,} rows{limit}. {mend}"
+        )
