@@ -18,7 +18,7 @@ TIME = "time"
 
 _DIGITS = r"[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?"
 _GROUPED = r"^(\d*|[1-9]\d{0,2}([G'’ ]\d{2,3})*[G'’ ]\d{3})(D\d*)?([eE][-+]?\d+)?$"
-_SURELY_DECIMAL = r"^[-+]?([0-9]*\.([0-9]{1,2}|[0-9]{4,})|(0|[0-9]{4,})\.[0-9]+)$"
+SURELY_DECIMAL = re.compile(r"^[-+]?([0-9]*\.([0-9]{1,2}|[0-9]{4,})|(0|[0-9]{4,})\.[0-9]+)$")
 _CELLS_LOOKED_AT = 10_000
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
@@ -103,7 +103,7 @@ def mark_in(columns: Sequence[pl.Series]) -> str | None:
     texts = pl.concat([pl.Series(dtype=pl.String), *tops])
     if texts.str.contains(r"\d,\d|\.\d{3}\.").any():
         return cells.shown_by(parse(texts).readings)
-    return "point" if texts.str.contains(_SURELY_DECIMAL).any() else None
+    return "point" if texts.str.contains(SURELY_DECIMAL.pattern).any() else None
 
 
 def notation_of(column: pl.Series, conventions: Conventions) -> Notation:
@@ -114,7 +114,7 @@ def notation_of(column: pl.Series, conventions: Conventions) -> Notation:
     if plain(column) is None:
         found = parse(column.unique())
         return Notation(cells.shown_by(found.readings) or fallback, found.usual_units())
-    if column.str.contains(_SURELY_DECIMAL).any():
+    if column.str.contains(SURELY_DECIMAL.pattern).any():
         return Notation("point")
     # A program that writes 2.400 would write 450.000.
     is_grouped = column.str.contains(r"\.\d\d0$").any() and column.str.contains(r"^\d{3}$").any()

@@ -44,6 +44,8 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Cells as a file would hold them: the float 3.0 is "3"."""
+    if column.dtype == pl.String:
+        return column
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
@@ -54,10 +56,9 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def each(column: pl.Series, function: Callable[[str], Any], dtype: Any) -> pl.Series:
     """`function` of each cell's text, which is "" if it is null. A long column pays once for each value."""
-    texts = as_text(column).fill_null("")
-    if len(texts) <= _FEW_ROWS:
-        return pl.Series(column.name, [*map(function, texts.to_list())], dtype)
-    distinct = texts.unique()
+    if len(texts := as_text(column)) <= _FEW_ROWS:
+        return pl.Series(column.name, [function(text or "") for text in texts.to_list()], dtype)
+    distinct = (texts := texts.fill_null("")).unique()
     return texts.replace_strict(distinct, pl.Series([*map(function, distinct.to_list())], dtype=dtype))
 
 
@@ -67,8 +68,11 @@ def as_keys(column: pl.Series) -> pl.Series:
 
 def as_groups(column: pl.Series) -> Array:
     """A number for each cell, shared by equal ones. A blank cell is a group of its own."""
-    texts = as_text(column).fill_null("").str.strip_chars().str.to_lowercase()
-    return np.where(texts == "", -1 - np.arange(len(texts)), texts.rank("dense").cast(pl.Int64))
+    if not column.dtype.is_integer():
+        column = as_text(column).str.strip_chars().str.to_lowercase().replace("", None)
+    return np.where(
+        column.is_null(), -1 - np.arange(len(column)), column.rank("dense").fill_null(0).cast(pl.Int64)
+    )
 
 
 def shown_by(readings: Readings) -> str | None:

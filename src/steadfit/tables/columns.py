@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import numpy as np
 import polars as pl
 from scipy import sparse as sp
 
@@ -19,12 +17,13 @@ from steadfit.tables import amounts, cells, dates
 from steadfit.tables.amounts import Notation
 from steadfit.tables.cells import Conventions
 from steadfit.tables.features import UNKNOWN
-from steadfit.tables.spellings import MISSING, Evidence, Lookup, alike, are_distinct, key, loose_key
+from steadfit.tables.spellings import MISSING, Evidence, Lookup, alike, are_distinct, as_float_shows, key
 from steadfit.tables.text import Vocabulary
 from steadfit.wording import listed
 
 _MOST_LEVELS = 20_000
 _FEW_LEVELS = 32
+_MISSING = set(MISSING)
 DATE_PARTS: dict[str, Callable[[Any], pl.Series]] = {
     "years since 2000": lambda moment: moment.epoch("s") / (365.25 * 86_400) - 30,
     "month": lambda moment: moment.month(),
@@ -136,29 +135,29 @@ class Category:
     def fit(cls, column: pl.Series, exact: bool, evidence: Evidence | None) -> Category:
         """Unless `exact`, spellings that differ only a little are one level until `evidence` parts them."""
         texts = cells.as_text(column).fill_null("")
-        counts = dict(texts.rename("text").value_counts(name="rows").iter_rows())
-        groups = alike(counts, lambda text: "" if (folded := key(text)) in MISSING else folded)
-        if exact or are_distinct(groups.values(), lambda text: (texts == text).to_numpy(), evidence):
-            groups = alike(counts, str.strip)
-        rows = Counter({level: sum(map(counts.__getitem__, groups[level])) for level in sorted(groups)})
-        repeated = sum(count > 1 for count in rows.values())
-        kept = dict(
-            rows.most_common(len(rows) if len(rows) <= _FEW_LEVELS else np.clip(repeated, 1, _MOST_LEVELS))
+        counts = texts.rename("text").value_counts(name="rows")
+        blank = int(counts.filter(cells.is_missing(counts["text"]))["rows"].sum())
+        counts = counts.with_columns(level=cells.each(counts["text"], _level, pl.String))
+        shared = dict(counts.filter(pl.col("level").is_duplicated()).select("text", "rows").iter_rows())
+        if exact or are_distinct(
+            alike(shared, _level).values(), lambda text: (texts == text).to_numpy(), evidence
+        ):
+            counts = counts.with_columns(level=pl.col("text").str.strip_chars())
+        kept = (
+            counts.group_by("level")
+            .agg("text", pl.sum("rows"))
+            .sort("rows", "level", descending=[True, False])
         )
-        spellings = sorted(text for level in kept if groups[level] != [level] for text in groups[level])
-        filled = len(texts) - rows[""]
-        return cls(
-            column.name,
-            list(kept),
-            spellings,
-            list(MISSING),
-            (len(texts) - sum(kept.values())) / max(filled, 1),
-        )
+        if len(kept) > _FEW_LEVELS:
+            kept = kept.head(min(max(int((kept["rows"] > 1).sum()), 1), _MOST_LEVELS))
+        spellings = sorted(text for level, own, _ in kept.iter_rows() if own != [level] for text in own)
+        rare = (len(texts) - int(kept["rows"].sum())) / max(len(texts) - blank, 1)
+        return cls(column.name, kept["level"].to_list(), spellings, list(MISSING), rare)
 
     def code(self, text: str) -> int:
         place = self._lookup(text)
-        if place is None and key(text) in self.missing:
-            place = self._lookup("")
+        if place is None and self._blank is not None and key(text) in self.missing:
+            return self._blank
         return UNKNOWN if place is None else place
 
     def codes(self, column: pl.Series) -> Array:
@@ -182,8 +181,16 @@ class Category:
         return [group for group in groups.values() if len(group) > 1]
 
     @cached_property
+    def _blank(self) -> int | None:
+        return self._lookup("")
+
+    @cached_property
     def _lookup(self) -> Lookup:
-        return Lookup(self.levels, str.strip, key, loose_key)
+        return Lookup(self.levels, str.strip, key, as_float_shows)
+
+
+def _level(text: str) -> str:
+    return "" if (folded := key(text)) in _MISSING else folded
 
 
 @dataclass(frozen=True)

@@ -42,17 +42,17 @@ def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
 
 def plainly_typed(column: pl.Series) -> pl.Series:
     """An extension type as what it stores, bytes as text if they are any, and moments by the local clock."""
-    if isinstance(column.dtype, pl.BaseExtension):
-        column = column.ext.storage()
-    if column.dtype == pl.Binary:
+    if isinstance(dtype := column.dtype, pl.BaseExtension):
+        return plainly_typed(column.ext.storage())
+    if isinstance(dtype, pl.Binary):
         with suppress(pl.exceptions.PolarsError):
             return column.cast(pl.String)
-    if not isinstance(column.dtype, pl.Datetime) or not column.dtype.time_zone:
+    if not isinstance(dtype, pl.Datetime) or not dtype.time_zone:
         return column
-    if not (offset := _OFFSET.fullmatch(column.dtype.time_zone)):
+    if not (offset := _OFFSET.fullmatch(dtype.time_zone)):
         return column.dt.replace_time_zone(None)
     shift = datetime.timedelta(hours=int(offset[1]), minutes=int(offset[1][0] + offset[2]))
-    return column.to_physical().cast(pl.Datetime(column.dtype.time_unit)) + shift
+    return column.to_physical().cast(pl.Datetime(dtype.time_unit)) + shift
 
 
 def from_objects(values: Sequence[Any]) -> pl.Series:

@@ -20,6 +20,10 @@ _MOSTLY = 0.9
 
 def kind_of(column: pl.Series) -> Kind:
     """A column of numbers is told by its name alone, and in the same way whether they are typed or text."""
+    name = column.name
+    if column.dtype.is_numeric() and not (names.is_id(name) or names.is_key(name) or names.is_date(name)):
+        largest = column.max()
+        return "empty" if largest is None or largest != largest else "number"
     filled = column.drop_nulls().drop_nans() if column.dtype.is_float() else column.drop_nulls()
     if filled.is_empty():
         return "empty"
@@ -27,16 +31,16 @@ def kind_of(column: pl.Series) -> Kind:
         return "vector" if _holds_vectors(filled) else "nested"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
-    if names.is_date(column.name) and _are_days(cells.sample(filled)):
+    if names.is_date(name) and _are_days(cells.sample(filled)):
         return "date"
     if _has_fractions(filled):
         return "number"
-    if names.is_id(column.name):
+    if names.is_id(name):
         return "id" if filled.n_unique() > len(filled) / 2 else "category"
     if column.dtype in (pl.Categorical, pl.Enum):
         return "category"
     kind = _kind_of_strings(filled) if column.dtype == pl.String else "number"
-    return "id" if kind == "number" and names.is_key(column.name) and _all_differ(filled) else kind
+    return "id" if kind == "number" and names.is_key(name) and _all_differ(filled) else kind
 
 
 def _has_fractions(filled: pl.Series) -> bool:

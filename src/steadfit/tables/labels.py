@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.tables.spellings import Evidence, Lookup, alike, are_distinct, key, loose_key
+from steadfit.tables.spellings import Evidence, Lookup, alike, are_distinct, as_float_shows, key
 from steadfit.wording import listed
 
 _LIST_OF_ONE = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)"|(\d*))\s*]""")
@@ -52,7 +52,7 @@ def label_key(text: str) -> str:
 
 
 def label_lookup(texts: list[str]) -> Lookup:
-    return Lookup(texts, str, str.strip, label_key, loose_key)
+    return Lookup(texts, str, str.strip, label_key, as_float_shows)
 
 
 def one_label(value: Any) -> Any:

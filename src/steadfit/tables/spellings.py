@@ -26,25 +26,28 @@ _STANDARD_ERRORS = 5  # chance gets this far once in a million columns
 
 def key(text: str) -> str:
     """`text` without the case, outer spaces and zeros that typing or a spreadsheet changes."""
-    text = unicodedata.normalize("NFKC", text).strip().lower()
-    number = _WHOLE_NUMBER.fullmatch(text)
+    text = (text if text.isascii() else unicodedata.normalize("NFKC", text)).strip().lower()
+    number = not text[:1].isalpha() and _WHOLE_NUMBER.fullmatch(text)
     return (number[1] or "") + number[2] if number else text
 
 
-def loose_key(text: str) -> str:
-    """`key`, also without the last zeros of 1.50, which a column of floats has lost."""
-    return _LAST_ZEROS.sub(r"\1", key(text))
+def as_float_shows(text: str) -> str:
+    """Without the last zero of 1.50."""
+    return _LAST_ZEROS.sub(r"\1", text) if "." in text else text
 
 
 class Lookup:
-    """Finds a spelling among `names`, under the first of `folds` that leaves just one name like it."""
+    """Finds a spelling among `names`, applying `folds` in turn until just one name is like it."""
 
     def __init__(self, names: Sequence[str], *folds: Fold) -> None:
-        self._tables = [(fold, _unambiguous([fold(name) for name in names])) for fold in folds]
+        self._tables = []
+        for fold in folds:
+            names = [*map(fold, names)]
+            self._tables.append((fold, _unambiguous(names)))
 
     def __call__(self, text: str) -> int | None:
         for fold, table in self._tables:
-            if (place := table.get(fold(text))) is not None:
+            if (place := table.get(text := fold(text))) is not None:
                 return place
         return None
 
@@ -52,8 +55,11 @@ class Lookup:
 def alike(counts: Mapping[str, int], fold: Fold) -> dict[str, list[str]]:
     """The spellings that `fold` makes one, the commonest first."""
     groups = defaultdict(list)
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+    for text in counts:
         groups[fold(text)].append(text)
+    for group in groups.values():
+        if len(group) > 1:
+            group.sort(key=lambda text: (-counts[text], text))
     return dict(groups)
 
 
@@ -65,7 +71,7 @@ def are_distinct(
     They do if they are codes of two lengths, since nothing turns 042 into 0042, or if their rows differ in
     `evidence()`, a matrix of what else is known about each row.
     """
-    rivals = [group for group in groups if len(set(map(str.strip, group))) > 1]
+    rivals = [group for group in groups if len(group) > 1 and len(set(map(str.strip, group))) > 1]
     if any(len({text for text in map(str.strip, group) if _PADDED.fullmatch(text)}) > 1 for group in rivals):
         return True
     pairs = [(first, next(t for t in rest if t.strip() != first.strip())) for first, *rest in rivals[:20]]

@@ -101,21 +101,21 @@ class _Block:
             for place in count(start):
                 if place == len(self.lines):
                     self.lines += next(self.following, [])
-                if place == len(self.lines):
-                    return
+                    if place == len(self.lines):
+                        return
                 yield self.lines[place] + "\n"
 
         return csv.reader(feed(), delimiter=self.separator, skipinitialspace=True, **dialect)
 
     def _fits(self, cells: list[str], start: int, end: int, width: int) -> bool:
         """A quote in unquoted text would swallow lines that are each a whole row."""
-        are_rows = end > start + 1 and {line.count(self.separator) for line in self.lines[start:end]} == {
-            width - 1
-        }
-        if are_rows and self.separator != "\t" and width > 1 and end > start + 3:
+        is_tabs = self.separator == "\t"
+        are_rows = end - start > (1 if is_tabs else 3) and width > 1
+        are_rows = are_rows and all(line.count(self.separator) == width - 1 for line in self.lines[start:end])
+        if are_rows and not is_tabs:
             where = f"lines {self.done + start + 1} to {self.done + end} of {self.source.name}"
             warnings.warn(f"Quotes make one row of {where}, though each looks like a row.", stacklevel=2)
-        return len(cells) == width and not (are_rows and self.separator == "\t")
+        return len(cells) == width and not (are_rows and is_tabs)
 
     def _reread(self, start: int, width: int) -> tuple[int, list[str]]:
         """With backslashes as escapes; with no quoting, as tab-separated text often has; or as it is."""

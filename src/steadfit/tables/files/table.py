@@ -4,7 +4,8 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
+from typing import Any
 
 import polars as pl
 
@@ -60,19 +61,17 @@ class Table:
         return batches
 
     def whole(self, verbatim: Collection[str] = ()) -> pl.DataFrame:
-        """All rows. To save memory, fractions outside the `verbatim` columns are parsed as they come."""
-        batches = self.batches()
-        done = [next(batches)]
-        plain: list[str] = []
-        for batch in filter(len, batches):
-            if len(done) == 1:
-                texts = done[0].select(
-                    pl.selectors.string() - pl.selectors.by_name(verbatim, require_all=False)
-                )
-                plain = [text.name for text in texts if self._is_plain(text)]
-                done = [_parsed(done[0], plain)]
-            done.append(_parsed(batch, plain))
-        if not any(map(len, done)):
+        """All rows. To save memory, plain numbers outside the `verbatim` columns are parsed as they come."""
+        # Under a decimal comma, a column of whole numbers must stay text to learn that mark.
+        keeps_text = self.conventions.suggested_decimal == "comma"
+        first_cells = self.first.head(20).select(pl.selectors.string().cast(pl.Float64, strict=False).count())
+        names = [
+            column.name
+            for column in first_cells
+            if column[0] and column.name not in verbatim and not keeps_text
+        ]
+        done = [_parsed(batch, names) for batch in self.batches() if len(batch)]
+        if not done:
             raise InputError(f"{self.source.name} has a header but no rows.")
         return pl.concat(done, how="diagonal_relaxed", rechunk=False).drop(LINE)
 
@@ -86,10 +85,6 @@ class Table:
             done += len(batch)
         frame = pl.DataFrame(list(chain(*found)), infer_schema_length=None, strict=False)
         return wanted.join(frame, LINE, maintain_order="left").drop(LINE)
-
-    def _is_plain(self, texts: pl.Series) -> bool:
-        """Whether its floats would say all that its text does."""
-        return amounts.plain(texts) is not None and amounts.notation_of(texts, UNSTATED).decimal == "point"
 
     def _read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         for part in self.source.parts():
@@ -144,10 +139,22 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
 
 
 def _parsed(batch: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """A column with any other cell stays text, and joining the batches then makes text of all of it."""
-    texts = [column for column in batch.select(pl.selectors.by_name(names)) if column.dtype == pl.String]
-    numbers = [column for column in parallel_map(amounts.plain, texts) if column is not None]
-    return batch.with_columns(numbers).rechunk()  # else joining the batches would copy them all
+    """Only where nothing is lost. If another batch keeps a column as text, joining makes text of it all."""
+    texts = batch.select(pl.selectors.by_name(names) & pl.selectors.string())
+    tops = texts.head(1000).select(pl.all().str.contains(amounts.SURELY_DECIMAL.pattern).any())
+    types: dict[Any, Any] = {column.name: pl.Float64 if column[0] else pl.Int64 for column in tops}
+    numbers = texts.cast(types, strict=False)
+
+    def is_faithful(text: pl.Series, parsed: pl.Series) -> bool:
+        if parsed.dtype == pl.Int64:
+            return parsed.cast(pl.String).equals(text.replace("", None) if parsed.has_nulls() else text)
+        return not parsed.has_nulls() or cells.is_missing(text.filter(parsed.is_null())).all()
+
+    faithful = parallel_map(lambda pair: is_faithful(*pair), zip(texts, numbers, strict=True))
+    # Without rechunking, joining the batches would copy them all.
+    return pl.DataFrame(
+        batch.to_dict() | {column.name: column for column in compress(numbers, faithful)}
+    ).rechunk()
 
 
 def _without_filler(batch: pl.DataFrame, keep_empty: bool, skipped: Counter[str]) -> pl.DataFrame:

@@ -27,9 +27,13 @@ def class_labels(column: pl.Series, evidence: Evidence | None, exact: bool) -> S
         return Spelled(column.to_numpy())
     exact = exact or column.dtype in (pl.Categorical, pl.Enum)
     spelled = spell_labels(cells.as_text(column).to_numpy(), evidence, exact)
-    names = pl.Series(spelled.y, dtype=pl.String).str.strip_chars()
-    integers = names.cast(pl.Int64, strict=False)
-    return replace(spelled, y=(integers if integers.cast(pl.String).equals(names) else names).to_numpy())
+    names = pl.Series(list(set(spelled.y)), dtype=pl.String)
+    classes = names.str.strip_chars()
+    integers = classes.cast(pl.Int64, strict=False)
+    classes = integers if integers.cast(pl.String).equals(classes) else classes
+    if classes.equals(names, check_dtypes=True):
+        return spelled
+    return replace(spelled, y=pl.Series(spelled.y, dtype=pl.String).replace_strict(names, classes).to_numpy())
 
 
 def class_codes_of(classes: Array, column: pl.Series) -> Array:
