@@ -358,7 +358,9 @@ def test_quotes_that_swallow_rows_of_a_csv_are_pointed_out(opened):
 @pytest.mark.parametrize("text", ["España,90", "France,£5", "Tromsø,½", "café,€5"])
 def test_short_windows_text_is_read_and_the_guess_is_told(opened, text):
     with pytest.warns(UserWarning, match="Windows-1252"):
-        assert Table(opened(f"a,b\n{text}\n".encode("cp1252")), []).whole().row(0) == tuple(text.split(","))
+        assert Table(opened(f"a,b\n{text}\n".encode("cp1252")), []).whole(["b"]).row(0) == tuple(
+            text.split(",")
+        )
 
 
 def test_a_csv_may_start_as_another_format_does(read):

@@ -64,7 +64,9 @@ class Table:
         """All rows. To save memory, plain numbers outside the `verbatim` columns are parsed as they come."""
         # Under a decimal comma, a column of whole numbers must stay text to learn that mark.
         keeps_text = self.conventions.suggested_decimal == "comma"
-        first_cells = self.first.head(20).select(pl.selectors.string().cast(pl.Float64, strict=False).count())
+        first_cells = self.first.head(20).select(
+            (pl.selectors.string() | pl.selectors.numeric()).cast(pl.Float64, strict=False).count()
+        )
         names = [
             column.name
             for column in first_cells
