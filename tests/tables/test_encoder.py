@@ -95,7 +95,7 @@ def test_columns_are_typed_by_what_they_hold(name, values, kind):
     ],
 )
 def test_numbers_are_read_as_people_write_them(cells, numbers):
-    assert as_numbers(pl.Series(cells)).to_list() == numbers
+    assert as_numbers(pl.Series("count", cells)).to_list() == numbers
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def new_rows(
     label, id_ = label and table.find(label), table.find(id_) if id_ else usual_id(model, table)
     encoder = model.encoder_ or Encoder.of_numbers(names or _unnamed(model, table, [label, id_]))
     for batch in table.batches():
-        rows = _with_absent_keys(batch, encoder.used, source) if source.format == "json" else batch
+        rows = batch.drop(LINE) if batch.width > 1 else batch
+        rows = _with_absent_keys(rows, encoder.used, source) if source.format == "json" else rows
         features = encoder.transform(rows, table.conventions)
         labels, ids = (batch[name] if name else None for name in (label, id_))
         yield features if model.encoder_ else Features.of(features.numbers), labels, ids

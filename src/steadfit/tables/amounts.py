@@ -50,7 +50,7 @@ class Amounts(NamedTuple):
 
     def usual_units(self) -> tuple[str, ...]:
         """Any signs, and a word that most of the numbers have."""
-        counts = self.units.filter(self.readable).value_counts()
+        counts = self.units.filter(self.readable).rename("unit").value_counts()
         half = self.readable.sum() / 2
         return tuple(
             sorted(unit for unit, rows in counts.iter_rows() if unit and (rows > half or _is_sign(unit)))

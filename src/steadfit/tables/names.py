@@ -18,7 +18,7 @@ _KEY = re.compile(
 )
 _DATE = re.compile(
     r"^(date|datum|fecha|timestamp)( |$)|(^| )(date|datum|timestamp|datetime|dob|birthday|birthdate|created|"
-    r"updated|modified|joined)$|ed (at|on)$"
+    r"updated|modified|joined|day|when|due|deadline)$|ed (at|on)$"
 )
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 # Each labelling tool's columns. The first two tell that the table is its export.

@@ -171,6 +171,11 @@ def _without_filler(batch: pl.DataFrame, keep_empty: bool, skipped: Counter[str]
     # Where every row must be answered, a cell or two that spell their column's name make no header.
     named = suspects.select(pl.sum_horizontal(pl.selectors.by_name(names) != "")).to_series()
     repeats, empty = named > keep_empty * len(names) / 2, (named == 0) & (not keep_empty)
+    if keep_empty and len(lines := suspects[LINE].filter(named == 0)):
+        others = f", like {len(lines) - 1:,} more," * (len(lines) > 1)
+        warnings.warn(
+            f"Line {lines[0]}{others} has only empty cells, and is predicted all the same.", stacklevel=2
+        )
     skipped.update({REPEATS: int(repeats.sum()), EMPTY: int(empty.sum())})
     return batch.join(suspects.filter(repeats | empty), LINE, how="anti", maintain_order="left")
 
