@@ -40,10 +40,11 @@ def test_json_may_lack_a_key_but_not_all_of_them(run, pets, tmp_path):
     assert "are missing" in run("predict model new.jsonl", fails=True).err
 
 
-def test_the_model_remembers_the_encoding(run, pets, tmp_path):
+@pytest.mark.parametrize("trained_on", ["cp1251", "utf-8"])
+def test_the_model_knows_which_encoding_to_expect(run, pets, tmp_path, trained_on):
     table = pets.select(city=pl.col("truth").replace({"cat": "Омск", "dog": "Тула"}), pet="truth")
-    (tmp_path / "old.csv").write_bytes(table.write_csv().encode("cp1251"))
-    run("fit old.csv --label pet --encoding cp1251 -o model")
+    (tmp_path / "old.csv").write_bytes(table.write_csv().encode(trained_on))
+    run(f"fit old.csv --label pet --encoding {trained_on} -o model")
     for encoding in ("cp1251", "utf-8"):
         (tmp_path / "new.csv").write_bytes("city\nТула\nОмск\n".encode(encoding))
         outcome = run("predict model new.csv")

@@ -5,6 +5,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xarray as xr
 from scipy import sparse as sp
@@ -57,7 +58,13 @@ def test_the_summary_tells_what_was_left_out_merged_and_assumed(tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "by_features", "n_classes"),
-    [(["a", "A"], True, 2), (["y", "Y"], False, 1), (["042", "0042"], False, 2), (["yes", "Yes"], True, 1)],
+    [
+        (["a", "A"], True, 2),
+        (["y", "Y"], False, 1),
+        (["042", "0042"], False, 2),
+        (["yes", "Yes"], True, 1),
+        (["IIa", "IIA"], True, 2),
+    ],
 )
 def test_classes_stay_apart_where_the_data_show_two_things(names, by_features, n_classes):
     y = np.array(names, object)[TRUTH if by_features else RNG.integers(0, 2, N)]
@@ -79,7 +86,8 @@ def test_levels_stay_apart_where_the_label_tells_them_apart(names):
 
 @pytest.mark.parametrize("wrap", [list, pd.Series, pl.Series])
 def test_a_list_of_one_label_is_that_label_and_an_empty_one_is_a_blank(wrap):
-    model = RobustClassifier().fit(FRAME, wrap([[word] if row % 8 else [] for row, word in enumerate(WORDS)]))
+    table = FRAME.assign(grade=["a", "A"] * (N // 2))
+    model = RobustClassifier().fit(table, wrap([[word] if row % 8 else [] for row, word in enumerate(WORDS)]))
     assert (model.classes_.tolist(), model.summary().rows) == (["ham", "spam"], 350)
 
 
@@ -137,6 +145,13 @@ def test_a_series_beside_a_dask_frame_is_matched_by_its_index(learner):
     assert model.score(X, shuffled["y"]) > 0.98
     with pytest.raises(InputError, match="index"):
         model.score(X, shuffled["y"].set_axis(shuffled.index + 1))
+
+
+def test_a_dask_series_beside_a_pandas_frame_is_matched_by_its_index():
+    shuffled = FRAME.assign(y=WORDS).sample(frac=1, random_state=0)
+    X, y = shuffled.drop(columns="y"), dd.from_pandas(shuffled["y"], 3)
+    model = LinearClassifier().fit(X, y)
+    assert model.score(X, y) == model.score(pa.RecordBatch.from_pandas(FRAME.iloc[:, ::-1]), WORDS) > 0.98
 
 
 def test_score_takes_dask():

@@ -69,6 +69,9 @@ WORDS = ["good", "bad", "very", "café", "привет", "film", "not", "plot"]
         ("price", [Decimal(row) for row in range(N)], "number"),
         ("order_date", 45_000 + RNG.integers(0, 900, N), "date"),
         ("created_at", 1_700_000_000_000 + 977_000 * np.arange(N), "date"),
+        ("revenue_to_date", 45_000 + RNG.integers(0, 900, N), "number"),
+        ("x", RNG.choice(["< 1 year", "10+ years", *(f"{n} years" for n in range(1, 20))], N), "category"),
+        ("x", [[1.0, 2.0], []] * N, "vector"),
         ("salary", 45_000 + RNG.integers(0, 900, N), "number"),
     ],
 )
@@ -111,7 +114,7 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
             "2024/1/31",
         ],
         *["Wed, 31st January 2024", "31JAN2024", "31-Jan-24", "31. Januar 2024", "31 de enero de 2024"],
-        *["2024年1月31日", "31. 1. 2024"],
+        *["2024年1月31日", "31. 1. 2024", "Wednesday, 31/01/2024"],
     ],
 )
 @pytest.mark.parametrize(

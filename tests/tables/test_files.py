@@ -21,6 +21,7 @@ from python_calamine import CalamineWorkbook
 
 from steadfit.atomic import replacing
 from steadfit.errors import InputError
+from steadfit.tables.amounts import Notation, as_numbers
 from steadfit.tables.files import source as source_module
 from steadfit.tables.files.dataset import read_dataset
 from steadfit.tables.files.libsvm import read_whole_libsvm
@@ -417,3 +418,21 @@ def test_a_folder_of_parquet_parts_keeps_its_columns_and_types(tmp_path):
         assert data.y.tolist() == ["cat", "dog"]
         assert data.features.encoder.categories[0].levels == ["north", "são paulo"]
         assert data.features.numbers[0, -3:].tolist() == [5.5, 1, 0]
+
+
+def test_json_values_do_not_depend_on_their_neighbours(opened):
+    table = Table(opened('{"x": 2.125, "flag": true}\n{"X": "", "flag": 0}\n{"X": 5}'), [])
+    assert as_numbers(table.first["x"], notation=Notation("comma")).to_list() == [2.125, None, 5]
+    assert as_numbers(table.first["flag"]).to_list() == [1, 0, None]
+
+
+def test_only_numbers_tell_the_decimal_mark(read):
+    rows = "".join(f'"{997 * row:,}",192.168.100.{100 + row},{row % 2}\n' for row in range(1, 50))
+    assert read("x,ip,label\n" + rows).features.numbers[1, 0] == 1994
+
+
+def test_a_sheet_ends_before_its_totals_and_notes_and_its_twin_is_named(read):
+    rows = [HEADER, *ROWS, ["Total", 1e6], [], ["Source: the archive"]]
+    with pytest.warns(UserWarning) as heard:
+        assert read(workbook(rows, rows)).n_rows == len(ROWS)
+    assert any("not 'Sheet2'" in str(each.message) for each in heard)

@@ -43,7 +43,7 @@ class Reading:
         from steadfit.tables.files.source import Source
 
         encoder = getattr(model, "encoder_", None)
-        return Source(path, self.encoding, encoder.encoding if encoder else None)
+        return Source(path, self.encoding, encoder.expected_encoding if encoder else None)
 
     @property
     def conventions(self) -> "Conventions":

@@ -16,6 +16,8 @@ def in_memory(X: Any) -> Any:
         return X
     if hasattr(X, "to_pandas") and hasattr(X, "dims"):
         return X.to_pandas()
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and type(X).__module__.startswith("pyarrow"):
+        return X if is_frame(X) else nw.from_arrow(X, backend="pyarrow").to_native()
     return X.compute() if is_dask(X) else X.collect() if nw.dependencies.is_polars_lazyframe(X) else X
 
 

@@ -14,7 +14,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.inputs import require_finite, sample_weights
-from steadfit.estimators.on_dask import beside, cluster, is_dask
+from steadfit.estimators.on_dask import beside, cluster, computed, is_dask
 from steadfit.estimators.scored import generator
 from steadfit.estimators.targets import is_categorical
 from steadfit.matrix import Nystroem, Polynomial, as_matrix
@@ -113,12 +113,12 @@ class LinearModel(Estimator):
         posed = (
             self._problems(self._cluster_batches(X, y, sample_weight), loss)
             if is_dask(X)
-            else self._pose_locally(X, y, sample_weight, loss)
+            else self._pose_locally(loss, *computed(X, y, sample_weight))
         )
         require_laws(penalty, posed.problems[0].n_columns * posed.problems[0].outputs)
         return posed
 
-    def _pose_locally(self, X: Any, y: Any, sample_weight: Any, loss: Loss) -> Posed:
+    def _pose_locally(self, loss: Loss, X: Any, y: Any, sample_weight: Any) -> Posed:
         X = self._training_matrix(X, y, sample_weight)
         targets = self._learn_targets(y, n := X.shape[0], X)
         batches = local_batches(

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 
 from steadfit.arrays import Array
 from steadfit.estimators.linear import LinearModel, Posed
-from steadfit.estimators.on_dask import beside, computed, lazy_on_dask
+from steadfit.estimators.on_dask import lazy_on_dask, predicted_beside
 from steadfit.estimators.targets import regression_target
 from steadfit.objective import Huber, Loss, Penalty, residual_loss
 from steadfit.solve import Problem, Solution
@@ -56,7 +56,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        predicted, y, sample_weight = computed(self.predict(X), *beside(X, y, sample_weight))
+        predicted, y, sample_weight = predicted_beside(self, X, y, sample_weight)
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def _loss(self) -> Loss:

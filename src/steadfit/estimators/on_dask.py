@@ -1,6 +1,6 @@
 """The estimators' door to `steadfit.cluster`, which is imported only when Dask data arrives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial, wraps
 from importlib import import_module
@@ -22,20 +22,7 @@ def beside(X: Any, *values: Any) -> list[Any]:
     """`values`, with each pandas Series in the row order of a Dask frame X, which may have been sorted."""
     if not (is_dask(X) and hasattr(X, "index") and any(map(nw.dependencies.is_pandas_series, values))):
         return list(values)
-    index = X.index.compute()
-
-    def ordered(series: Any) -> Any:
-        if len(series) != len(index) or series.index.equals(index):
-            return series
-        if index.is_unique and series.index.is_unique and index.isin(series.index).all():
-            return series.loc[index]
-        if (series.index == np.arange(len(series))).all():
-            return series
-        raise InputError(
-            "The index of a Series does not match that of the Dask frame X. Make it a column of the frame."
-        )
-
-    return [ordered(each) if nw.dependencies.is_pandas_series(each) else each for each in values]
+    return _by_index(X.index.compute(), values)
 
 
 def computed(X: Any, *values: Any) -> list[Any]:
@@ -44,7 +31,29 @@ def computed(X: Any, *values: Any) -> list[Any]:
         return [X, *values]
     import dask
 
-    return list(dask.compute(X, *beside(X, *values), traverse=False))
+    X, *found = dask.compute(X, *values, traverse=False)
+    return [X, *(_by_index(X.index, found) if nw.dependencies.is_pandas_dataframe(X) else found)]
+
+
+def _by_index(index: Any, values: Sequence[Any]) -> list[Any]:
+    def ordered(series: Any) -> Any:
+        if len(series) != len(index) or series.index.equals(index):
+            return series
+        if index.is_unique and series.index.is_unique and index.isin(series.index).all():
+            return series.loc[index]
+        if (series.index == np.arange(len(series))).all():
+            return series
+        raise InputError(
+            "The index of a Series does not match that of X. Make it a column of the same frame."
+        )
+
+    return [ordered(each) if nw.dependencies.is_pandas_series(each) else each for each in values]
+
+
+def predicted_beside(model: Any, X: Any, *values: Any) -> list[Any]:
+    """The model's predictions and `values`, in memory, though X need not fit there."""
+    X, *found = (X, *beside(X, *values)) if is_dask(X) else computed(X, *values)
+    return computed(model.predict(X), *found)
 
 
 def cluster() -> ModuleType:

@@ -12,7 +12,7 @@ from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.decisions import decide
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.on_dask import beside, computed, lazy_on_dask
+from steadfit.estimators.on_dask import lazy_on_dask, predicted_beside
 from steadfit.estimators.targets import class_codes, places_among, require_one_each, spelled_aloud
 from steadfit.noise.labels import BLANK
 from steadfit.objective.softmax import class_probabilities
@@ -46,7 +46,7 @@ class ScoredClassifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of labels that the predictions agree with. Blank labels are left out."""
-        rows = computed(self.predict(X), *beside(X, y, sample_weight))
+        rows = predicted_beside(self, X, y, sample_weight)
         return agreement(self.classes_, *rows)
 
     def _scores(self, X: Any) -> Array:

@@ -73,7 +73,7 @@ def parse(texts: pl.Series) -> Amounts:
     for name, (mark, group) in _MARKS.items():
         valid = digits.str.contains(_GROUPED.replace("G", group).replace("D", re.escape(mark)))
         if name == "comma":  # nobody writes a dollar and a half as $1,500
-            valid &= ~texts.str.contains(r"[$£]\d+,\d{3}\b")
+            valid &= ~texts.str.contains(r"(^|[^R])[$£¥₹] ?\d+,\d{3}\b")
         bare = digits.str.replace_many([group, " ", "'", "’", mark], ["", "", "", "", "."])
         readings[name] = bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None) * factors
     if (infinite := texts.str.contains("(?i)^[-+]?inf(inity)?$").fill_null(False)).any():
@@ -101,6 +101,7 @@ def mark_in(columns: Sequence[pl.Series]) -> str | None:
         column.head(1 + _CELLS_LOOKED_AT // len(columns)) for column in columns if column.dtype == pl.String
     ]
     texts = pl.concat([pl.Series(dtype=pl.String), *tops])
+    texts = texts.filter(~texts.str.contains(r"^\d+(\.\d+){3}$"))  # such as 192.168.100.200
     if texts.str.contains(r"\d,\d|\.\d{3}\.").any():
         return cells.shown_by(parse(texts).readings)
     return "point" if texts.str.contains(SURELY_DECIMAL.pattern).any() else None
@@ -108,17 +109,18 @@ def mark_in(columns: Sequence[pl.Series]) -> str | None:
 
 def notation_of(column: pl.Series, conventions: Conventions) -> Notation:
     """What the column itself shows comes first."""
-    fallback = conventions.decimal or conventions.suggested_decimal
-    if column.dtype != pl.String:
-        return Notation(None, (TIME,) * (column.dtype == pl.Time))
+    fallback = conventions.decimal or conventions.shown_decimal or conventions.suggested_decimal
+    if column.dtype != pl.String:  # a program that writes these out will use a point
+        return Notation("point" if fallback == "point" else None, (TIME,) * (column.dtype == pl.Time))
     if plain(column) is None:
         found = parse(column.unique())
-        return Notation(cells.shown_by(found.readings) or fallback, found.usual_units())
-    if column.str.contains(SURELY_DECIMAL.pattern).any():
-        return Notation("point")
-    # A program that writes 2.400 would write 450.000.
-    is_grouped = column.str.contains(r"\.\d\d0$").any() and column.str.contains(r"^\d{3}$").any()
-    return Notation("comma" if is_grouped and not conventions.decimal else fallback)
+        shown, units = cells.shown_by(found.readings), found.usual_units()
+    else:
+        shown, units = "point" if column.str.contains(SURELY_DECIMAL.pattern).any() else None, ()
+    if not shown and not fallback and column.str.contains(r"\.\d\d0\b").any():
+        # Whoever writes 2.400 for two and a bit would also write 450.000.
+        shown = "comma" if column.str.extract(r"^\D*(\d{3})\D*$").drop_nulls().n_unique() >= 3 else None
+    return Notation(shown or fallback, units)
 
 
 def as_numbers(
@@ -133,12 +135,13 @@ def as_numbers(
         return column.cast(pl.Int64) / 1e9
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         return _bare(column.cast(pl.Float64), notation.units)
-    texts, asked, shown = cells.as_text(column), conventions.decimal, conventions.suggested_decimal
+    texts, asked, shown = cells.as_text(column), conventions.decimal, conventions.shown_decimal
     if "comma" not in (asked or notation.decimal, shown) and (numbers := plain(texts)) is not None:
         return _bare(numbers, notation.units)
     found = parse(texts)
     readings = _in_units(texts, found, notation.units)
-    usual = "point" if cells.doubtful(texts, readings).str.contains(r"\d\.\d").any() else None
+    has_points = cells.doubtful(texts, readings).str.contains(r"\d\.\d").any()
+    usual = "point" if has_points or conventions.suggested_decimal == "point" else None
     numbers = cells.choose(texts, readings, "--decimal", asked, notation.decimal or usual, shown)
     cells.report_unread(texts, numbers, "numbers")
     has_unit = found.units.ne_missing("")
@@ -150,7 +153,7 @@ def _in_units(texts: pl.Series, found: Amounts, units: tuple[str, ...]) -> Readi
     if units and len(others := texts.filter(found.readable & ~fits)):
         raise InputError(
             f"Column {texts.name!r} is in {listed(units)}, but has {others[0][:40]!r}. "
-            "Convert it to one unit, or fit with --category for this column."
+            "Convert it to one unit, leave it out, or make it a category (in the command, --category)."
         )
     if not units and len(shares := texts.filter(fits & (found.units == "%"))):
         warnings.warn(
@@ -170,7 +173,7 @@ def _bare(numbers: pl.Series, units: tuple[str, ...]) -> pl.Series:
 
 def _meaning(shape: str) -> tuple[float | None, str | None]:
     """The factor and the unit, from what stands around the digits: (€#) gives -1 and €."""
-    if not (found := _AROUND.fullmatch(shape)):
+    if not (found := _AROUND.fullmatch(re.sub(r"(?<=[$£€]#)[mb]\b", lambda scale: scale[0].upper(), shape))):
         return None, None
     lead, trail = (_SIGNS.sub("", found[side]) for side in ("lead", "trail"))
     signs = re.sub("[−–]", "-", re.sub(r"[^-+−–()]", "", found["lead"] + found["trail"]))

@@ -8,7 +8,7 @@ _AFTER_HOURS = (
     rf"(?:{_HALF.format('half')})?|{_HALF.format('only_half')})"
 )
 # The clock is the local one, so a zone is passed over. Alone, 09:00-12:00 is a span and has none.
-_ZONE = r"\s?(?:Z|Uhr|[A-Z]{{3,4}}\b)?\s?(?:[{}]\d\d?(?::?\d\d)?)?(?:\s?[(\[].*[)\]])?"
+_ZONE = r"\s?(?:Z|Uhr|[A-Z][a-z]+/[\w/]+|[A-Z]{{3,4}}\b)?\s?(?:[{}]\d\d?(?::?\d\d)?)?(?:\s?[(\[].*[)\]])?"
 
 ALONE = rf"^(?:(?<days>\d+) days?,? )?(?<hours>\d+){_AFTER_HOURS}{_ZONE.format('+')}$"
 IN_A_DATE = rf"[T\s:_](?<hours>[01]?\d|2[0-4]){_AFTER_HOURS}{_ZONE.format('-+')}"

@@ -64,7 +64,7 @@ class Vector:
 
     @classmethod
     def fit(cls, column: pl.Series) -> Vector:
-        return cls(column.name, len(_as_lists(column.head(10_000)).drop_nulls()[0]))
+        return cls(column.name, len(_as_lists(column.drop_nulls().head(10_000)).drop_nulls()[0]))
 
     def settled_by(self, column: pl.Series, conventions: Conventions) -> Vector:
         return self
@@ -87,6 +87,8 @@ class Vector:
 
 def _as_lists(column: pl.Series) -> pl.Series:
     """Text such as "[0.1, 0.2]" is split, with or without its commas."""
+    if column.dtype == pl.List and (is_empty := column.list.len() == 0).any():
+        return column.to_frame().select(pl.when(~is_empty).then(column)).to_series()
     if column.dtype.is_nested():
         return column
     texts = cells.as_text(column).str.replace_all(r"np\.float\d+\(|\)", "").str.strip_chars("[]{} \n")

@@ -72,6 +72,7 @@ def _calendar(days: pl.Series) -> pl.DataFrame:
     bare = days.str.replace_all(r"^[\s,]+|([\s,.日일]|\bat\b)+$", "").str.replace_all(
         r"\s*[-/.年月년월]\s*", "-"
     )
+    bare = bare.str.replace(r"^\p{L}+[-, ]+(\d+-\d+-\d+)", "$1")  # a weekday
     bare, worded = bare.str.strip_chars(" ,-"), pl.Series([None], dtype=pl.Date)
     if (has_words := days.str.contains(_WITH_WORDS) & bare.str.contains(r"\p{L}{3}")).any():
         worded = cells.each(days.set(~has_words.fill_null(False), ""), _from_words, pl.Date)

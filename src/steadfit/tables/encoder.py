@@ -26,6 +26,7 @@ from steadfit.tables.text import Vocabulary
 from steadfit.wording import listed
 
 _REASONS = {"id": "an id", "nested": "nested values", "ignored": "as asked"}
+_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874)]
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,15 @@ class Encoder:
                 notes.append(f"In column {category.name!r}, {listed(sets[0])} are one level{others}.")
         return notes
 
+    @property
+    def expected_encoding(self) -> str | None:
+        """That of the training file, or else a code page that can write more of its letters than 1252 can."""
+        words = [word for own in self.categories for word in own.levels]
+        letters = "".join(words + [word for own in self.texts for word in own.vocabulary.words])
+        best = max(_CODE_PAGES, key=lambda page: len(letters.encode(page, "ignore")))
+        gains = len(letters.encode(best, "ignore")) - len(letters.encode(_CODE_PAGES[0], "ignore"))
+        return self.encoding or (best if gains > 0.002 * len(letters) else None)
+
     @cached_property
     def used(self) -> list[str]:
         return [column.name for column in self.columns if not isinstance(column, LeftOut)]
@@ -159,7 +169,7 @@ class Encoder:
 
     def _settled_by(self, table: pl.DataFrame, conventions: Conventions) -> Encoder:
         shown = amounts.mark_in([table[column.name] for column in self.numeric if isinstance(column, Number)])
-        conventions = replace(conventions, suggested_decimal=shown or conventions.suggested_decimal)
+        conventions = replace(conventions, shown_decimal=shown)
         settled = {column.name: column.settled_by(table[column.name], conventions) for column in self.numeric}
         return replace(self, columns=tuple(settled.get(column.name, column) for column in self.columns))
 
@@ -173,9 +183,8 @@ class Encoder:
             if (column := table[name]).dtype == pl.String:
                 texts[mark].append(column)
         shown = {mark: amounts.mark_in(columns) for mark, columns in texts.items()}
-        shown[None] = shown.get(None) or conventions.suggested_decimal
         contexts = {
-            mark: replace(conventions, suggested_decimal=shown.get(mark)) for mark in (None, "point", "comma")
+            mark: replace(conventions, shown_decimal=shown.get(mark)) for mark in (None, "point", "comma")
         }
         parts = [
             part

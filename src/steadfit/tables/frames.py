@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
@@ -60,6 +61,8 @@ def from_objects(values: Sequence[Any]) -> pl.Series:
     types = set(map(type, values)) - {type(None)}
     if types <= {str} or types in ({float}, {bool}):
         return pl.Series(values, dtype=None if types else pl.String)
+    if types == {int} and all(abs(value or 0) < 2**63 for value in values):
+        return pl.Series(values, dtype=pl.Int64)
     if all(issubclass(each, list | tuple | np.ndarray) for each in types):
         return pl.Series([None if value is None else list(value) for value in values], strict=False)
     return pl.Series([None if value is None else _text(value) for value in values], dtype=pl.String)
@@ -68,7 +71,7 @@ def from_objects(values: Sequence[Any]) -> pl.Series:
 def _text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if not isinstance(value, float):
+    if not isinstance(value, float | np.floating | Decimal):
         return str(value)
     text = str(value).removesuffix(".0")
     return text + "0" * (text[-4:-3] == "." and "e" not in text)  # 2.081 could pass for thousands

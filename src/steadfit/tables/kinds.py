@@ -10,11 +10,12 @@ from steadfit.tables.text import UNSPACED
 
 Kind: TypeAlias = Literal["number", "vector", "date", "category", "text", "id", "empty", "nested", "ignored"]
 
-_VECTOR = r"^[\[{]\s*((np\.float\d+\()?[-+.\deE]+\)?[,\s]*)+[\]}]$"
+_VECTOR = r"^[\[{]\s*((np\.float\d+\()?([-+.\deE]+|(?i:nan))\)?[,\s]*)+[\]}]$"
 _ADDRESS = r"^(\w+://|www\.|/|[\w.-]+\.[a-z]{2,}/|[^@\s]+@\w)"
 _MEDIA_FILE = r"(?i)\.(jpe?g|png|gif|bmp|tiff?|webp|wav|mp[34]|txt)$"
 # Below this many rows, cells that all differ are no surprise.
 _ENOUGH_ROWS = 30
+_FEW_VALUES = 32
 _MOSTLY = 0.9
 
 
@@ -59,7 +60,8 @@ def _are_days(sample: pl.Series) -> bool:
 def _holds_vectors(filled: pl.Series) -> bool:
     if not isinstance(filled.dtype, pl.List | pl.Array) or not filled.dtype.inner.is_numeric():
         return False
-    return len(filled[0]) > 0 and (filled.dtype == pl.Array or filled.list.len().n_unique() == 1)
+    lengths = {len(filled[0])} if filled.dtype == pl.Array else set(filled.list.len().unique())
+    return len(lengths - {0}) == 1
 
 
 def _kind_of_strings(filled: pl.Series) -> Kind:
@@ -106,7 +108,12 @@ def _mostly(test: Callable[[pl.Series], pl.Series], sample: pl.Series) -> bool:
     if not sample.str.head(60).str.contains(r"\d|(?i)^(true|false)$").any():
         return False
     distinct = sample.head(500).unique()
-    share = test(distinct).sum() / len(distinct)
+    share = (passed := test(distinct)).sum() / len(distinct)
+    if len(distinct) <= _FEW_VALUES < len(sample) / 2:
+        # Among a few values, one such as "10+ years" that many rows have is no stray cell.
+        others = distinct.filter(~passed & distinct.str.contains(r"\d")).to_list()
+        if sample.is_in(others).sum() > max(2, 0.02 * len(sample)):
+            return False
     return share >= _MOSTLY or (
         share > 0 and len(distinct) < 100 and test(sample).sum() >= 0.98 * len(sample)
     )

@@ -36,6 +36,7 @@ class Spelled:
     @property
     def notes(self) -> list[str]:
         notes = [f"The labels {listed(same)} count as one class." for same in self.merged[:10]]
+        notes += ["A categorical type, or --category, would keep them apart."] * bool(notes)
         notes += [f"The labels {listed(alike)} are kept apart as classes." for alike in self.apart[:3]]
         return [*notes, self.tags_note] if self.tags_note else notes
 
@@ -77,8 +78,8 @@ def spell_labels(labels: Array, evidence: Evidence | None = None, exact: bool = 
         counts[one_label(text)] += rows
     groups = alike({text: rows for text, rows in counts.items() if text.strip()}, label_key)
     similar = [group for group in groups.values() if len(set(map(str.strip, group))) > 1]
-    # Where words come in two cases, the column was typed carelessly. Only short codes can mean it.
-    are_codes = all(len(text := group[0].strip()) <= 2 or text.isdecimal() for group in similar)
+    # Where words come in two cases, the column was typed carelessly. Only codes can mean it.
+    are_codes = all(any(map(_is_code, group)) for group in similar)
     if exact or are_distinct(similar, lambda text: labels == text, evidence if are_codes else None):
         groups = alike({text: counts[text] for group in groups.values() for text in group}, str.strip)
     else:
@@ -91,12 +92,21 @@ def spell_labels(labels: Array, evidence: Evidence | None = None, exact: bool = 
 
 def as_evidence(y: Any) -> Array:
     """A target as columns of numbers: ranks, or a mark for each of its commonest values."""
-    y = np.asarray(y)
+    y = np.fromiter(y, object) if isinstance(y, list) else np.asarray(y)
     if y.ndim != 1:
         return y.reshape(len(y), -1) if y.dtype.kind in "biuf" else np.empty((len(y), 0))
-    texts = y.astype(str)
+    texts = np.array([*map(str, y.tolist())])
     marks = [texts == text for text, _ in Counter(texts.tolist()).most_common(_MOST_SIGNALS)]
     return np.column_stack([*marks, np.unique(y, return_inverse=True)[1]] if y.dtype.kind in "iuf" else marks)
+
+
+def _is_code(text: str) -> bool:
+    text = text.strip()
+    return (
+        len(text) <= 2
+        or text.isdecimal()
+        or (len(text) <= 6 and text not in (text.lower(), text.upper(), text.capitalize()))
+    )
 
 
 def _joined_tags(classes: list[str]) -> str | None:

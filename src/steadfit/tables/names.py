@@ -17,8 +17,8 @@ _KEY = re.compile(
     r"(^| )(no|nr|num|number|ref|reference|key|hash|serial|sku|code|ticket)$|^(#|[in]|pk|[pu]id|rownames)$"
 )
 _DATE = re.compile(
-    r"^(date|datum|fecha|timestamp)( |$)|(^| )(date|datum|timestamp|datetime|dob|birthday|birthdate|created|"
-    r"updated|modified|joined|day|when|due|deadline)$|ed (at|on)$"
+    r"^(date|datum|fecha|timestamp)( |$)|(^|(?<!to) )(date|datum|timestamp|datetime|dob|birthday|birthdate)$"
+    r"|^(created|updated|modified|joined|day|when|deadline)$|ed (at|on)$"
 )
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 # Each labelling tool's columns. The first two tell that the table is its export.

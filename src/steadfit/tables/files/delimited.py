@@ -110,8 +110,10 @@ class _Block:
     def _fits(self, cells: list[str], start: int, end: int, width: int) -> bool:
         """A quote in unquoted text would swallow lines that are each a whole row."""
         is_tabs = self.separator == "\t"
-        are_rows = end - start > (1 if is_tabs else 3) and width > 1
-        are_rows = are_rows and all(line.count(self.separator) == width - 1 for line in self.lines[start:end])
+        are_rows = end - start > (1 if is_tabs else 2 if width > 2 else 3) and width > 1
+        are_rows = are_rows and all(
+            line.count(self.separator) == width - 1 for line in self.lines[start:end] if line
+        )
         if are_rows and not is_tabs:
             where = f"lines {self.done + start + 1} to {self.done + end} of {self.source.name}"
             warnings.warn(f"Quotes make one row of {where}, though each looks like a row.", stacklevel=2)

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -13,8 +14,11 @@ import polars as pl
 from steadfit.errors import InputError
 from steadfit.tables.files.header import EMPTY, LINE
 from steadfit.tables.files.source import Source
+from steadfit.tables.frames import from_objects
 from steadfit.tables.limits import MAX_COLUMNS, MAX_JSON_DEPTH
+from steadfit.tables.names import folded
 
+_GROUPED = r"^-?[1-9]\d{0,2}\.\d{3}$"
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"|[^][{}"]+|"')
 
 
@@ -57,14 +61,30 @@ def _objects(lines: pl.DataFrame, source: Source) -> pl.DataFrame:
         lines["text"].str.contains("NaN|Infinity").arg_true()
     ):  # Python writes these; JSON has neither
         texts[place] = json.dumps(_decoded(texts[place], source, lines[LINE][place]))
-    try:
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
         frame = pl.read_ndjson(io.StringIO("\n".join(texts)), infer_schema_length=None)
-        return pl.DataFrame([*frame, lines[LINE]])
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        for line, text in lines.iter_rows():
-            _decoded(text, source, line)
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{source.name} must hold one JSON object a line, all alike ({reason}).") from None
+        # Among strings, polars makes text of the number 2.125, which could then pass for thousands.
+        is_exact = not any(
+            column.str.contains(_GROUPED).any() for column in frame.select(pl.selectors.string())
+        )
+        if is_exact and len(set(map(folded, frame.columns))) == frame.width:
+            return pl.DataFrame([*frame, lines[LINE]])
+    return pl.DataFrame([*_slowly(lines, source), lines[LINE]])
+
+
+def _slowly(lines: pl.DataFrame, source: Source) -> list[pl.Series]:
+    """Values of mixed types, and keys whose case varies from line to line."""
+    columns: dict[str, list[Any]] = {}
+    names: dict[str, str] = {}
+    for row, (line, text) in enumerate(lines.iter_rows()):
+        if not isinstance(record := _decoded(text, source, line), dict):
+            raise InputError(f"Line {line} of {source.name} must hold one JSON object.")
+        for key, value in record.items():
+            name = key if key in columns else names.setdefault(folded(key), key)
+            name = key if name in record else name
+            own = columns.setdefault(name, [])
+            own += [None] * (row - len(own)) + [value]
+    return [from_objects(own + [None] * (len(lines) - len(own))).alias(name) for name, own in columns.items()]
 
 
 def _decoded(text: str, source: Source, line: int) -> Any:

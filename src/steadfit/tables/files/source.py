@@ -166,11 +166,12 @@ class Source:
 def files_matching(path: str | os.PathLike[str]) -> list[Path]:
     """The file itself, or those of a folder or a pattern such as parts/*.parquet that are not empty."""
     if Path(path).is_dir():
-        # Writers keep their own notes under names such as _SUCCESS.
-        pattern = f"{glob.escape(str(path))}/**/[!_]*"
+        pattern = f"{glob.escape(str(path))}/**/*"
     elif Path(path).exists() or not set("*?[") & set(pattern := str(path)):
         return [Path(path)]
-    found = map(Path, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207  (it takes absolute patterns)
+    found = [*map(Path, sorted(glob.glob(pattern, recursive=True)))]  # noqa: PTH207  (it may be absolute)
+    if Path(path).is_dir():  # writers keep their own notes under names such as _SUCCESS
+        found = [file for file in found if not any(name[0] == "_" for name in file.relative_to(path).parts)]
     if files := [file for file in found if file.is_file() and file.stat().st_size]:
         return files
     raise InputError(f"No file with any content matches {path}.")

@@ -19,7 +19,7 @@ from steadfit.tables.files.header import EMPTY, LINE, REPEATS, TOTALS
 from steadfit.tables.files.json_lines import read_json
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.workbook import read_workbook
-from steadfit.tables.names import find_columns
+from steadfit.tables.names import find_columns, folded
 from steadfit.threads import parallel_map
 from steadfit.wording import counted
 
@@ -47,7 +47,7 @@ class Table:
         self.first = next(self._reading)
         while self.first.is_empty() and (following := next(self._reading, None)) is not None:
             self.first = following
-        mark = amounts.mark_in(self.first.get_columns()) or ("point" if self._separator == "," else None)
+        mark = "point" if self._separator == "," else amounts.mark_in(self.first.get_columns())
         self.conventions = replace(conventions, suggested_decimal=mark)
 
     def find(self, name: str) -> str:
@@ -63,7 +63,7 @@ class Table:
     def whole(self, verbatim: Collection[str] = ()) -> pl.DataFrame:
         """All rows. To save memory, plain numbers outside the `verbatim` columns are parsed as they come."""
         # Under a decimal comma, a column of whole numbers must stay text to learn that mark.
-        keeps_text = self.conventions.suggested_decimal == "comma"
+        keeps_text = amounts.mark_in(self.first.get_columns()) == "comma"
         first_cells = self.first.head(20).select(
             (pl.selectors.string() | pl.selectors.numeric()).cast(pl.Float64, strict=False).count()
         )
@@ -75,7 +75,11 @@ class Table:
         done = [_parsed(batch, names) for batch in self.batches() if len(batch)]
         if not done:
             raise InputError(f"{self.source.name} has a header but no rows.")
-        return pl.concat(done, how="diagonal_relaxed", rechunk=False).drop(LINE)
+        try:
+            return pl.concat(done, how="diagonal_relaxed", rechunk=False).drop(LINE)
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"A column changes its type within {self.source.name}: {reason}.") from None
 
     def rows(self, positions: Array) -> pl.DataFrame:
         """The data rows at `positions`, counted from 0, in that order."""
@@ -132,7 +136,8 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
     if not (absent := set(names).difference(batch.columns)):
         return batch
     if part.format == "json" or batch.is_empty():  # JSON leaves empty cells out
-        return batch.with_columns(pl.lit(None).alias(name) for name in absent)
+        others = {folded(name): batch[name] for name in batch.columns if name not in names}
+        return batch.with_columns(pl.lit(others.get(folded(name))).alias(name) for name in absent)
     try:
         positions = find_columns(names, present := [name for name in batch.columns if name != LINE])
     except InputError as error:
@@ -182,8 +187,10 @@ def _without_filler(batch: pl.DataFrame, keep_empty: bool, skipped: Counter[str]
 
 def _without_total(batch: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     lead = next((column for column in batch.drop(LINE) if len(column) and column[-1] not in (None, "")), None)
-    if lead is None or lead.dtype != pl.String or batch.width < 4:
+    if lead is None or lead.dtype != pl.String:
         return batch
+    if batch.width < 4 and not (batch.width == 3 and lead.tail(2).head(1).str.contains(r"^[-\d.,]+$").any()):
+        return batch  # it may be the text or the label of a real row
     if lead.str.contains(_TOTAL).arg_true().to_list() != [len(batch) - 1]:
         return batch
     warnings.warn(f"Line {batch[LINE][-1]} is taken for a row of totals, and left out.", stacklevel=2)

@@ -16,6 +16,7 @@ from steadfit.tables import cells
 from steadfit.tables.files.header import ABOVE, LINE, NOTES, ROWS_SEARCHED, column_names, find_header, matches
 from steadfit.tables.files.source import Source
 from steadfit.tables.frames import from_objects
+from steadfit.wording import listed
 
 _LONGEST_GAP = 1_000
 
@@ -34,13 +35,17 @@ def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) 
     frame = pl.DataFrame(
         dict(zip(column_names([*compress(header, used)], wanted), compress(columns, used), strict=True))
     )
-    filled = np.flatnonzero(frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
-    rows_in_table = filled[np.cumsum(np.diff(filled, prepend=-1) > _LONGEST_GAP) == 0]
-    if far := len(filled) - len(rows_in_table):
-        where = f"From line {first_line + filled[-far]} on, the cells of {source.name}"
-        warnings.warn(f"{where} stand far below the table, and are left out.", stacklevel=2)
-        skipped[NOTES] += far
-    yield frame.head(rows_in_table.max(initial=-1) + 1).with_row_index(LINE, first_line)
+    counts = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    filled = np.flatnonzero(counts)
+    # Lone cells below the last gap are notes, and so is anything far below.
+    gaps, is_lone = np.diff(filled, prepend=-1), (counts[filled] == 1) & (frame.width > 2)
+    are_notes = np.logical_and.accumulate(is_lone[::-1])[::-1]
+    apart = np.cumsum((gaps > _LONGEST_GAP) | ((gaps > 1) & are_notes)) > 0
+    if apart.any():
+        where = f"From line {first_line + filled[apart][0]} on, the cells of {source.name}"
+        warnings.warn(f"{where} stand apart from the table, and are left out.", stacklevel=2)
+        skipped[NOTES] += int(apart.sum())
+    yield frame.head(filled[~apart].max(initial=-1) + 1).with_row_index(LINE, first_line)
 
 
 def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[CalamineSheet, int, list[str | None]]:
@@ -65,6 +70,8 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[CalamineSheet, i
     best = max(found, key=lambda each: _fitness(each[2], wanted), default=None)
     if best is None or (problems and not matches(best[2], wanted)):
         raise InputError(problems[0] if problems else f"{source.name} is empty.")
+    if twins := [each[0].name for each in found if each is not best and each[2] == best[2]]:
+        problems.append(f"Only sheet {best[0].name!r} of {source.name} is read, and not {listed(twins)}.")
     for problem in problems:
         warnings.warn(problem, stacklevel=2)
     return best
