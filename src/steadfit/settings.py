@@ -104,3 +104,23 @@ META_PRECISION = 2.0  # of the prior on a meta-feature's weight, against 1 for a
 PRIOR_PRECISIONS = 1.0, 10.0  # a loose and a tight prior compete with the transition matrix
 PATTERN_PRICE = 2.0  # the lead in log-likelihood that they need over it
 ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many ordinary ones are verified
+
+# Unlabelled rows
+POOL_ROWS, POOL_CLASSES = 20_000, 50  # self-training passes over these rows × classes some 25 times
+SELF_TRAINING_ROUNDS, SELF_TRAINING_SHARPNESS = 3, 3.0  # more rounds drift from the classes to mere topics
+SELF_TRAINING_SMOOTHING = 0.3  # pseudo-counts of a word, in units of TF-IDF
+
+# The review
+AUDIT_SHARE = 0.3  # of an even share of the audit goes to each class, however rare
+AUDIT_BLANKS = 3.0  # unlabelled rows drawn for each labelled one, at most
+TRUST_ANSWERS = 200  # each time this many more are in, a model's confidence counts ten times as much
+GREED = 4.0  # and the power of the doubt by which rows are drawn grows by this
+CANDIDATES, SPREAD_ROWS = 1000, 150  # from how many doubtful rows the first of a list are spread out
+SLIP_BEFORE, SLIP_AFTER = 0.05, 0.15  # an answer is doubtful below these chances, without and with the others
+DOUBT_MISFIT = 0.7  # by about this share a model's own count of its errors is off
+TEACHING_ANSWERS, FIRST_ANSWERS = 300, 25  # the scale and the offset of the curve 1 / answers
+LEARNING_POWER = 0.15  # errors fall as labels to minus this
+REFIT_SCATTER = 0.03  # the share of the errors that come or go with any new fit
+WORTH_A_ROUND = 10  # labels that 100 answers must put right
+UNLIKE = 0.002  # the p-value below which half-answered random rows were not answered at random
+KNOWN_WELL = 0.05  # how far above its value the share of wrong labels may lie when a review stops

@@ -24,10 +24,10 @@ def read(text):
 
 def test_the_example_finds_its_flipped_labels(run):
     Path("data.csv").write_bytes((EXAMPLES / "breast_cancer.csv").read_bytes())
-    words = run("fit data.csv --label diagnosis -o m --review review.csv").out
+    words = run("fit data.csv --label diagnosis -o m --review review.csv --corrected c.csv").out
     flips = set(pl.read_csv(EXAMPLES / "breast_cancer_flips.csv")["id"])
-    likeliest = pl.read_csv("review.csv").top_k(len(flips), by="chance_wrong")
-    assert len(flips & set(likeliest["id"])) > 0.8 * len(flips)
+    changed = set(pl.read_csv("c.csv").filter(basis="suggested")["id"])
+    assert len(flips & changed) > 0.8 * len(flips | changed)
     assert "id: 'id'" in words
     assert "--verified review.csv" in words
 

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -60,7 +61,7 @@ def sheet_of(data, round_number=1):
     rows = np.arange(100)
     listing = {"row": rows, "given": data.y[rows].tolist(), "suggested": "cat", "audit": rows >= 40}
     return review_sheet(
-        pl.DataFrame(listing | {"error_proba": rows / 100}),
+        pl.DataFrame(listing | {"error_proba": rows / 100, "drawn_from": 400}),
         data.table.rows(rows),
         data.roles.id,
         ["weight", "age", "home"],
@@ -70,7 +71,9 @@ def sheet_of(data, round_number=1):
 
 def answers_in(sheet, data, tmp_path, **dialect):
     sheet.write_csv(path := tmp_path / "answers.csv", **dialect)
-    return read_answers([path], data)
+    found = read_answers([path], data).found
+    audited = None if found[0].audit is None else sorted(own.row for own in found if own.audit)
+    return SimpleNamespace(labels={own.row: own.answer for own in found}, audited=audited)
 
 
 def test_cells_stay_text_in_the_review_file(data, tmp_path):
@@ -106,9 +109,10 @@ def test_ids_find_their_rows_after_the_table_was_sorted(data, pets, tmp_path):
     pets.reverse().write_csv(tmp_path / "sorted.csv")
     with Source(tmp_path / "sorted.csv") as source:
         sorted_data = read_dataset(source, Roles("pet"))
-    assert set(answers_in(sheet, sorted_data, tmp_path).labels) == set(range(300, 400))
+        for own in (sheet, sheet.drop("id")):
+            assert set(answers_in(own, sorted_data, tmp_path).labels) == set(range(300, 400))
     with pytest.raises(InputError, match="in the same order"):
-        answers_in(sheet.drop("id"), sorted_data, tmp_path)
+        answers_in(sheet.select("row", "given", "answer"), sorted_data, tmp_path)
 
 
 def test_a_plain_list_of_ids_and_labels_will_do(data, tmp_path):
@@ -116,21 +120,22 @@ def test_a_plain_list_of_ids_and_labels_will_do(data, tmp_path):
     assert (answers.labels, answers.audited) == ({1: "cat", 2: "dog"}, None)
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ([("00007", "cat"), ("99999", "cat")], "Line 3 .* id '99999'"),
-        ([("00007", "cat"), ("00014", "cow")], "Line 3 .* 'cow'"),
-        ([("00007", "cat"), ("00007", "dog")], "Line 3 .* another answer .* line 2"),
-    ],
-)
-def test_a_bad_answer_is_named_with_its_line(data, tmp_path, rows, message):
-    with pytest.raises(InputError, match=message):
+def test_all_bad_answers_are_named_at_once_with_their_lines(data, tmp_path):
+    rows = [("00007", "cta"), ("00014", "dog"), ("00021", "ok"), ("00028", "cta")]
+    with pytest.raises(
+        InputError, match=r"(?s)line 2 .* line 5 .* typo for 'cat'.*line 4 .* 'ok' is no class"
+    ):
         answers_in(pl.DataFrame(rows, ["id", "answer"], orient="row"), data, tmp_path)
 
 
+def test_answering_only_the_wrong_labels_is_no_audit(data, tmp_path):
+    sheet = sheet_of(data).with_columns(answer=pl.when(pl.col("given") == "cat").then(pl.lit("dog")))
+    with pytest.warns(UserWarning, match="only rows with a wrong label"):
+        assert answers_in(sheet, data, tmp_path).audited == []
+
+
 def test_answering_only_the_suspicious_random_rows_is_no_audit(data, tmp_path):
-    sheet = sheet_of(data).with_columns(answer=pl.when(pl.col("chance_wrong") > 0.7).then("given"))
+    sheet = sheet_of(data).with_columns(answer=pl.when(pl.col("row") > 71).then("given"))
     with pytest.warns(UserWarning, match="do not count as a random sample"):
         answers = answers_in(sheet, data, tmp_path)
     assert (len(answers.labels), answers.audited) == (29, [])

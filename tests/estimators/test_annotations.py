@@ -51,7 +51,7 @@ def test_a_blank_label_is_an_unlabelled_row_that_can_be_answered(table):
     y = np.where(np.arange(800) < 300, None, given)
     model = fit(X, y, verified={0: truth[0], 1: truth[1]})
     assert model.summary().rows == 500 and model.score(X, truth) > 0.88
-    assert not model.error_proba_[:300].any() and model.review(top=500)["row"].min() >= 300
+    assert not model.error_proba_[:300].any() and model.review(top=800)["row"].min() == 2
     assert model.answers_["row"].to_list() == [0, 1]
 
 

@@ -59,7 +59,7 @@ def test_a_rare_class_that_is_often_missed_is_named_and_its_rows_are_listed():
     model = fit(X, given)
     assert "look like 1 carry another label" in model.summary().verdict
     assert model.summary().classes[1].missed == pytest.approx(0.3, abs=0.12)
-    listed = model.review(top=int(np.sum(given != truth)), audit=0)["row"]
+    listed = model.review(top=int(np.sum(given != truth)), audit=0, order="errors")["row"]
     assert np.mean(given[listed] != truth[listed]) > 0.65
 
 

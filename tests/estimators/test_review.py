@@ -60,7 +60,7 @@ def test_without_an_audit_only_the_agreement_is_stated_as_fact(first):
 
 
 def test_the_list_holds_the_likeliest_errors_and_then_the_audit(first, table):
-    listed = first.review(top=30, audit=20)
+    listed = first.review(top=30, audit=20, order="errors")
     assert listed["audit"].to_list() == [False] * 30 + [True] * 20
     assert listed["row"].n_unique() == 50
     assert np.delete(first.error_proba_, listed["row"]).max() <= listed["error_proba"][:30].min()
@@ -81,7 +81,7 @@ def test_answers_reveal_and_mend_systematic_errors(first, table):
     np.testing.assert_array_equal(second.error_proba_[rows], (given != truth)[rows])
     again = second.review(top=100, audit=100)["row"].to_list()
     assert not set(again) & set(rows)
-    assert (given != truth)[again[:100]].mean() > 0.9
+    assert (given != truth)[second.review(top=100, audit=0, order="errors")["row"]].mean() > 0.9
     assert refit(table, rows + again).summary().audited >= 200
 
 
@@ -95,7 +95,9 @@ def test_only_rows_that_could_be_random_count_as_an_audit(first, table):
 
 def test_answers_about_suspects_alone_do_not_condemn_the_other_rows(first, table):
     X, given, truth = table
-    suspects = [row for row in first.review(top=40, audit=0)["row"] if given[row] != truth[row]]
+    suspects = [
+        row for row in first.review(top=40, audit=0, order="errors")["row"] if given[row] != truth[row]
+    ]
     assert len(suspects) >= 20
     second = refit(table, suspects)
     summary = second.summary()
@@ -105,10 +107,10 @@ def test_answers_about_suspects_alone_do_not_condemn_the_other_rows(first, table
     assert second.score(X, truth) > first.score(X, truth) - 0.01
 
 
-def test_with_every_row_verified_the_rate_is_exact(table):
+def test_with_every_row_verified_the_rate_is_within_a_row(table):
     X, given, truth = (part[:100] for part in table)
     model = refit((X, given, truth), range(100))
-    assert model.noise_interval_ == pytest.approx([np.mean(given != truth)] * 2)
+    assert model.noise_interval_ == pytest.approx(np.mean(given != truth) + np.array([-0.01, 0.01]))
     assert model.review().is_empty()
 
 

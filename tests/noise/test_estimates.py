@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from steadfit.noise.annotations import Annotations, Picked
-from steadfit.noise.audit import audit_priority, prediction_powered
+from steadfit.noise.audit import prediction_powered
+from steadfit.noise.audit_design import audit_priority
 from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import ForwardCorrected
@@ -19,11 +20,13 @@ def test_bayes_rule_for_one_label_several_none_and_a_lone_answer():
         Labels.of(np.arange(2), np.full(4, -1)), annotations=replace(said, label=said.label.astype(int))
     )
     posterior = MODEL.posterior([np.full((4, 1), np.log(0.25))], labels)
-    np.testing.assert_allclose(posterior[:, 1], [0.6, 0.8, 0.2, 1])
+    np.testing.assert_allclose(
+        posterior[:, 1], [0.6, 0.8, 0.2, lone := 0.2 * 0.98 / (0.2 * 0.98 + 0.8 * 0.02)]
+    )
     np.testing.assert_allclose(labels.error_chance(posterior), [0.4, 0.2, 0, 0])
     assert (labels.given.tolist(), labels.truth.tolist()) == ([1, 1, -1, -1], [0, -1, -1, 1])
     np.testing.assert_allclose(
-        MODEL.posterior([np.full((3, 1), np.log(0.25))], labels[np.array([1, 3, 1])])[:, 1], [0.8, 1, 0.8]
+        MODEL.posterior([np.full((3, 1), np.log(0.25))], labels[np.array([1, 3, 1])])[:, 1], [0.8, lone, 0.8]
     )
 
 
@@ -59,8 +62,8 @@ def test_an_audit_covers_the_share_however_wrong_the_model(rate, claimed, size):
 
 def test_the_audit_is_drawn_before_the_top_list():
     rows, chances = np.arange(1000), np.linspace(0, 1, 1000)
-    top, audit = RowFindings(rows, rows, rows, chances, rows >= 0, audit_priority(rows)).choose(
-        top=500, audit=200
-    )
+    top, audit = RowFindings(
+        rows, rows, rows, chances, rows >= 0, audit_priority(rows), chances, rows, rows
+    ).choose(500, 200)
     assert not set(top) & set(audit)
     assert chances[audit].mean() == pytest.approx(0.5, abs=0.05)

@@ -72,7 +72,7 @@ def test_parts_that_fit_in_memory_are_read_as_one_table(table, run):
 
 
 def test_a_sample_is_fitted_and_every_row_is_scored(table, run):
-    facts = run(f"{FIT} -o m --review r.csv")
+    facts = run(f"{FIT} -o m --review r.csv --order errors")
     assert facts["table"]["rows_in_memory"] == pytest.approx(N / 4, rel=0.1)
     assert (facts["table"]["columns"]["n"], facts["table"]["blank_labels"]) == ("id", 5)
     assert {each["label"]: each["rows"] for each in facts["classes"]} == dict(
@@ -83,8 +83,9 @@ def test_a_sample_is_fitted_and_every_row_is_scored(table, run):
     sheet = pl.read_csv("r.csv")
     listed = table[sheet["row"] - 1]
     assert listed.select("n", "x", given="y").equals(sheet.select("n", "x", "given"))
-    assert listed["wrong"][:60].all()
-    assert 0.3 * N < listed["n"][60:].mean() < 0.7 * N
+    drawn = listed["n"].is_in(steadfit.load("m").review(0, 100)["row"].to_list())
+    assert listed["wrong"].filter(~drawn).all()
+    assert 0.3 * N < listed["n"].filter(drawn).mean() < 0.7 * N
     assert (steadfit.load("m").predict(table) == table["truth"].to_numpy()).mean() > 0.97
 
 

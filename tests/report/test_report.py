@@ -47,7 +47,8 @@ def test_the_report_in_a_browser(browser, tmp_path, n_classes):
     page.goto(address := (tmp_path / "r.html").as_uri())
 
     assert (requests, complaints, page.title()) == ([address], [], "Label quality of data.csv")
-    assert "labels" in page.inner_text("h1 + #verdict")
+    assert "labels" in page.inner_text("#verdict")
+    assert "Check a round" in page.inner_text("h1 + #recommendation")
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator("#classes tbody tr").count() == n_classes

@@ -48,7 +48,7 @@ def evaluate(
     with options.at_work():
         from steadfit.cli import scoring
         from steadfit.cli.new_rows import label_column
-        from steadfit.tables.files.write import write_table
+        from steadfit.review.workbook import write_review
 
         check_outputs([review], [model, data])
         fitted = steadfit.load(model)
@@ -64,8 +64,8 @@ def evaluate(
             found, strangers = scoring.of_classes(*labelled, clean)
             words, facts = str(found), found.to_dict() | {"unknown_labels": strangers}
             if review:
-                write_table(
-                    [sheet := scoring.suspects_sheet(*labelled, found.review(top))], review, for_people=True
+                write_review(
+                    sheet := scoring.suspects_sheet(*labelled, found.review(top)), fitted.classes_, review
                 )
                 words += f"\n\n{review} lists {counted(len(sheet))} to check, the likeliest errors first."
     # A label that is no class at all cannot be right.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -13,9 +13,8 @@ from steadfit.cli.outputs import check_outputs
 from steadfit.progress import announce
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from steadfit.cli.fit_report import FitReport
+    from steadfit.cli.jobs import Job
 
 Scheduler = Annotated[
     str | None,
@@ -33,13 +32,23 @@ class Review:
     """Review files with answers: pass those of all rounds so far."""
 
     top: Count = 300
-    """The most suspect rows to list."""
+    """How many chosen rows to list."""
+
+    order: Literal["value", "errors", "doubtful"] = "value"
+    """Choose the rows whose answers are worth the most, the likeliest errors, or doubtful answers."""
 
     audit: Count = 100
     """How many rows to add at random. Their answers tell how many labels are wrong in all."""
 
+    corrected: Path | None = None
+    """Write the table to this file, with each row's best_label, confidence and basis."""
+
     report: Path | None = None
     """Write the findings to this HTML file."""
+
+    @property
+    def files(self) -> dict[str, Path | None]:
+        return {"review": self.review, "report": self.report, "corrected": self.corrected}
 
 
 DEFAULT_REVIEW = Review()
@@ -60,10 +69,8 @@ def fit(
     options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Learn a model from a table, and find the labels that are wrong."""
-    learner.check(
-        groups=columns.groups, review=checking.review, report=checking.report, verified=checking.verified
-    )
-    outputs = [output, checking.review, checking.report]
+    learner.check(groups=columns.groups, verified=checking.verified, **(files := checking.files))
+    outputs = [output, *files.values()]
     inputs = [data, learner.noise_matrix, *checking.verified]
     with options.at_work() as warnings:
         from steadfit.cli.fit_report import FitReport
@@ -73,39 +80,45 @@ def fit(
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
             answers = read_answers(checking.verified, job.data)
-            findings = FitReport.of_table(job.data, job.rows_used, continuous=learner.continuous)
+            findings = FitReport.of_table(
+                job.data, job.rows_used, continuous=learner.continuous, robust=learner.learner == "robust"
+            )
             announce("Fitting", 0)
             model = job.fit(answers, seed, checking.top + checking.audit)
             findings.add_model(model, job.data)
+            findings.add_answers(answers, model, job.data)
             check_outputs(outputs, inputs)  # someone may have saved answers in the meantime
             if output:
                 model.save(output)
-            if checking.review or checking.report:
-                announce("Listing the rows to check", 1)
-                sheet = job.sheet(model.review(checking.top, checking.audit), answers.last_round + 1)
-                _write_for_review(model, sheet, Path(job.data.name).name, checking, findings)
-    findings.add_files(model=output, review=checking.review, report=checking.report)
+            _write_findings(model, job, checking, answers.last_round + 1, findings)
+    findings.add_files(model=output, **files)
     options.show(findings.words(), findings.facts | {"warnings": warnings}, json)
 
 
-def _write_for_review(
-    model: Any, sheet: "pl.DataFrame", title: str, checking: Review, findings: "FitReport"
+def _write_findings(
+    model: Any, job: "Job", checking: Review, round_number: int, findings: "FitReport"
 ) -> None:
-    from steadfit.review.sheet import suspects_in
-    from steadfit.tables.files.write import write_table
+    from steadfit.review.corrected import write_corrected
+    from steadfit.review.sheet import for_readers
+    from steadfit.review.workbook import write_review
 
     if checking.review:
-        write_table([sheet], checking.review, for_people=True)
-        findings.add_review(sheet, [*checking.verified, checking.review])
+        announce("Listing the rows to check", 1)
+        listing = model.review(checking.top, checking.audit, checking.order)
+        write_review(job.sheet(listing, round_number), model.classes_, checking.review)
+        findings.add_review(listing, [*checking.verified, checking.review])
+    if checking.corrected:
+        announce("Writing the corrected table", 1)
+        write_corrected(job.data, job.best_labels(model), model.classes_, checking.corrected)
+        findings.add_corrected(model.summary(), checking.corrected)
     if checking.report:
         from steadfit.report import write_report
 
-        suspects = suspects_in(sheet, checking.top)
         write_report(
             checking.report,
             model.summary(),
-            suspects,
-            title=title,
+            for_readers(job.sheet(model.review(checking.top, 0, "errors"), round_number)),
+            title=Path(job.data.name).name,
             notes=findings.table_lines,
             conflicts=findings.conflicts,
         )

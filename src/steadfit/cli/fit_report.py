@@ -11,12 +11,14 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_regressor
 
+from steadfit.noise import Summary
 from steadfit.pipeline.single_columns import leaking_columns
-from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, PICKED
+from steadfit.review.answers import Answers, some_of
+from steadfit.review.sheet import ANSWER
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.table import lines_skipped
-from steadfit.wording import listed
+from steadfit.wording import counted, listed
 
 _READ_AS = {
     "Number": "numbers",
@@ -36,7 +38,7 @@ class FitReport:
     conflicts: pl.DataFrame | None = None
 
     @classmethod
-    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool) -> "FitReport":
+    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool, robust: bool) -> "FitReport":
         """How the file was read."""
         readings = _readings(data)
         blank = data.n_blank
@@ -51,7 +53,7 @@ class FitReport:
             columns_by_reading[reading].append(name)
         lines += [f"  {reading}: {listed(names)}" for reading, names in columns_by_reading.items()]
         if blank:
-            lines.append(f"Rows with a blank label, left out of training: {blank:,}.")
+            lines.append(f"Rows with a blank label{'' if robust else ', left out of training'}: {blank:,}.")
         notes = [*(encoder.notes if encoder else ()), *data.spelled.notes]
         lines += filter(None, [lines_skipped(data.skipped), *notes, rows_used])
         if tags := data.spelled.tags_note:
@@ -124,12 +126,41 @@ class FitReport:
             f"The objective is {model.objective_:.8g}{certified}.",
         ]
 
+    def add_answers(self, answers: Answers, model: Any, data: Dataset) -> None:
+        rows = model.findings_.doubtful if hasattr(model, "findings_") else ()
+        doubtful = answers.where(np.searchsorted(data.positions, rows).tolist())
+        counts = {"lost": len(answers.lost), "unsure": answers.unsure, "changed": answers.changed}
+        self.facts["answers"] = {
+            "read": len(answers.found) + len(answers.lost),
+            **counts,
+            "doubtful": doubtful,
+        }
+        if answers.unsure:
+            self.table_lines.append(f"Marked as unsure, and not asked again: {counted(answers.unsure)}.")
+        if answers.changed:
+            self.table_lines.append(
+                f"Answered anew, and the later answer stands: {counted(answers.changed)}."
+            )
+        if doubtful:
+            self.closing_lines.append(
+                f"Take a second look at {some_of(doubtful)}. Mend them there, or list them with "
+                "--order doubtful."
+            )
+
+    def add_corrected(self, summary: Summary, path: Path) -> None:
+        assert summary.progress
+        unchecked = " Until random rows are checked, its confidence allows for random slips alone."
+        self.closing_lines.append(
+            f"The corrected table is in {path}. {summary.progress.tally}{unchecked * summary.is_floor}"
+        )
+
     def add_review(self, sheet: pl.DataFrame, rounds: list[Path]) -> None:
-        drawn, expected = int((sheet[PICKED] == AT_RANDOM).sum()), float(sheet[CHANCE].sum())
+        drawn, expected = int(sheet["audit"].sum()), float(sheet["error_proba"].sum())
         self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
         self.closing_lines += [
             f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit).",
-            f"Put each row's right label in the column {ANSWER!r}, also where the given one is right.",
+            f"Put each row's right label in the column {ANSWER!r}, also where the given one is right. "
+            "If you cannot tell, put 'unsure'.",
             f"Then fit again with --verified {shlex.join(map(str, rounds))}",
         ]
 

@@ -1,19 +1,23 @@
 """The two ways to carry out `fit`: in this process, or on a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from steadfit import partitioned
 from steadfit.cli.learners import Learner
 from steadfit.cli.options import Columns, Reading, labelled
+from steadfit.estimators.verified import Verified
+from steadfit.pipeline.run import InMemory
 from steadfit.review.answers import Answers
-from steadfit.review.sheet import review_sheet, shown_columns
+from steadfit.review.corrected import best_labels
+from steadfit.review.sheet import ROW, review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, open_labelled
 from steadfit.tables.labels import Spelled
 
@@ -41,33 +45,49 @@ class Job:
     def fit(self, answers: Answers, seed: int, listed: int) -> Any:
         """On a cluster, a model keeps findings for at least the `listed` rows next in line for review."""
         data, model = self.data, self.learner.estimator(self.data, seed)
-        known = data.features, data.spelled, data.weights, data.groups, answers.labels, answers.audited
-        if self.learner.learner == "robust" and self.census:
-            model._fit(*known, partitions=partial(partitioned.OnCluster, self.census, kept=max(listed, 1000)))
-        elif self.learner.learner == "robust":
-            model.fit(*known)
-        elif self.census and self.learner.is_linear:
-            partitioned.fit_linear(model, self.census, answers.labels, continuous=self.learner.continuous)
-        else:
-            y = data.y.copy()
-            y[list(answers.labels)] = list(answers.labels.values())
-            model.fit(
-                data.features,
-                y if self.learner.continuous else Spelled(y),
-                sample_weight=data.sampling_weights,
+        if self.learner.learner == "robust":
+            known = data.features, data.spelled, data.weights, data.groups, answers.verified, None
+            table = (
+                partial(partitioned.OnCluster, self.census, kept=max(listed, 1000))
+                if self.census
+                else InMemory
             )
+            model._fit(*known, partitions=table)
+        else:
+            self._fit_plain(model, answers)
         model.roles_ = data.roles
         model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
         return model
 
     def sheet(self, listing: pl.DataFrame, round_number: int) -> pl.DataFrame:
         data, positions, content = self.data, listing["row"].to_numpy(), pl.DataFrame()
-        id_, shown = data.roles.id, shown_columns(data.features.encoder, data.roles.id)
+        id_, shown = data.roles.id, shown_columns(data.features.encoder, data.roles)
         if self.census and len(positions):
             content = self.census.cells(positions, [id_, *shown] if id_ else shown)
         elif data.table and len(positions):
             content = data.table.rows(positions)
         return review_sheet(listing, content, id_, shown, round_number)
+
+    def best_labels(self, model: Any) -> Iterable[pl.DataFrame]:
+        known = best_labels(model.findings_.rows, model.findings_.answers.row)
+        if not self.census or len(known) == self.data.n_rows:
+            return [known]
+        # The findings have the answers, and held-out scores for the sample.
+        parts = partitioned.best_by_piece(self.census, model.stacked_, model.classes_)
+        return (part.update(known, on=ROW) for part in parts if len(part))
+
+    def _fit_plain(self, model: Any, answers: Answers) -> None:
+        """These learners take the answers in place of the given labels."""
+        data, continuous = self.data, self.learner.continuous
+        checked = Verified.read(data.classes, answers.verified, None, len(data.y))
+        if self.census and self.learner.is_linear:
+            partitioned.fit_linear(
+                model, self.census, checked.standing, None if continuous else checked.classes
+            )
+            return
+        y = data.y.astype(np.result_type(data.y, checked.classes))
+        y[checked.standing.row] = checked.classes[checked.standing.label]
+        model.fit(data.features, y if continuous else Spelled(y), sample_weight=data.sampling_weights)
 
     @property
     def rows_used(self) -> str | None:

@@ -21,7 +21,8 @@ _ESTIMATORS = {
 }
 _TAKEN_BY = {
     **dict.fromkeys(
-        ["noise_matrix", "clean_class", "independent_rows", "review", "report", "groups"], ("robust",)
+        ["noise_matrix", "clean_class", "independent_rows", "review", "report", "corrected", "groups"],
+        ("robust",),
     ),
     **dict.fromkeys(["penalty", "alpha", "radius", "degree"], ("linear", "regression")),
     **dict.fromkeys(["rounds", "depth"], ("boosting",)),

@@ -73,18 +73,18 @@ def model_outputs(model: Any, X: Features) -> Array:
 
 
 def label_column(model: Any, source: Source, label: str | None) -> str | None:
-    if not (label := label or _roles(model).label) and source.format != "libsvm":
+    if not (label := label or roles_of(model).label) and source.format != "libsvm":
         raise InputError("Name the column of labels with --label.")
     return label
 
 
-def _roles(model: Any) -> Roles:
+def roles_of(model: Any) -> Roles:
     return getattr(model, "roles_", Roles())
 
 
 def usual_id(model: Any, table: Table) -> str | None:
     present = {folded(name): name for name in table.columns}
-    usual = [_roles(model).id, *(model.encoder_.ids if model.encoder_ else [])]
+    usual = [roles_of(model).id, *(model.encoder_.ids if model.encoder_ else [])]
     return next((present[folded(name)] for name in usual if name and folded(name) in present), None)
 
 

@@ -1,13 +1,14 @@
 """A saved model's scores on a labelled file."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn import metrics
 
-from steadfit.cli.new_rows import model_outputs, new_rows, open_table, usual_id
+from steadfit.cli.new_rows import model_outputs, new_rows, open_table, roles_of, usual_id
 from steadfit.errors import InputError
 from steadfit.noise import Evaluation
 from steadfit.noise.labels import BLANK, Labels
@@ -77,6 +78,8 @@ def suspects_sheet(
     id_ = usual_id(model, table)
     present = set(map(folded, table.columns))
     shown = [
-        table.find(name) for name in shown_columns(model.encoder_, id_) or names if folded(name) in present
+        table.find(name)
+        for name in shown_columns(model.encoder_, replace(roles_of(model), id=id_)) or names
+        if folded(name) in present
     ]
     return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, shown, 1)

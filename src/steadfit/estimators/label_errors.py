@@ -1,6 +1,7 @@
 """The findings of `RobustClassifier`, from any model's out-of-fold probabilities."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,16 @@ from scipy.optimize import linear_sum_assignment
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import by_position, read_labels
+from steadfit.estimators.annotations import read_labels
 from steadfit.estimators.targets import class_order
+from steadfit.estimators.verified import by_position
 from steadfit.folds import Folds
 from steadfit.hashing import mix
 from steadfit.noise import Findings
 from steadfit.noise.labels import Labels
 from steadfit.noise.transition import Transition
+from steadfit.pipeline.findings import findings_of, scorer_for
 from steadfit.pipeline.rows import Rows
-from steadfit.pipeline.run import findings_of
 from steadfit.stacking.beliefs import from_probabilities
 from steadfit.tables import Features
 
@@ -36,21 +38,26 @@ def find_label_errors(
     `probabilities` has a row for each label and a column for each class, in sorted order, as from
     `cross_val_predict(model, X, y, method="predict_proba")`. They need not be calibrated.
     The columns of a data frame are matched by name, if they are named after the classes.
-    The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `review` and `summary`.
+    The result has `error_proba_`, `noise_rate_`, `noise_interval_`, `noise_matrix_`, `labels_`, `review`
+    and `summary`.
     """
     given = _checked(probabilities)
     verified = by_position(verified, probabilities)
-    labels = read_labels(y, len(given), sample_weight, verified, audited, noise_matrix, clean_classes)
+    labels, closed = read_labels(y, len(given), sample_weight, verified, audited, noise_matrix, clean_classes)
     classes, positions = labels.task.classes, np.arange(len(given))
     if given.shape[1] != len(classes):
         raise InputError(
-            f"probabilities has {given.shape[1]} columns, but y has {len(classes)} classes. "
+            f"probabilities has {given.shape[1]} columns, but there are {len(classes)} classes. "
             "Give one column for each class, in sorted order."
         )
     given = given[:, class_order(getattr(probabilities, "columns", ()), classes) or slice(None)]
     _check_order(given, labels := labels.trusting_rare())
     beliefs = from_probabilities(given, labels, Folds.of(mix(positions), labels.given))
-    return findings_of(Rows(Features.of(given), labels, positions), np.ones(len(given)), beliefs)
+    rows, chances = Rows(Features.of(given), labels, positions, closed=closed), np.ones(len(given))
+    found = findings_of(
+        rows, chances, beliefs, scorer_for(rows, chances, beliefs, int(np.sum(labels.given < 0)))
+    )
+    return replace(found, order="errors")
 
 
 def _check_order(probabilities: Array, labels: Labels) -> None:

@@ -13,12 +13,13 @@ from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import by_position, labels_among, read_groups, read_labels
+from steadfit.estimators.annotations import labels_among, read_groups, read_labels
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.decisions import decide
 from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import agreement
 from steadfit.estimators.targets import spelled
+from steadfit.estimators.verified import by_position
 from steadfit.noise import Annotations, Evaluation, Findings, Summary
 from steadfit.pipeline.evaluation import evaluate
 from steadfit.pipeline.rows import Rows
@@ -43,6 +44,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
     Attributes
     ----------
+    labels_, label_proba_ : for each training row, the best label given everything, and each class's chance.
     error_proba_ : for each training row, the chance that its label is wrong.
     noise_rate_, noise_interval_ : the share of wrong labels, and its 90% interval. Without an audit they
         assume that there are errors, and that all are random slips.
@@ -83,9 +85,9 @@ class RobustClassifier(ClassifierMixin, Estimator):
 
         Rows with the same value in `groups` do not vouch for each other. `verified` is a list from `review`
         with a column `answer`, or maps row positions to labels that a person has confirmed or corrected.
-        `audited` then lists those drawn at random: by default the audit rows of `review`, or else all, if
-        they look like a random sample. Cross-validation renumbers the rows, so there give both an entry for
-        each row: None or False for most.
+        An answer may be "unsure", or a new class. `audited` lists those drawn at random: by default the audit
+        rows of `review`, or else all, if they look like a random sample. Cross-validation renumbers the rows,
+        so there give both an entry for each row: None or False for most.
         """
         return self._fit(X, y, sample_weight, groups, verified, audited)
 
@@ -130,15 +132,27 @@ class RobustClassifier(ClassifierMixin, Estimator):
             y = np.where(given < 0, np.array(None), self.classes_[given])
         return agreement(self.classes_, predicted, y, sample_weight)
 
-    def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
-        """The `top` likeliest errors, then `audit` rows drawn at random, by their position in `row`."""
+    def review(self, top: int = 300, audit: int = 100, order: str | None = None) -> pl.DataFrame:
+        """The `top` rows whose answers are worth the most, then `audit` random ones, by position in `row`.
+
+        With `order="errors"`, the `top` are the likeliest errors, and with "doubtful" the answers that
+        look like slips.
+        """
         self._require_fitted()
-        return self.findings_.review(top, audit)
+        return self.findings_.review(top, audit, order)
 
     def summary(self) -> Summary:
         """What was found about the labels and the model. Print it for plain words."""
         self._require_fitted()
         return self.findings_.summary()
+
+    @property
+    def labels_(self) -> Array:
+        return self.findings_.labels_
+
+    @property
+    def label_proba_(self) -> Array:
+        return self.findings_.label_proba_
 
     @property
     def error_proba_(self) -> Array:
@@ -185,10 +199,10 @@ class RobustClassifier(ClassifierMixin, Estimator):
             y = replace(y, label=found.y)
         else:
             y = (found := spelled(y, count, lambda: Design.fit(features).matrix(features))).y
-        labels = read_labels(
+        labels, closed = read_labels(
             y, count, sample_weight, by_position(verified, X), audited, self.noise_matrix, self.clean_classes
         )
-        table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count)))
+        table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count), closed))
         seed = int(check_random_state(self.random_state).randint(2**31))
         names = getattr(self, "feature_names_in_", None)
         if self.columns_ is not None:

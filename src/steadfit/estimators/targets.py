@@ -14,7 +14,7 @@ from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, 
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.spellings import Evidence
 
-_UNKNOWN = -2
+UNKNOWN = -2
 
 
 def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
@@ -76,9 +76,9 @@ def places_among(classes: Array, labels: Any) -> Array:
 
     def place(label: Any, is_blank: bool) -> int:
         if label in places or not isinstance(label, str):
-            return places.get(label, BLANK if is_blank else _UNKNOWN)
+            return places.get(label, BLANK if is_blank else UNKNOWN)
         found = lookup(one_label(label))
-        return found if found is not None else _UNKNOWN if label_key(label) else BLANK
+        return found if found is not None else UNKNOWN if label_key(label) else BLANK
 
     return np.array([*map(place, values.tolist(), blanks(values))], np.intp)[inverse]
 
@@ -86,7 +86,7 @@ def places_among(classes: Array, labels: Any) -> Array:
 def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
     """`places_among`, for which a label that is no class is an error."""
     codes = places_among(classes, labels)
-    if (unknown := np.flatnonzero(codes == _UNKNOWN)).size:
+    if (unknown := np.flatnonzero(codes == UNKNOWN)).size:
         stranger = _one_per_row(labels)[unknown].tolist()[0]
         raise InputError(
             f"{argument} holds {stranger!r}, which is not among the classes {classes.tolist()[:20]}."

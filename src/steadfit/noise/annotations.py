@@ -24,7 +24,8 @@ class Annotations:
     """One entry an answer: `source` gave `label` to the row at position `row`. No entry, no label.
 
     A reviewer is one more source, whose entries say how the row was `picked_by` and, if at random, with
-    what `inclusion_probability`. One value may stand for a whole column.
+    what `inclusion_probability`, and `drawn_from` how many of the table's first rows.
+    One value may stand for a whole column.
     """
 
     row: Any
@@ -32,6 +33,7 @@ class Annotations:
     label: Any
     picked_by: Any = Picked.NOT
     inclusion_probability: Any = np.nan
+    drawn_from: Any = 0
 
     def __post_init__(self) -> None:
         for name, values in vars(self).items():

@@ -1,21 +1,14 @@
-"""Random audits: which rows are drawn, and the shares that their answers measure."""
+"""Shares with their intervals, and those that a random audit measures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
-from scipy.stats import chi2, rankdata
 
-from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.hashing import uniform
-from steadfit.noise.annotations import Picked
-from steadfit.noise.labels import Labels
 
 Z = 1.645
-_FEWEST_TO_TELL = 20  # fewer rows would look random however they were picked
-_SEED = 2**40  # past any seed that draws a sample
 
 
 @dataclass(frozen=True)
@@ -47,6 +40,12 @@ class Estimate:
         reach = z * np.sqrt((mean * (1 - mean) + z * z / (4 * count)) / count / damping**2 + variance)
         return cls(*np.clip([mean, min(mean, centre - reach), max(mean, centre + reach)], 0, 1).tolist())
 
+    def shifted(self, by: float) -> Self:
+        """A lower end at 0 stays there, since it says that there may be none at all."""
+        return type(self)(
+            *np.clip([self.value + by, self.low and self.low + by, self.high + by], 0, 1).tolist()
+        )
+
     def spanning(self, other: "Estimate") -> Self:
         return type(self)(self.value, min(self.low, other.low), max(self.high, other.high))
 
@@ -62,70 +61,40 @@ def effective_rows(residuals: Array, weights: Array, groups: Array | None) -> fl
     return float(count / max(np.sum(np.bincount(groups, parts) ** 2) / (parts @ parts), 1))
 
 
-def prediction_powered(chances: Array, outcomes: Array, weights: Array, audit: Array) -> Estimate:
+def prediction_powered(
+    chances: Array, outcomes: Array, weights: Array, audit: Array, covered: Array | bool = True
+) -> Estimate:
     """The share of rows for which something holds, whether or not the model behind `chances` is right.
 
     `outcomes` is NaN where nobody has checked. Those rows count with their chance plus the mean of
     (outcome - chance) under the weights `audit`, so a good model narrows the interval and a bad one does
-    not bias it. Z² pseudo-counts keep the interval open when the audit met no surprise.
+    not bias it. Rows that the audit has not `covered` could be anything.
     """
     unknown, shares = np.isnan(outcomes), weights / weights.sum()
     known, rest = shares[~unknown] @ outcomes[~unknown], shares[unknown].sum()
-    value = known + shares[unknown] @ chances[unknown]
     if not (audited := audit > 0).any():
-        return Estimate(float(value), float(known), float(known + rest))
-    residuals, votes = (outcomes - chances)[audited], audit[audited] / audit.sum()
+        return Estimate(float(known + shares[unknown] @ chances[unknown]), float(known), float(known + rest))
+    inside, outside = shares * (unknown & covered), shares * (unknown & ~np.asarray(covered))
+    found = corrected(
+        inside @ chances, inside.sum(), inside @ inside, (outcomes - chances)[audited], audit[audited]
+    )
+    # An answer may be a slip too, so even a table that was checked in full leaves a row of doubt.
+    ends = known + np.array([found.value + outside @ chances, found.low, found.high + outside.sum()])
+    return Estimate(*np.clip(ends + np.array([0, -1, 1]) / len(shares), 0, 1).tolist())
+
+
+def corrected(expected: float, share: float, squares: float, residuals: Array, weights: Array) -> Estimate:
+    """What rows that make up a `share` of the table add to a rate, if a model has `expected` this of them.
+
+    `squares` sums their squared shares. Z² pseudo-counts keep the interval open if the audit met no surprise.
+    """
+    votes = weights / weights.sum()
     correction, inverse_count = votes @ residuals, votes @ votes
     scatter = votes**2 @ (residuals - correction) ** 2 / inverse_count + Z**2 * inverse_count
-    reach = Z * np.sqrt(scatter * (rest**2 * inverse_count + shares[unknown] @ shares[unknown]))
+    reach = Z * np.sqrt(scatter * (share**2 * inverse_count + squares))
+    centre = np.clip(expected + share * correction, 0, share)
     # A handful of answers moves the value part of the way.
-    ends = (
-        value + rest * correction * np.array([1 / (1 + (3 * inverse_count) ** 2), 1, 1]) + [0, -reach, reach]
+    value = expected + share * correction / (1 + (3 * inverse_count) ** 2)
+    return Estimate(
+        *np.clip([value, min(centre - reach, value), max(centre + reach, value)], 0, share).tolist()
     )
-    return Estimate(*np.clip(ends, known, min(1, known + rest)).tolist())
-
-
-def audit_weights(labels: Labels) -> Array:
-    """How much of the table each row that was verified at random stands for; 0 for the others."""
-    drawn, weights = labels.answers[labels.answers.picked_by == Picked.AT_RANDOM], np.zeros(len(labels))
-    weights[drawn.row] = 1 / drawn.inclusion_probability
-    return weights * labels.weights * labels.counted
-
-
-def audit_priority(positions: Array) -> Array:
-    """Audits draw the rows with the lowest first. It is always the same, so that a later fit can know it."""
-    return uniform(positions, _SEED)
-
-
-def with_picks(labels: Labels, positions: Array, suspicion: Array, n_rows: float) -> Labels:
-    """Record how rows were picked, for a user who has not said, and what share of `n_rows` was drawn.
-
-    The random ones are those of lowest `audit_priority`, if more of them are verified than chance would have
-    it. Otherwise they are all such rows, if those look like a random sample, and else there are none.
-    """
-    entries = labels.annotations
-    if (unknown := entries.picked_by == Picked.UNKNOWN).any():
-        order = np.argsort(audit_priority(positions))
-        verified = labels.verified[order := order[labels.counted[order]]]
-        drawn = order[: np.argmin(np.append(verified, False))]
-        if len(drawn) < len(order) and verified.mean() ** len(drawn) >= settings.UNLIKELY**2:
-            drawn = order if _looks_random(labels[order], suspicion[order]) else order[:0]
-        guess = np.where(np.isin(entries.row, drawn), Picked.AT_RANDOM, Picked.BY_CHOICE)
-        entries = replace(entries, picked_by=np.where(unknown, guess, entries.picked_by))
-    random = entries.picked_by == Picked.AT_RANDOM
-    unsaid = random & np.isnan(entries.inclusion_probability)
-    chances = np.where(unsaid, random.sum() / n_rows, entries.inclusion_probability)
-    return replace(labels, annotations=replace(entries, inclusion_probability=chances))
-
-
-def _looks_random(labels: Labels, suspicion: Array) -> bool:
-    """Whether the verified rows are like the others in class and in `suspicion`, and not only corrections."""
-    if (verified := labels.verified).sum() < _FEWEST_TO_TELL or (labels.truth != labels.given)[
-        verified
-    ].all():
-        return False
-    ranks = (rankdata(suspicion)[verified] - 0.5) / len(labels) - 0.5
-    expected = np.bincount(labels.given, minlength=labels.n_classes) * verified.mean()
-    misfit = (np.bincount(labels.given[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
-    statistics = [12 * len(ranks) * ranks.mean() ** 2, misfit.sum()]
-    return bool(chi2.sf(statistics, [1, len(expected) - 1]).min() > settings.UNLIKELY)

@@ -34,7 +34,8 @@ class Evaluation:
 
     def review(self, top: int = 300, audit: int = 0) -> pl.DataFrame:
         """The likeliest errors among these rows, as `RobustClassifier.review` lists them."""
-        return self._findings.listing(self._names, top, audit)
+        rows = self._findings
+        return rows.listing(self._names, int(rows.row.max()) + 1, *rows.choose(top, audit, "errors"))
 
     def to_dict(self) -> dict[str, Any]:
         return plain({name: value for name, value in vars(self).items() if not name.startswith("_")})

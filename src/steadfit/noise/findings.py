@@ -11,19 +11,26 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.noise.annotations import Annotations, Picked
-from steadfit.noise.audit import audit_priority
-from steadfit.noise.labels import Labels
+from steadfit.noise.audit_design import audit_priority
+from steadfit.noise.labels import BLANK, Labels
 from steadfit.noise.summary import Summary
 
 if TYPE_CHECKING:
     import polars as pl
 
 
+BASES = "verified", "given", "suggested", "predicted"
+
+_CLASSES_KEPT = 20
 _NONE = Annotations(*[np.empty(0, int)] * 3)
 
 
 class RowFindings(NamedTuple):
-    """`given` and `suggested`, the likeliest other class, are codes. `unchecked` rows may be reviewed."""
+    """`given` and `suggested`, the likeliest other class, are codes. `unchecked` rows may be reviewed.
+
+    `likeliest` has each row's most probable classes, in order, and `chances` their probabilities. Of the
+    priorities, an audit takes the lowest and a review the highest.
+    """
 
     row: Array
     given: Array
@@ -31,51 +38,81 @@ class RowFindings(NamedTuple):
     error_proba: Array
     unchecked: Array
     audit_priority: Array
+    priority: Array
+    likeliest: Array
+    chances: Array
 
     @classmethod
     def of(cls, positions: Array, labels: Labels, posterior: Array) -> RowFindings:
-        others = np.where(labels.given[:, None] == np.arange(labels.n_classes), -1, posterior)
-        codes = labels.given.astype(np.int16), others.argmax(axis=1).astype(np.int16)
+        is_given = labels.given[:, None] == np.arange(labels.n_classes)
+        # The given label wins a tie.
+        order = np.argsort(-posterior - 1e-12 * is_given, axis=1, kind="stable")[:, :_CLASSES_KEPT].astype(
+            np.int16
+        )
+        suggested = np.where(order[:, 0] == labels.given, order[:, 1], order[:, 0])
         error_proba = labels.error_chance(posterior) * labels.counted
-        unchecked = labels.counted & ~labels.verified
-        return cls(positions, *codes, error_proba, unchecked, audit_priority(positions))
+        return cls(
+            *(positions, labels.given.astype(np.int16), suggested, error_proba),
+            *((labels.weights > 0) & ~labels.verified, audit_priority(positions), error_proba),
+            *(order, np.take_along_axis(posterior, order, 1).astype(np.float32)),
+        )
+
+    @property
+    def doubt(self) -> Array:
+        """The chance that the best label is wrong: summed, so that small chances keep their order."""
+        others = self.chances[:, 1:].sum(axis=1, dtype=float)
+        return np.maximum(others, 1 - self.chances[:, 0].astype(float) - 1e-6)
 
     def take(self, rows: Array) -> RowFindings:
         return RowFindings(*(column[rows] for column in self))
 
-    def choose(self, top: int, audit: int) -> tuple[Array, Array]:
-        """The `top` likeliest errors and `audit` random rows, as indices into these findings.
+    def choose(self, top: int, audit: int, order: str = "value") -> tuple[Array, Array]:
+        """The `top` rows in that `order` and `audit` random rows, as indices into these findings.
 
         The random rows are drawn first: a sample of what the top list leaves would hold too few errors.
         """
         for name, count in (("top", top), ("audit", audit)):
             if not isinstance(count, Integral) or count < 0:
                 raise InputError(f"{name} is {count!r}. Give a number of rows, 0 or more.")
-        order = np.flatnonzero(self.unchecked)[np.argsort(self.audit_priority[self.unchecked])]
-        rest = order[audit:][self.error_proba[order[audit:]] > 0]
-        return rest[np.argsort(-self.error_proba[rest], kind="stable")[:top]], order[:audit]
+        if order not in ("value", "errors"):
+            raise InputError(f"order is {order!r}. Give 'value', 'errors' or 'doubtful'.")
+        ranks = self.priority if order == "value" else self.error_proba
+        rows = np.flatnonzero(self.unchecked)[np.argsort(self.audit_priority[self.unchecked])]
+        rest = rows[audit:][ranks[rows[audit:]] > 0]
+        return rest[np.argsort(-ranks[rest], kind="stable")[:top]], rows[:audit]
 
-    def listing(self, classes: Array, top: int, audit: int) -> pl.DataFrame:
+    def listing(self, classes: Array, n_rows: int, chosen: Array, drawn: Array) -> pl.DataFrame:
         import polars as pl
 
-        suspects, drawn = self.choose(top, audit)
-        listed, names = self.take(np.concatenate([suspects, drawn])), pl.Series(classes.tolist())
+        listed, names = self.take(np.concatenate([chosen, drawn])), pl.Series([*classes.tolist(), None])
         return pl.DataFrame(
             {
                 "row": listed.row,
                 "given": names.gather(listed.given),
                 "suggested": names.gather(listed.suggested),
                 "error_proba": listed.error_proba,
-                "audit": np.arange(len(listed.row)) >= len(suspects),
+                "audit": np.arange(len(listed.row)) >= len(chosen),
+                "drawn_from": np.full(len(listed.row), n_rows),
             }
         )
+
+    def bases(self, verified: Array) -> Array:
+        """What each row's best label rests on, as a position in `BASES`. `verified` holds row positions."""
+        kinds = [np.isin(self.row, verified), self.given == BLANK, self.likeliest[:, 0] == self.given]
+        return np.select(
+            kinds,
+            [BASES.index(name) for name in ("verified", "predicted", "given")],
+            BASES.index("suggested"),
+        ).astype(np.int8)
 
 
 @dataclass(frozen=True, repr=False)
 class Findings:
-    """The wrong labels of a table. Unless `complete`, `rows` holds only those next in line for review.
+    """The wrong labels of a table. Unless `complete`, `rows` holds only the sample and those next in line
+    for review.
 
     `conflicts` has the labels of rows that repeat each other and disagree, with a source for each such set.
+    `doubtful` has the rows whose answer looks like a slip. `order` is what `review` goes by, unless told.
     """
 
     classes_: Array
@@ -84,6 +121,26 @@ class Findings:
     answers: Annotations
     overview: Summary
     conflicts: Annotations = _NONE
+    doubtful: tuple[int, ...] = ()
+    order: str = "value"
+
+    @property
+    def labels_(self) -> Array:
+        return self.classes_[self.rows.likeliest[: None if self.complete else 0, 0]]
+
+    @property
+    def label_proba_(self) -> Array:
+        """What is left beyond a row's likeliest classes is spread evenly over the others."""
+        likeliest, chances = (
+            own[: None if self.complete else 0] for own in (self.rows.likeliest, self.rows.chances)
+        )
+        others = len(self.classes_) - likeliest.shape[1]
+        rest = (1 - chances.sum(axis=1, keepdims=True, dtype=float)).clip(0, chances[:, -1:] * others) / max(
+            others, 1
+        )
+        probabilities = rest.repeat(len(self.classes_), axis=1)
+        np.put_along_axis(probabilities, likeliest, chances, 1)
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     @property
     def error_proba_(self) -> Array:
@@ -95,6 +152,7 @@ class Findings:
 
         picks = np.array([pick.name.lower().replace("_", " ") for pick in Picked])[self.answers.picked_by]
         columns = {"label": pl.Series(self.classes_.tolist()).gather(self.answers.label), "picked_by": picks}
+        columns["doubtful"] = np.isin(self.answers.row, self.doubtful)
         return pl.DataFrame(vars(self.answers) | columns).drop("source")
 
     @property
@@ -119,9 +177,14 @@ class Findings:
     def summary(self) -> Summary:
         return self.overview
 
-    def review(self, top: int = 300, audit: int = 100) -> pl.DataFrame:
-        """The `top` likeliest errors, then `audit` rows drawn at random. No verified row is listed."""
-        return self.rows.listing(self.classes_, top, audit)
+    def review(self, top: int = 300, audit: int = 100, order: str | None = None) -> pl.DataFrame:
+        """`top` rows by "value", likeliest "errors" or "doubtful" answers, then `audit` random ones."""
+        progress = self.overview.progress
+        n_rows = progress.rows if progress else len(self.rows.row)
+        if (order := order or self.order) == "doubtful":
+            chosen = np.searchsorted(self.rows.row, np.array(self.doubtful[:top], int))
+            return self.rows.listing(self.classes_, n_rows, chosen, self.rows.choose(top, audit)[1])
+        return self.rows.listing(self.classes_, n_rows, *self.rows.choose(top, audit, order))
 
     def __repr__(self) -> str:
         return str(self.overview)

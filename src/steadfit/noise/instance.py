@@ -20,7 +20,7 @@ from steadfit.arrays import Array
 from steadfit.folds import Folds
 from steadfit.noise.labels import BLANK, Labels
 from steadfit.noise.task import chance_of
-from steadfit.noise.transition import Transition
+from steadfit.noise.transition import SLIPS, Transition
 from steadfit.objective.softmax import per_class, spread
 from steadfit.solve.minimise import descend
 
@@ -64,7 +64,8 @@ class InstanceDependent:
                 rest, held = ~np.isin(folds.ids[rows], folds.ids[checked[own]]), checked[own]
                 without = _fit(features[:, rows[rest]], targets[rest], precision)
                 rivals[-1][held] = model._posterior(without, features[:, held], labels.given[held])
-        fits = [np.log(chance_of(rival[checked], labels.truth[checked]) + 1e-4).sum() for rival in rivals]
+        slip = SLIPS / (labels.n_classes - 1)
+        fits = [np.log(chance_of(rival[checked], labels.truth[checked]) + slip).sum() for rival in rivals]
         shares = softmax([fits[0] + settings.PATTERN_PRICE, *fits[1:]])
         return replace(model, parameters=np.array(parameters), shares=shares), np.tensordot(shares, rivals, 1)
 

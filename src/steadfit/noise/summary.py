@@ -10,6 +10,7 @@ from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
 from steadfit.noise.classes import ClassNoise, class_table, commonest, poorly_found
 from steadfit.noise.notes import Leak, Repeats, TimeOrder
+from steadfit.noise.review_progress import ReviewProgress
 from steadfit.wording import counted, listed, plain
 
 ASSUMPTION = "Every error is a random slip: none follows a pattern, and the features leave nothing to chance."
@@ -59,10 +60,16 @@ class Summary:
     leaks: tuple[Leak, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)
     reading: tuple[str, ...] = ()
+    progress: ReviewProgress | None = None
 
     @property
     def assumption(self) -> str | None:
         return ASSUMPTION if self.is_floor else None
+
+    @property
+    def unchecked(self) -> int:
+        """How many of the rows with a given label have no answer."""
+        return self.rows - self.verified + (self.progress.labelled if self.progress else 0)
 
     @property
     def verdict(self) -> str:
@@ -138,7 +145,7 @@ class Summary:
 
     @property
     def _advice(self) -> str:
-        count = min(_SUGGESTED_AUDIT, self.rows - self.verified + self.audited)
+        count = min(_SUGGESTED_AUDIT, self.unchecked + self.audited)
         reach = max(Z * np.sqrt(0.25 / max(count, 1) * max(1 - count / self.rows, 0)), 0.01)
         doubt = "Errors that follow a pattern hide from any model, and outcomes of chance look like slips. "
         advice = (
@@ -148,15 +155,30 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """Only values that JSON can hold."""
-        return plain({"verdict": self.verdict, "assumption": self.assumption, **vars(self)})
+        recommendation = self.progress and self.progress.recommendation
+        words = {"verdict": self.verdict, "assumption": self.assumption, "recommendation": recommendation}
+        return plain(words | vars(self))
 
     def __str__(self) -> str:
-        flags = f"{self.flagged:,} of {counted(self.rows - self.verified)} look more likely wrong than right"
-        flags += f", beside the {self.verified:,} that were verified." if self.verified else "."
+        checked = self.rows - self.unchecked
+        flags = f"{self.flagged:,} of {counted(self.unchecked)} look more likely wrong than right"
+        flags += f", beside the {checked:,} that were verified." if checked else "."
         table = class_table(
             self.classes, "Slips" if self.is_floor else "Wrong", [own.wrong for own in self.classes]
         )
-        lines = [*self.headlines, "", "Held out, against the labels as given:", table, "", flags, *self.notes]
+        progress = (
+            ["", *self.progress.lines] if self.progress and (self.verified or self.progress.predicted) else []
+        )
+        lines = [
+            *self.headlines,
+            *progress,
+            "",
+            "Held out, against the labels as given:",
+            table,
+            "",
+            flags,
+            *self.notes,
+        ]
         if self.plain_accuracy and not self.is_floor:
             lines.append(
                 f"A plain linear model that trusts the labels has an accuracy of {self.plain_accuracy}."

@@ -10,6 +10,8 @@ from steadfit.arrays import Array
 from steadfit.noise.labels import Labels, Observed
 from steadfit.noise.likelihood import Likelihood
 
+SLIPS = 0.02  # the share of a reviewer's answers that are taken to be wrong, so that no single one decides
+
 
 class LabelModel(Protocol):
     """How what was observed relates to the truth."""
@@ -23,7 +25,7 @@ class LabelModel(Protocol):
 
 @dataclass(frozen=True)
 class Transition:
-    """Every source errs at random, given the true class. A reviewer's matrix is the identity."""
+    """Every source errs at random, given the true class. A reviewer slips now and then, too."""
 
     matrix: Array
 
@@ -42,7 +44,8 @@ class Transition:
 
     def evidence(self, observed: Observed) -> Array:
         """P(a row's labels | true = k). Labels that no class could give tell nothing."""
-        chances = np.concatenate([self.matrix.T, np.eye(len(self.matrix))])
+        reviewer = np.where(np.eye(len(self.matrix)), 1 - SLIPS, SLIPS / (len(self.matrix) - 1))
+        chances = np.concatenate([self.matrix.T, reviewer])
         table = np.exp(observed.counts @ np.log(chances, out=np.full(chances.shape, -1e4), where=chances > 0))
         table[~table.any(axis=1)] = 1
         return np.ascontiguousarray(table.T).take(observed.pattern, axis=1).T

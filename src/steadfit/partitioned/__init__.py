@@ -2,8 +2,8 @@
 
 from steadfit.partitioned.census import Census
 from steadfit.partitioned.linear import fit_linear
-from steadfit.partitioned.partitions import OnCluster
+from steadfit.partitioned.partitions import OnCluster, best_by_piece
 from steadfit.partitioned.pieces import exceeds_memory
 from steadfit.partitioned.workers import LOCAL, connect
 
-__all__ = ["LOCAL", "Census", "OnCluster", "connect", "exceeds_memory", "fit_linear"]
+__all__ = ["LOCAL", "Census", "OnCluster", "best_by_piece", "connect", "exceeds_memory", "fit_linear"]

@@ -18,7 +18,8 @@ from steadfit.errors import InputError
 from steadfit.partitioned.pieces import Layout, Piece, pieces_of
 from steadfit.partitioned.workers import for_each
 from steadfit.pipeline.sampling import Sampler
-from steadfit.review.answers import rows_answered
+from steadfit.review.filled import Filled
+from steadfit.review.matching import Wanted
 from steadfit.tables import cells
 from steadfit.tables.files.dataset import Dataset, dataset_of, naming_column
 from steadfit.tables.files.header import LINE
@@ -86,7 +87,8 @@ class Census:
             np.array([*labels.values()]), max(each.groups for each in counts), seed, most_rows
         )
         codes = {key: code for code, key in enumerate(labels)}
-        draw = _Draw(sampler, codes, *rows_answered(verified, named), continuous)
+        wanted = Wanted.of([Filled.read(path, named, table.columns) for path in verified])
+        draw = _Draw(sampler, codes, wanted, continuous)
         drawn = for_each(client, "Drawing a sample", draw, list(zip(pieces, _starts(counts), strict=False)))
         frame = pl.concat([batch for batches in drawn for batch in batches], how="diagonal_relaxed")
         sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, continuous, unlabelled)
@@ -97,6 +99,7 @@ class Census:
             n_rows=n_rows,
             n_blank=n_rows - sum(count.labelled for count in counts),
             inclusion=drawn_rows[_INCLUSION].to_numpy(),
+            frame=drawn_rows if verified else None,
             skipped=sum((count.skipped for count in counts), Counter[str]()),
         )
         return cls(client, pieces, counts, sample)
@@ -152,8 +155,7 @@ class _Draw:
 
     sampler: Sampler
     codes: dict[str, int]
-    answered_positions: list[int]
-    answered_ids: list[str]
+    answered: Wanted
     continuous: bool
 
     def __call__(self, work: tuple[Piece, int]) -> list[pl.DataFrame]:
@@ -161,9 +163,7 @@ class _Draw:
         roles = piece.layout.roles
         for done, batch in piece.batches():
             positions = groups = np.arange(len(batch)) + start + done
-            answered = np.isin(positions, self.answered_positions)
-            if roles.id and self.answered_ids:
-                answered |= cells.as_keys(batch[roles.id]).is_in(self.answered_ids).to_numpy()
+            answered = self.answered.among(batch, positions, roles)
             if roles.groups:
                 keys = cells.as_keys(batch[roles.groups])
                 groups = np.where(keys == "", positions.astype(np.uint64), keys.hash())

@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse as sp
 
 from steadfit.arrays import Array
+from steadfit.noise import Annotations
 from steadfit.partitioned.census import Census, strata
 from steadfit.partitioned.pieces import Piece
 from steadfit.tables import Design, Encoder
@@ -17,19 +18,22 @@ from steadfit.tables.files.dataset import row_weights
 from steadfit.tables.files.targets import class_codes_of, target_numbers
 
 
-def fit_linear(model: Any, census: Census, answers: dict[int, Any], *, continuous: bool) -> None:
-    """Fit on all rows, read as the sample suggests. `answers` are by position in the sample."""
+def fit_linear(model: Any, census: Census, answers: Annotations, classes: Array | None) -> None:
+    """Fit on all rows, read as the sample suggests. `answers` hold positions in the sample, and codes.
+
+    A regression has no `classes`.
+    """
     data = census.sample
     assert data.features.encoder
     design = Design.fit(data.features, weights=data.sampling_weights)
-    codes = {} if continuous else {label: code for code, label in enumerate(data.classes.tolist())}
-    corrected = {int(data.positions[row]): codes[label] for row, label in answers.items()}
-    reader = _Reader(data.features.encoder, design, None if continuous else data.classes, corrected)
+    corrected = dict(zip(data.positions[answers.row].tolist(), answers.label, strict=True))
+    continuous = classes is None
+    reader = _Reader(data.features.encoder, design, classes, corrected)
     X = _lazy(census, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
     weights = _lazy(census, reader.weights, np.dtype(float)) if data.roles.weights else None
     model.fit(X, _lazy(census, reader.target, np.dtype(float if continuous else int)), sample_weight=weights)
-    if not continuous:
-        model.classes_ = data.classes[model.classes_]
+    if classes is not None:
+        model.classes_ = classes[model.classes_]
     model.encoder_, model.design_ = reader.encoder, design
     model.feature_names_in_ = np.array([column.name for column in reader.encoder.columns], dtype=object)
     model.n_features_in_ = len(model.feature_names_in_)

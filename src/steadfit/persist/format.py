@@ -44,7 +44,7 @@ FORMAT = {
     "estimators.TreePart": ("stacking.ensemble.TreePart", "forest"),
     "matrix.Nystroem": ("matrix.Nystroem", "kernel gamma degree landmarks projection"),
     "matrix.Polynomial": ("matrix.Polynomial", "degree"),
-    "noise.Annotations": ("noise.Annotations", "row source label picked_by inclusion_probability"),
+    "noise.Annotations": ("noise.Annotations", "row source label picked_by inclusion_probability drawn_from"),
     "noise.CalibrationBin": ("noise.summary.CalibrationBin", "confidence accuracy rows"),
     "noise.ClassNoise": (
         "noise.classes.ClassNoise",
@@ -58,19 +58,24 @@ FORMAT = {
     ),
     "noise.TimeOrder": ("noise.notes.TimeOrder", "column blocked hidden agreement drop"),
     "noise.Estimate": ("noise.Estimate", "value low high"),
-    "noise.Findings": ("noise.Findings", "classes_ rows complete answers overview conflicts"),
+    "noise.Findings": ("noise.Findings", "classes_ rows complete answers overview conflicts doubtful order"),
     "noise.InstanceDependent": (
         "noise.instance.InstanceDependent",
         "transition smoothed centres spreads clean parameters shares",
     ),
+    "noise.ReviewProgress": (
+        "noise.review_progress.ReviewProgress",
+        "confirmed fixed labelled given suggested predicted remaining unfixed accuracy forecast unaudited "
+        "doubtful",
+    ),
     "noise.RowFindings": (
         "noise.findings.RowFindings",
-        "row given suggested error_proba unchecked audit_priority",
+        "row given suggested error_proba unchecked audit_priority priority likeliest chances",
     ),
     "noise.Summary": (
         "noise.Summary",
         "rows verified audited flagged noise is_floor classes matrix accuracy plain_accuracy calibration "
-        "features members agreement evidence repeats time_order leaks left_out reading",
+        "features members agreement evidence repeats time_order leaks left_out reading progress",
     ),
     "noise.Transition": ("noise.transition.Transition", "matrix"),
     "tables.Category": ("tables.columns.Category", "name levels spellings missing rare"),

@@ -31,6 +31,9 @@ def _from_1(record: Record) -> Record:
         rows = {"row": np.arange(len(given)), "given": given, "error_proba": fields.pop("error_proba_")}
         rows |= {name: fields.pop(name) for name in ("suggested", "unchecked")}
         rows["audit_priority"] = np.random.default_rng(0x5EAD).permutation(len(given)).argsort()
+        wrong, pair = rows["error_proba"][:, None], np.column_stack([given, rows["suggested"]])
+        rows |= {"priority": wrong[:, 0], "likeliest": np.where(wrong > 0.5, pair[:, ::-1], pair)}
+        rows["chances"] = np.hstack([np.maximum(wrong, 1 - wrong), np.minimum(wrong, 1 - wrong)])
         answers = Record("noise.Annotations", dict.fromkeys(["row", "source", "label", "picked_by"], none))
         fields |= {"rows": Record("noise.RowFindings", rows), "complete": len(given) > 0, "answers": answers}
     if record.tag == "estimators.RobustClassifier" and "ensemble_" in fields:

@@ -1,61 +1,41 @@
 """The summary's figures: by the audit if there is one, and else by the model of random noise."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.noise.audit import Estimate, Z, audit_weights, prediction_powered
+from steadfit.noise.audit import Estimate, Z, prediction_powered
+from steadfit.noise.audit_design import audit_weights
 from steadfit.noise.classes import ClassNoise, ClassScores, class_scores
-from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
 from steadfit.noise.summary import CalibrationBin, Summary
 from steadfit.noise.task import chance_of
 from steadfit.noise.transition import Transition
+from steadfit.pipeline.tally import Tally
 from steadfit.stacking.beliefs import Beliefs
 
 _BINS, _BIN_ROWS = 10, 25
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Sums over some of a table's rows. `counts` and `flagged` go by given label."""
+def summarise(
+    labels: Labels, beliefs: Beliefs, groups: Array | None, covered: Array, tally: Tally
+) -> Summary:
+    """Rates come from the sample, whose weights stand for the whole table, and counts from `tally`.
 
-    statistics: Array
-    counts: Array
-    flagged: Array
-    rows: list[RowFindings]
-
-    @classmethod
-    def of(cls, positions: Array, labels: Labels, posterior: Array) -> Self:
-        rows = RowFindings.of(positions, labels, posterior := labels.settled(posterior))
-        marks = labels.counted, rows.unchecked & (rows.error_proba > 0.5)
-        counts, flagged = (np.bincount(rows.given[own], minlength=labels.n_classes) for own in marks)
-        return cls(Transition.statistics(posterior, labels.observed, labels.weights), counts, flagged, [rows])
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    @property
-    def joined(self) -> RowFindings:
-        rows = RowFindings(*map(np.concatenate, zip(*self.rows, strict=True)))
-        return rows.take(np.argsort(rows.row))
-
-
-def summarise(labels: Labels, beliefs: Beliefs, groups: Array | None, tally: Tally) -> Summary:
-    """Rates come from the sample, whose weights stand for the whole table, and counts from `tally`."""
+    `covered` marks the rows that an audit could have drawn.
+    """
     counted = np.flatnonzero(labels.counted)
-    rates = _Rates(labels[counted], beliefs[counted], None if groups is None else groups[counted])
+    rates = _Rates(
+        labels[counted], beliefs[counted], None if groups is None else groups[counted], covered[counted]
+    )
     predicted, plain = rates.beliefs.probabilities.argmax(axis=1), rates.beliefs.plain
     scores = class_scores(rates.beliefs.probabilities, rates.labels)
     return Summary(
         rows=int(tally.counts.sum()),
         verified=len(labels.answers),
-        audited=int(np.count_nonzero(rates.audit)),
+        audited=int(np.count_nonzero(audit_weights(labels) * labels.weights)),
         flagged=int(tally.flagged.sum()),
-        noise=rates.noise(slice(None), beliefs.variances[0]),
+        noise=rates.noise(slice(None), beliefs.variances[0]).shifted(_sampling_error(labels, beliefs, tally)),
         is_floor=not rates.audit.any(),
         classes=tuple(rates.class_noise(code, own, tally) for code, own in enumerate(scores)),
         matrix=Transition.fit(tally.statistics).matrix
@@ -69,9 +49,18 @@ def summarise(labels: Labels, beliefs: Beliefs, groups: Array | None, tally: Tal
     )
 
 
+def _sampling_error(labels: Labels, beliefs: Beliefs, tally: Tally) -> float:
+    """By how much more of all labels look wrong than of the sample's, which reviews drain of its doubts."""
+    if labels.counted.sum() == tally.counts.sum():
+        return 0.0
+    sample = Transition.statistics(labels.settled(beliefs.posterior), labels.observed, labels.weights)
+    return float(sample.trace() / sample.sum() - tally.statistics.trace() / tally.statistics.sum())
+
+
 class _Rates:
-    def __init__(self, labels: Labels, beliefs: Beliefs, groups: Array | None) -> None:
-        self.labels, self.beliefs, self.groups, self.audit = labels, beliefs, groups, audit_weights(labels)
+    def __init__(self, labels: Labels, beliefs: Beliefs, groups: Array | None, covered: Array) -> None:
+        self.labels, self.beliefs, self.groups, self.covered = labels, beliefs, groups, covered
+        self.audit = audit_weights(labels) * labels.weights
         self.wrong = np.where(labels.verified, labels.truth != labels.given, np.nan)
         # What suspect rows teach about the others is a guess, unless an audit checks it.
         self.posterior = beliefs.posterior if self.audit.any() else beliefs.if_noisy
@@ -84,7 +73,7 @@ class _Rates:
         return Estimate.of_mean(right, self.labels.weights, variance, self.groups)
 
     def noise(self, rows: Array | slice, variance: float) -> Estimate:
-        known = self.wrong[rows], self.labels.weights[rows], self.audit[rows]
+        known = self.wrong[rows], self.labels.weights[rows], self.audit[rows], self.covered[rows]
         share = prediction_powered(self.chances[rows], *known)
         if self.audit.any():
             # The chances were learned from the audit itself; the earlier ones keep the interval honest.
@@ -117,7 +106,7 @@ class _Rates:
         labels, variance = self.labels, self.beliefs.variances[0]
         right = np.where(labels.verified, labels.truth == predicted, np.nan)
         chances = chance_of(self.posterior, predicted)
-        share = prediction_powered(chances, right, labels.weights, self.audit)
+        share = prediction_powered(chances, right, labels.weights, self.audit, self.covered)
         if self.audit.any():
             variance = (max(share.high - share.value, share.value - share.low) / Z) ** 2
         # Without an audit, a point of noise that was missed is about a point of accuracy.

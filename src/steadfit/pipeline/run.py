@@ -3,25 +3,27 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
 
+from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.hashing import uniform
 from steadfit.noise import Annotations
-from steadfit.noise.audit import with_picks
 from steadfit.noise.findings import Findings
 from steadfit.noise.labels import BLANK
 from steadfit.pipeline.dependence.arrange import arrange, conflicts
 from steadfit.pipeline.dependence.copies import content_keys
-from steadfit.pipeline.estimates import Tally, summarise
+from steadfit.pipeline.findings import diversified, findings_of, scorer_for
 from steadfit.pipeline.forward import validate_forward, with_later_rows
 from steadfit.pipeline.leakage import find_leaks
 from steadfit.pipeline.recurrence import recurring
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.sampling import Sampler
+from steadfit.pipeline.tally import Scorer, Tally
 from steadfit.progress import announce
-from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import StackedModel
 from steadfit.stacking.fit import fit_stacked
 from steadfit.stacking.importance import importances
@@ -34,6 +36,13 @@ class Partitions(Protocol):
     @property
     def kept(self) -> int | None: ...
 
+    @property
+    def rows(self) -> Rows:
+        """Those that are in memory."""
+
+    @property
+    def n_blank(self) -> int: ...
+
     def sample(self, seed: int) -> tuple[Rows, Array]:
         """The rows that `Sampler` draws, and their inclusion probabilities."""
 
@@ -45,6 +54,10 @@ class Partitions(Protocol):
 class InMemory:
     rows: Rows
     kept = None
+
+    @property
+    def n_blank(self) -> int:
+        return int(np.sum(self.rows.labels.given == BLANK))
 
     def sample(self, seed: int) -> tuple[Rows, Array]:
         rows, labels = self.rows, self.rows.labels
@@ -60,7 +73,7 @@ class InMemory:
     def scan(self, score: Callable[[Rows], Tally], add: Callable[[Tally, Tally], Tally]) -> Iterable[Tally]:
         for start in range(0, len(self._outside), step := 100_000):
             if len(block := start + np.flatnonzero(self._outside[start : start + step])):
-                yield score(Rows(self.rows.features[block], self.rows.labels[block], block))
+                yield score(self.rows.take(block))
 
 
 def run(
@@ -76,11 +89,14 @@ def run(
     training, time_order = arranged.training, None
     if arranged.timeline:
         training, time_order = validate_forward(training, arranged.timeline)
-    model, beliefs, shares = fit_stacked(training, estimators)
+    model, beliefs, shares = fit_stacked(training, estimators, _unlabelled(table.rows, seed))
     announce("Scoring every row", 0.9)
-    others = table.scan(partial(_score, model), partial(_add, table.kept))
-    groups = training.folds.ids[arranged.index]
-    found = findings_of(replace(sample, groups=groups), chances, beliefs[arranged.index], others, table.kept)
+    sample, by_row = replace(sample, groups=training.folds.ids[arranged.index]), beliefs[arranged.index]
+    scorer, add = scorer_for(sample, chances, by_row, table.n_blank), partial(_add, table.kept)
+    parts = iter(table.scan(partial(_score, model, scorer), add))
+    others = [reduce(add, parts, first) for first in islice(parts, 1)]
+    rank = partial(diversified, at_hand=table.rows, reader=training.reader, scorer=scorer)
+    found = findings_of(sample, chances, by_row, scorer, others, rank)
     rows, sets = conflicts(arranged.items, labels.given)
     by_feature, by_column = importances(model.ensemble, list(shares.values()), training.views, sources)
     summary = replace(
@@ -108,30 +124,18 @@ def _sources(features: Features, names: Array | None) -> Array:
     )
 
 
-def findings_of(
-    sample: Rows, chances: Array, beliefs: Beliefs, others: Iterable[Tally] = (), kept: int | None = None
-) -> Findings:
-    """`sample.groups` are numbered from 0."""
-    n_rows = float(sample.labels.counted @ (1 / chances))
-    labels = with_picks(sample.labels, sample.positions, sample.labels.error_chance(beliefs.if_noisy), n_rows)
-    own = Tally.of(sample.positions, labels, beliefs.posterior)
-    tally = reduce(partial(_add, kept), others, _trimmed(kept, own))
-    summary = summarise(replace(labels, weights=labels.weights / chances), beliefs, sample.groups, tally)
-    answers = replace(labels.answers, row=sample.positions[labels.answers.row])
-    return Findings(labels.task.classes, tally.joined, kept is None, answers, summary)
-
-
-def _score(model: StackedModel, rows: Rows) -> Tally:
+def _score(model: StackedModel, scorer: Scorer, rows: Rows) -> Tally:
     """Rows outside the sample are new to the model, so its scores for them are held out."""
-    return Tally.of(rows.positions, rows.labels, model.judge(rows.features, rows.labels).posterior)
+    return scorer.tally(rows, model.judge(rows.features, rows.labels).posterior)
 
 
 def _add(kept: int | None, one: Tally, other: Tally) -> Tally:
-    return _trimmed(kept, one + other)
+    return (one + other).trimmed(kept)
 
 
-def _trimmed(kept: int | None, tally: Tally) -> Tally:
-    if kept is None:
-        return tally
-    rows = tally.joined
-    return replace(tally, rows=[rows.take(np.union1d(rows.choose(kept, 0)[0], rows.choose(0, kept)[1]))])
+def _unlabelled(rows: Rows, seed: int) -> Features | None:
+    """A sample of the rows with text and no label."""
+    blank = np.flatnonzero((rows.labels.given == BLANK) & ~rows.labels.verified & (rows.labels.weights > 0))
+    if rows.features.sparse is None or not len(blank):
+        return None
+    return rows.features[blank[np.argsort(uniform(blank, seed))[: settings.POOL_ROWS]]]

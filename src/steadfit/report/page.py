@@ -39,9 +39,9 @@ def write_report(
     notes: Sequence[str] = (),
     conflicts: pl.DataFrame | None = None,
 ) -> None:
-    """Write `model.summary()` and a table of rows, such as `model.review(audit=0)`, as a web page.
+    """Write `model.summary()` and a table of rows as a web page.
 
-    `conflicts` is `model.conflicts_`.
+    `suspects` may be `model.review(audit=0, order="errors")`, and `conflicts` is `model.conflicts_`.
     """
     folder = files("steadfit.report")
     script = folder.joinpath("sort.js").read_text("utf-8")

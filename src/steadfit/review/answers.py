@@ -1,212 +1,205 @@
-"""Reading back what people filled in, after a spreadsheet has had its way with the file."""
+"""The answers of all rounds together, in the form that `fit` takes as `verified`."""
 
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from decimal import Decimal
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.review.sheet import ANSWER, AT_RANDOM, CHANCE, GIVEN, PICKED, ROUND, ROW, header_for
-from steadfit.tables import amounts, cells
+from steadfit.review.filled import AUDIT, Filled
+from steadfit.review.matching import LOST, RowFinder
+from steadfit.review.sampled import drawn_from, why_not_random
+from steadfit.review.sheet import ANSWER, GIVEN, ROUND
+from steadfit.tables import cells
+from steadfit.tables.answers import NEW, OtherAnswers
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.header import LINE
-from steadfit.tables.files.source import Source
-from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import class_codes_of
-from steadfit.tables.files.write import unguarded
-from steadfit.tables.names import folded
-from steadfit.tables.roles import Roles
-from steadfit.wording import listed
+from steadfit.wording import counted, listed
 
-_ID = "id"
+_UNSURE = "?"
+_MOST_NAMED = 50
 
 
-@dataclass
+@dataclass(frozen=True)
+class Answer:
+    """`row` is a position in the data set, or `LOST`. `given` is the label that was checked."""
+
+    where: str
+    row: int
+    answer: Any
+    given: Any
+    audit: bool | None
+    drawn_from: int = 0
+
+
+@dataclass(frozen=True)
 class Answers:
-    """Rows are positions in the data set. `audited` is None if no file says how its rows were picked."""
+    """`found` is in the order in which they were given. `lost` says where those stand whose row is gone."""
 
-    labels: dict[int, Any] = field(default_factory=dict)
-    audited: list[int] | None = None
-    last_round: int = 0
+    found: list[Answer]
+    lost: list[str]
+    unsure: int
+    changed: int
+    last_round: int
+
+    @property
+    def verified(self) -> pl.DataFrame:
+        names = "row", "answer", "given", "audit", "drawn_from"
+        return pl.DataFrame(
+            [pl.Series(name, [getattr(own, name) for own in self.found], pl.Object) for name in names]
+        )
+
+    def where(self, rows: Sequence[int]) -> list[str]:
+        """Where the standing answers for these `rows` are written."""
+        places = {own.row: own.where for own in self.found}
+        return [places[row] for row in rows]
 
 
 def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
-    """The answers of all rounds together. Two that contradict each other are an error."""
-    answers = Answers()
-    origins: dict[int, str] = {}
-    rounds: set[int] = set()
-    for path in paths:
-        sheet = _read_sheet(path, data.roles)
-        filled = sheet.filter(pl.col(ANSWER) != "")
-        if filled.is_empty():
-            warnings.warn(f"{path} holds no answers. They go in its column {ANSWER!r}.", stacklevel=2)
-        rows = []
-        for where, row, label in _entries(filled, path, data):
-            if answers.labels.setdefault(row, label) != label:
-                raise InputError(
-                    f"{where} gives another answer for the same row than {origins[row]}. Mend one."
-                )
-            origins[row] = where.replace("Line", "line", 1)
-            rows.append(row)
-        if PICKED in sheet.columns:
-            drawn = (
-                np.compress(filled[PICKED] == AT_RANDOM, rows).tolist() if _still_random(sheet, path) else []
-            )
-            answers.audited = sorted({*(answers.audited or []), *drawn})
-        if ROUND in sheet.columns:
-            rounds |= set(
-                sheet[ROUND].cast(pl.Float64, strict=False).cast(pl.UInt8, strict=False).drop_nulls()
-            )
-    answers.last_round = max(rounds, default=0)
-    if skipped := sorted(set(range(1, answers.last_round)) - rounds):
+    """Later rounds come last, and a file of no round follows the one before it."""
+    files = [Filled.read(path, data.roles, data.columns) for path in paths]
+    rounds = (
+        pl.Series([file.lines[ROUND].max() for file in files], dtype=pl.Int64).forward_fill().fill_null(0)
+    )
+    finder = RowFinder(data)
+    every = [
+        own for place in np.argsort(rounds, kind="stable") for own in _answers_in(files[place], data, finder)
+    ]
+    lost = [own.where for own in every if own.row == LOST]
+    found = _checked([own for own in every if own.row != LOST], data.classes.tolist())
+    if lost:
+        warnings.warn(
+            f"The table no longer has the rows of {counted(len(lost), 'answer')}, left out: {some_of(lost)}.",
+            stacklevel=2,
+        )
+    seen = {number for file in files for number in file.lines[ROUND].drop_nulls()}
+    if skipped := sorted(set(range(1, max(seen, default=0))) - seen):
         warnings.warn(
             f"The answers of round {skipped[0]} are not among these files. Pass every round to --verified.",
             stacklevel=2,
         )
-    return answers
+    said = defaultdict(list)
+    for own in found:
+        said[own.row].append(own)
+    for place, own in enumerate(found):
+        # A label that no answer explains has been changed for good.
+        if data.y[own.row] not in [each.answer for each in said[own.row]]:
+            found[place] = replace(own, given=data.y[own.row])
+    unsure = sum(own[-1].answer == _UNSURE for own in said.values())
+    changed = sum(own[0].answer != own[-1].answer for own in said.values())
+    return Answers(found, lost, unsure, changed, max(seen, default=0))
 
 
-def rows_answered(paths: Sequence[Path], roles: Roles) -> tuple[list[int], list[str]]:
-    """The positions and the id keys that the answers may refer to, for those who cannot hold every row."""
-    positions, ids = [], []
-    for path in paths:
-        filled = _read_sheet(path, roles).filter(pl.col(ANSWER) != "")
-        positions += [
-            position
-            for position in map(_position, filled.get_column(ROW, default=[]))
-            if position is not None
-        ]
-        ids += cells.as_keys(filled[_ID]).to_list() if _ID in filled.columns else []
-    return positions, ids
+def some_of(places: Sequence[str], most: int = 5) -> str:
+    return ", ".join(places[:most]) + f" and {len(places) - most:,} more" * (len(places) > most)
 
 
-def _position(number: str | None) -> int | None:
-    digits = (number or "").removesuffix(".0").replace(",", "")
-    return int(digits) - 1 if digits.isdecimal() and len(digits) < 16 else None
-
-
-def _read_sheet(path: Path, roles: Roles) -> pl.DataFrame:
-    """The file's columns that matter, as text, under the names that this module uses."""
-    id_names = [header_for(roles.id), _ID] if roles.id else []
-    answer_names = [ANSWER, roles.label or "label"]
-    with Source(path) as source:
-        table = Table(source, [*id_names, *answer_names, ROW, GIVEN])
-        sheet = pl.concat(table.batches(), how="diagonal_relaxed")
-    present = {folded(name): name for name in table.columns}
-    choices = {_ID: id_names, ANSWER: answer_names} | {
-        name: [name] for name in (ROW, GIVEN, CHANCE, PICKED, ROUND)
-    }
-    found = {
-        role: present[name]
-        for role, names in choices.items()
-        for name in map(folded, names[::-1])
-        if name in present
-    }
-    if ANSWER not in found or not {_ID, ROW} & set(found):
-        raise InputError(
-            f"{path} needs a column {(id_names or [ROW])[0]!r} to name each row and a column {ANSWER!r} for "
-            f"its right label. It has {listed(table.columns)}."
-        )
-    texts = {
-        role: unguarded(cells.as_text(sheet[name])).fill_null("").str.strip_chars()
-        for role, name in found.items()
-    }
-    if PICKED in texts:
-        texts[PICKED] = cells.as_keys(texts[PICKED])
-    return pl.DataFrame(texts | {LINE: sheet[LINE]})
-
-
-def _entries(filled: pl.DataFrame, path: Path, data: Dataset) -> Iterator[tuple[str, int, Any]]:
-    """For each answer: where it stands, in words; its row; and its label."""
-    classes = data.classes
-    answered = class_codes_of(classes, filled[ANSWER])
-    given = class_codes_of(classes, filled[GIVEN]) if GIVEN in filled.columns else np.full(len(filled), -1)
-    finder = _RowFinder(data)
-    for entry, answer, was in zip(filled.iter_rows(named=True), answered, given, strict=True):
-        where = f"Line {entry[LINE]} of {path}"
-        if answer < 0:
-            raise InputError(
-                f"{where} has the answer {entry[ANSWER]!r}, which is none of the labels "
-                f"{listed(classes.tolist(), 30)}. Write one of them, or leave the cell empty."
-            )
-        row = finder.find(entry.get(_ID), entry.get(ROW), where)
-        if was >= 0 and data.y[row] not in (classes[was], classes[answer], None):
-            raise InputError(
-                f"{where} is about a row labelled {entry[GIVEN]!r}, but the table now has "
-                f"{str(data.y[row])!r} there. Use the table that the review was made from, in the same order."
-            )
-        yield where, row, classes.tolist()[answer]
-
-
-class _RowFinder:
-    """Finds a row by its id, or by its number where the id is absent, shared or rounded by a spreadsheet."""
-
-    def __init__(self, data: Dataset) -> None:
-        self._data = data
-
-    def find(self, id_: str | None, number: str | None, where: str) -> int:
-        numbered = self._numbered(number)
-        if id_ is None or self._data.ids is None:
-            if numbered is None:
-                raise InputError(f"{where} names row {number!r}, which is not a row of the table.")
-            return numbered
-        if numbered is not None and _may_stand_for(id_, (self._data.ids[numbered] or "").strip()):
-            return numbered
-        rows = self._exact.get(id_) or self._folded.get(cells.as_keys(pl.Series([id_]))[0], [])
-        if len(rows) != 1:
-            problem = f"{len(rows)} rows of the table share" if rows else "no row of the table has"
-            raise InputError(f"{where} has the id {id_!r}, which {problem}.")
-        return rows[0]
-
-    def _numbered(self, number: str | None) -> int | None:
-        if (position := _position(number)) is None:
-            return None
-        row = int(np.searchsorted(self._data.positions, position))
-        return row if self._data.positions[row : row + 1].tolist() == [position] else None
-
-    @cached_property
-    def _exact(self) -> dict[str, list[int]]:
-        return _rows_by_value(pl.Series(self._data.ids).str.strip_chars())
-
-    @cached_property
-    def _folded(self) -> dict[str, list[int]]:
-        return _rows_by_value(cells.as_keys(pl.Series(self._data.ids)))
-
-
-def _rows_by_value(values: pl.Series) -> dict[str, list[int]]:
-    return dict(values.to_frame("value").with_row_index().group_by("value").agg("index").iter_rows())
-
-
-def _may_stand_for(typed: str, id_: str) -> bool:
-    """Spreadsheets drop leading zeros, keep 15 digits, and may save 1234567890123 as 1.23457E+12."""
-    try:
-        number, exact = Decimal(typed.replace(",", ".")), Decimal(id_)
-        place = int(number.as_tuple().exponent) if "e" in typed.lower() else exact.adjusted() - 14
-        return typed == id_ or abs(number - exact) < Decimal(10) ** place
-    except (ArithmeticError, ValueError):
-        return typed == id_
-
-
-def _still_random(sheet: pl.DataFrame, path: Path) -> bool:
-    """False if only the likelier errors, or only the unlikelier, among the random rows were answered."""
-    drawn = sheet.filter(pl.col(PICKED) == AT_RANDOM)
-    answered = (drawn[ANSWER] != "").to_numpy()
-    if CHANCE not in sheet.columns or answered.all() or not answered.any():
-        return True
-    from scipy.stats import mannwhitneyu
-
-    chance = amounts.as_numbers(drawn[CHANCE], cells.Conventions(decimal="point")).to_numpy()
-    if not mannwhitneyu(chance[answered], chance[~answered]).pvalue < 0.002:
-        return True
-    warnings.warn(
-        f"In {path}, the rows picked at random that have an answer are unlike those that have none, so they "
-        "do not count as a random sample. Answer the rest of them, and they will.",
-        stacklevel=2,
+def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
+    if (lines := file.answered).is_empty():
+        warnings.warn(f"{file.path} holds no answers. They go in its column {ANSWER!r}.", stacklevel=2)
+        return []
+    said = _labels(lines[ANSWER], data)
+    given = _labels(lines[GIVEN], data) if GIVEN in lines.columns else None
+    rows = finder.find(file, [{*own} for own in zip(said, given or said, strict=True)])
+    now = data.y[rows].tolist()
+    garbled = file.garbled(cells.as_text(pl.Series(data.classes.tolist())).to_list())
+    unread = [own in garbled for own in said]
+    given = [label if was in garbled else was for was, label in zip(given or now, now, strict=True)]
+    said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())
+    _require_same_table(file, rows, [label in own for label, *own in zip(now, given, said, strict=True)])
+    size = drawn_from(lines.filter(rows != LOST), data.positions[rows[rows != LOST]], data.n_rows)
+    flaw = why_not_random(
+        file, rows, np.array([one != other for one, other in zip(said, given, strict=True)])
     )
-    return False
+    if size is None:
+        flaw = "the table has grown, and its new rows are not at its end. Review again for a new sample"
+    if any(unread):
+        flaw = "some of the answers cannot be read"
+        warnings.warn(
+            f"A spreadsheet has made the labels {listed(garbled)} alike in {file.path}, so "
+            f"{counted(sum(unread), 'answer')} cannot be read, and may be asked for again. Review in an "
+            ".xlsx file, which keeps them apart.",
+            stacklevel=2,
+        )
+    if flaw and lines[AUDIT].any():
+        warnings.warn(
+            f"The random rows of {file.path} do not count as a random sample: {flaw}.", stacklevel=2
+        )
+    entries = zip(lines[LINE], rows.tolist(), said, given, lines[AUDIT], unread, strict=True)
+    return [
+        Answer(f"line {line} of {file.path}", row, answer, was, audit and not flaw, size or 0)
+        for line, row, answer, was, audit, skip in entries
+        if not skip
+    ]
+
+
+def _labels(texts: pl.Series, data: Dataset) -> list[Any]:
+    """Each cell's class, or None for a blank. Others stay text, unless they and the classes are numbers."""
+    classes = data.classes.tolist()
+    numbers = texts.str.replace(rf"(?i)^{NEW}\s*", "").cast(pl.Float64, strict=False).fill_nan(None)
+
+    def label(code: int, text: str, number: float | None) -> Any:
+        if code >= -1:
+            return [*classes, None][code]
+        if number is None or isinstance(classes[0], str):
+            return text
+        return int(number) if number % 1 == 0 and isinstance(classes[0], int) else number
+
+    return [*map(label, class_codes_of(data.classes, texts), texts, numbers)]
+
+
+def _respelled(
+    said: list[Any], given: list[Any], now: list[Any], found: Array, classes: list[Any]
+) -> tuple[list[Any], list[Any]]:
+    """A given label that is no class now has been renamed: by the user, or by a spreadsheet into a date."""
+    became, known = defaultdict(set), {*classes, None}
+    for answer, was, label in compress(zip(said, given, now, strict=True), found):
+        if was not in known and answer != label:
+            became[was].add(label)
+    names = {was: labels.pop() for was, labels in became.items() if len(labels) == 1}
+    renamed = [names.get(was, was) for was in given]
+    return [names.get(own, own) for own in said], [
+        was if was in known else label for was, label in zip(renamed, now, strict=True)
+    ]
+
+
+def _require_same_table(file: Filled, rows: Array, fits: list[bool]) -> None:
+    """A few labels may have been changed since the review. Many mean that these are other rows."""
+    strange = file.answered[LINE].filter((rows != LOST) & ~np.array(fits))
+    if (rows == LOST).all():
+        raise InputError(f"The table has none of the rows that {file.path} answers. Is it the right table?")
+    if len(strange) > 0.1 * len(rows) + 1:
+        raise InputError(
+            f"The rows of {file.path} have other labels in the table: lines {some_of([*map(str, strange)])}. "
+            "Use the table that the review was made from, in the same order."
+        )
+
+
+def _checked(answers: list[Answer], classes: list[Any]) -> list[Answer]:
+    """With doubt and new classes spelled so that they need no second check."""
+    known = set(classes)
+    others = OtherAnswers.of([own.answer for own in answers if own.answer not in known], classes)
+    places = defaultdict(list)
+    for own in answers:
+        if own.answer in others.problems:
+            places[own.answer].append(own.where)
+    if places:
+        problems = [
+            f"{some_of(where, _MOST_NAMED)}: {others.problems[own]}." for own, where in places.items()
+        ]
+        raise InputError(
+            "\n  ".join(["Some answers cannot be used. Mend them, or empty their cells.", *problems])
+        )
+    spelled = {
+        own: f"{NEW} {label}" if isinstance(label, str) else label for own, label in others.new.items()
+    }
+    spelled |= dict.fromkeys(others.unsure, _UNSURE)
+    return [replace(own, answer=spelled.get(own.answer, own.answer)) for own in answers]

@@ -2,28 +2,33 @@
 
 import re
 import warnings
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from steadfit.errors import InputError
+from steadfit.hashing import mix, uniform
+from steadfit.review.tickets import Tickets, fingerprints
 from steadfit.tables import Encoder, cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import label_keys
 from steadfit.tables.names import folded
+from steadfit.tables.roles import Roles
 
-ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, PICKED, ROUND = OWN_COLUMNS = (
+ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, ROUND, TICKET = OWN_COLUMNS = (
     "row",
     "given",
     "suggested",
     "chance_wrong",
     "answer",
-    "picked",
     "round",
+    "ticket",
 )
-AT_RANDOM = "at random"
+PICKED = "picked"  # where the first format said what the ticket does
 
 _OWN_HEADER = re.compile(rf"{CHANCE}\W{{1,4}}{ANSWER}")
 _MOST_COLUMNS = 60
@@ -33,37 +38,55 @@ _MOST_CHARACTERS = 5_000
 def review_sheet(
     listing: pl.DataFrame, content: pl.DataFrame, id_: str | None, shown: list[str], round_number: int
 ) -> pl.DataFrame:
-    """What `review` lists, with `row` counting all data rows, beside their cells, if `content` has any."""
+    """What `review` lists, with `row` counting all data rows, beside their cells, if `content` has any.
+
+    An audit is blind: its rows are mixed in, and no row has a suggestion, which would sway the answer.
+    """
+    rows, audit = listing["row"].to_numpy(), listing["audit"].to_numpy()
     sheet = listing.select(
         (pl.col("row") + 1).alias(ROW),
         pl.col("given").alias(GIVEN),
-        pl.col("suggested").alias(SUGGESTED),
-        pl.col("error_proba").round(5).alias(CHANCE),
+        pl.when(not audit.any()).then("suggested").alias(SUGGESTED),
+        pl.when(pl.col("given").is_not_null() & (not audit.any()))
+        .then(pl.col("error_proba").round(5))
+        .alias(CHANCE),
         pl.lit(None, pl.String).alias(ANSWER),
-        pl.when("audit").then(pl.lit(AT_RANDOM)).otherwise(pl.lit("as suspect")).alias(PICKED),
         pl.lit(round_number).alias(ROUND),
     )
-    if content.is_empty():
-        return sheet
-    if id_:
-        sheet.insert_column(0, cells.as_text(content[id_]).alias(header_for(id_)))
-    return sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
+    marks = mix(rows)
+    if not content.is_empty():
+        sheet = sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
+        marks = fingerprints(content, shown)
+        if id_:
+            sheet.insert_column(0, cells.as_text(content[id_]).alias(header_for(id_)))
+    tickets = Tickets(marks, listing["drawn_from"].to_numpy(), listing["error_proba"].to_numpy(), audit)
+    # Each list keeps its order, so that whoever stops halfway has answered the better half of both.
+    places = np.argsort(audit[np.argsort(uniform(rows, round_number))], kind="stable")
+    return sheet.with_columns(pl.Series(TICKET, tickets.texts(), pl.String))[np.argsort(places)]
 
 
-def shown_columns(encoder: Encoder | None, id_: str | None) -> list[str]:
-    """The columns by which a person judges a row, text first."""
-    names = [*(text.name for text in encoder.texts), *encoder.used] if encoder else []
-    return [name for name in dict.fromkeys(names) if name != id_][:_MOST_COLUMNS]
+def shown_columns(encoder: Encoder | None, roles: Roles) -> list[str]:
+    """The columns by which a person judges a row: text, then what the model does not read, such as a path."""
+    if not encoder:
+        return []
+    unread = [name for name, reason in encoder.left_out.items() if reason not in ("empty", "bookkeeping")]
+    names = [
+        *(text.name for text in encoder.texts),
+        roles.groups,
+        *unread[: _MOST_COLUMNS // 4],
+        *encoder.used,
+    ]
+    return [name for name in dict.fromkeys([*names, *unread]) if name and name != roles.id][:_MOST_COLUMNS]
 
 
-def suspects_in(sheet: pl.DataFrame, top: int) -> pl.DataFrame:
-    """The `top` likeliest errors of a review sheet, for those who only read."""
-    return sheet.sort(CHANCE, descending=True, maintain_order=True).head(top).drop(ANSWER, PICKED, ROUND)
+def for_readers(sheet: pl.DataFrame) -> pl.DataFrame:
+    """A review sheet for those who do not answer."""
+    return sheet.drop(ANSWER, ROUND, TICKET)
 
 
-def header_for(name: str) -> str:
-    """The name under which a column of the user's table stands in a review file."""
-    return f"{name} (data)" if name.casefold() in OWN_COLUMNS else name
+def header_for(name: str, taken: Collection[str] = (*OWN_COLUMNS, PICKED)) -> str:
+    """The name under which a column of the user's table stands beside ours."""
+    return f"{name} (data)" if name.casefold() in taken else name
 
 
 def _for_reading(column: pl.Series) -> pl.Series:
@@ -84,7 +107,7 @@ def holds_answers(path: Path) -> bool:
             if ANSWER not in names:  # perhaps it has been renamed
                 return {GIVEN, SUGGESTED, folded(CHANCE)} <= names
             answers = (label_keys(batch[table.find(ANSWER)]) for batch in table.batches())
-            return bool({GIVEN, PICKED} & names) and any((keys != "").any() for keys in answers)
+            return bool({GIVEN, PICKED, TICKET} & names) and any((keys != "").any() for keys in answers)
         # A review file that an editor has damaged still holds answers that can be rescued.
         with suppress(InputError):
             return bool(_OWN_HEADER.search(source.start))

@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse as sp
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class, spread
 from steadfit.progress import announce, listening
-from steadfit.stacking import members
+from steadfit.stacking import members, self_training
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.discriminant import discriminant, first_posterior
 from steadfit.stacking.ensemble import Ensemble, KernelPart, LinearPart, StackedModel
@@ -19,6 +21,7 @@ from steadfit.stacking.own import own
 from steadfit.stacking.stack import Stack, distil, fit_stack
 from steadfit.stacking.training import Fitted, Member, Training, scores_of
 from steadfit.stacking.trees import trees, trees_suit
+from steadfit.tables import Features
 
 _NEVER = -1e4
 
@@ -31,13 +34,16 @@ class StackedFit(NamedTuple):
     shares: dict[str, float]
 
 
-def fit_stacked(training: Training, estimators: Sequence[Any]) -> StackedFit:
-    labels, pool = training.labels, _Members(training, estimators)
+def fit_stacked(
+    training: Training, estimators: Sequence[Any], unlabelled: Features | None = None
+) -> StackedFit:
+    words = None if unlabelled is None else training.reader.views(unlabelled).matrix.sparse
+    labels, pool = training.labels, _Members(training, estimators, words)
     fits, stack, transition = pool.fit_to_labels()
     beliefs, stack, transition = Beliefs.of(_scores(fits), stack, transition, labels, training.folds)
     beliefs = replace(beliefs, plain=per_class(pool.fits["linear"].out_of_fold - 0.5).argmax(axis=1))
     if len(labels.answers):
-        meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior)]
+        meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior, words)]
         beliefs, learned = beliefs.updated(
             stack, transition, [fit.out_of_fold for fit in meta], labels, training.folds
         )
@@ -69,11 +75,15 @@ def fit_to_labels(training: Training) -> Ensemble:
 class _Members:
     """The members of one fit, and the latest that each has learned."""
 
-    def __init__(self, training: Training, estimators: Sequence[Any]) -> None:
+    def __init__(
+        self, training: Training, estimators: Sequence[Any], unlabelled: sp.csr_array | None = None
+    ) -> None:
         self.training, self.labels, self.left = training, training.labels, 1.0
         self.members: dict[str, Member] = {}
         self.fits: dict[str, Fitted] = {}
         self.makers = members.smooth_members(training)
+        if unlabelled is not None and self_training.suits(training, unlabelled):
+            self.makers["self-trained"] = partial(self_training.self_trained, pool=unlabelled)
         self.smooth = list(self.makers)
         for number, estimator in enumerate(estimators, 1):
             self.makers[f"{type(estimator).__name__} ({number})"] = partial(own, estimator=estimator)
@@ -120,13 +130,18 @@ class _Members:
         return fits
 
 
-def _fit_to_answers(training: Training, posterior: Array) -> list[Fitted]:
+def _fit_to_answers(training: Training, posterior: Array, unlabelled: sp.csr_array | None) -> list[Fitted]:
     """Models of the verified rows alone: of their truth, and of where `posterior` misses it."""
     rows, fits = np.flatnonzero(training.labels.verified), []
     truth = training.labels.task.certain(training.labels.truth[rows])
-    for prepare in members.smooth_members(verified := training[rows]).values():
-        member = prepare(verified)
-        for targets in [truth] if prepare is members.naive_bayes else [truth, truth - posterior[rows]]:
+    makers = members.smooth_members(verified := training[rows])
+    if (words := training.views.matrix.sparse) is not None:
+        pools = [words[~training.labels.verified], *([] if unlabelled is None else [unlabelled])]
+        if self_training.suits(verified, pool := sp.vstack(pools, "csr")[: settings.POOL_ROWS]):
+            makers["self-trained"] = partial(self_training.self_trained, pool=pool)
+    for name, prepare in makers.items():
+        member, counts_words = prepare(verified), name in ("naive Bayes", "self-trained")
+        for targets in [truth] if counts_words else [truth, truth - posterior[rows]]:
             part, own_scores = member(targets)
             fits.append(Fitted(part, scores := scores_of(part, training.views)))
             scores[rows] = own_scores

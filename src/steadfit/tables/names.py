@@ -21,8 +21,9 @@ _DATE = re.compile(
     r"|^(created|updated|modified|joined|day|when|deadline)$|ed (at|on)$"
 )
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
-# Each labelling tool's columns. The first two tell that the table is its export.
+# Each labelling tool's columns, and our own. The first two tell that the table is its export.
 _EXPORTS = [
+    "best_label basis confidence",
     "annotation_id lead_time annotator created_at updated_at agreement",
     "_input_hash _task_hash _session_id _annotator_id _view_id _timestamp",
     "HITId AssignmentId HITTypeId Title Description Keywords Reward CreationTime MaxAssignments "

@@ -1,7 +1,7 @@
 """A labelled file, ready to learn from."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
@@ -28,7 +28,7 @@ from steadfit.wording import listed
 @dataclass(frozen=True)
 class Dataset:
     """`y` is None where it is blank. `positions` count all `n_rows` data rows, of which these may be a
-    sample, drawn with the probabilities `inclusion`."""
+    sample, drawn with the probabilities `inclusion`. A sample keeps its `frame`."""
 
     name: str
     features: Features
@@ -43,6 +43,7 @@ class Dataset:
     weights: Array | None = None
     inclusion: Array | None = None
     skipped: Counter[str] = field(default_factory=Counter)
+    frame: pl.DataFrame | None = None
 
     @property
     def y(self) -> Array:
@@ -58,6 +59,19 @@ class Dataset:
         if self.inclusion is None:
             return self.weights
         return self.inclusion.min() / self.inclusion * (1 if self.weights is None else self.weights)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the file, and keys that JSON Lines bring in later."""
+        known = [column.name for column in self.features.encoder.columns] if self.features.encoder else []
+        return list(dict.fromkeys([*(self.table.columns if self.table else ()), *known]))
+
+    def by_row(self, compute: Callable[[pl.DataFrame], Array]) -> Array:
+        """Something of each row's cells, for which the file may be read again."""
+        if self.frame is not None:
+            return compute(self.frame)
+        assert self.table
+        return np.concatenate([*map(compute, self.table.batches())])[self.positions]
 
     @cached_property
     def labelled(self) -> Array:
@@ -75,7 +89,7 @@ def read_dataset(
 ) -> Dataset:
     """`kinds` overrules how columns are read. Without a named id column, one that looks it is taken.
 
-    Rows with a blank label are kept only if `unlabelled`. They never shape how the columns are read.
+    Rows with a blank label are kept only if `unlabelled`.
     """
     if source.format == "libsvm":
         if kinds or any(astuple(roles)[1:]):
@@ -84,8 +98,11 @@ def read_dataset(
             )
         labels, matrix = read_whole_libsvm(source)
         positions, target = _filled(labels, conventions, continuous)
-        features = Features.of(matrix)[positions]
-        spelled = _spelled(target, features, continuous, exact=False)
+        spelled = _spelled(target, (features := Features.of(matrix))[positions], continuous, exact=False)
+        if unlabelled and len(positions) < len(labels):
+            spelled = replace(spelled, y=_spread(spelled.y, positions, np.full(len(labels), None)))
+            positions = np.arange(len(labels))
+        features = features[positions]
         return Dataset(source.name, features, spelled, positions, len(labels), len(labels) - len(target))
     table, roles, kinds = open_labelled(source, roles, kinds or {}, conventions)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
@@ -115,12 +132,17 @@ def dataset_of(
     positions, target = _filled(frame[str(roles.label)], table.conventions, continuous)
     known = frame[positions] if len(positions) < len(frame) else frame
     asked = {name: kind for name, kind in kinds.items() if name not in roles.columns}
-    encoder = Encoder.fit(known.drop(pl.selectors.by_name(roles.columns)), asked, table.conventions, target)
-    encoder = replace(encoder, encoding=table.source.legacy_encoding)
-    roles = replace(roles, id=roles.id or naming_column(encoder.ids, known))
-    weights = row_weights(known[roles.weights], table.conventions) if roles.weights else None
     with_blanks = unlabelled and len(known) < len(frame)
     rows = frame if with_blanks else known
+    encoder = Encoder.fit(
+        rows.drop(pl.selectors.by_name(roles.columns)),
+        asked,
+        table.conventions,
+        rows[target.name] if with_blanks else target,
+    )
+    encoder = replace(encoder, encoding=table.source.legacy_encoding)
+    roles = replace(roles, id=roles.id or naming_column(encoder.ids, rows))
+    weights = row_weights(known[roles.weights], table.conventions) if roles.weights else None
     features = encoder.for_training(rows, table.conventions, roles.id)
     exact = kinds.get(target.name) == "category"
     spelled = _spelled(target, features[positions] if with_blanks else features, continuous, exact)

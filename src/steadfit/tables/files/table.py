@@ -40,39 +40,36 @@ class Table:
         keep_empty: bool = False,
     ) -> None:
         self.source, self._wanted, self._keep_empty = source, wanted, keep_empty
-        self._separator: str | None = None
+        self.separator: str | None = None
         self.columns: list[str] = []
         self.skipped: Counter[str] = Counter()
         self._reading: Iterator[pl.DataFrame] | None = self._read(self.skipped)
         self.first = next(self._reading)
         while self.first.is_empty() and (following := next(self._reading, None)) is not None:
             self.first = following
-        mark = "point" if self._separator == "," else amounts.mark_in(self.first.get_columns())
+        mark = "point" if self.separator == "," else amounts.mark_in(self.first.get_columns())
         self.conventions = replace(conventions, suggested_decimal=mark)
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
         return self.columns[find_columns([name], self.columns)[0]]
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """The data rows, with their line numbers in the column `LINE`."""
+    def batches(self, numbers: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+        """The data rows, with their line numbers in the column `LINE`, and plain `numbers` parsed."""
         batches = chain([self.first], self._reading) if self._reading else self._read(Counter())
         self._reading = None
-        return batches
+        # Under a decimal comma, a column of whole numbers must stay text to learn that mark.
+        if not numbers or amounts.mark_in(self.first.get_columns()) == "comma":
+            return batches
+        return (_parsed(batch, numbers) for batch in batches if len(batch))
 
     def whole(self, verbatim: Collection[str] = ()) -> pl.DataFrame:
         """All rows. To save memory, plain numbers outside the `verbatim` columns are parsed as they come."""
-        # Under a decimal comma, a column of whole numbers must stay text to learn that mark.
-        keeps_text = amounts.mark_in(self.first.get_columns()) == "comma"
         first_cells = self.first.head(20).select(
             (pl.selectors.string() | pl.selectors.numeric()).cast(pl.Float64, strict=False).count()
         )
-        names = [
-            column.name
-            for column in first_cells
-            if column[0] and column.name not in verbatim and not keeps_text
-        ]
-        done = [_parsed(batch, names) for batch in self.batches() if len(batch)]
+        names = [column.name for column in first_cells if column[0] and column.name not in verbatim]
+        done = [batch for batch in self.batches(names) if len(batch)]
         if not done:
             raise InputError(f"{self.source.name} has a header but no rows.")
         try:
@@ -102,8 +99,8 @@ class Table:
     def _read_part(self, part: Source, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         match part.format:
             case "csv":
-                self._separator = find_separator(part, self._wanted)
-                return self._data_rows(read_delimited(part, self._separator, self._wanted, skipped), skipped)
+                self.separator = find_separator(part, self._wanted)
+                return self._data_rows(read_delimited(part, self.separator, self._wanted, skipped), skipped)
             case "excel":
                 return self._data_rows(read_workbook(part, self._wanted, skipped), skipped)
             case "parquet" | "feather":
@@ -145,9 +142,9 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
     return batch.rename({present[place]: name for place, name in zip(positions, names, strict=True)})
 
 
-def _parsed(batch: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _parsed(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """Only where nothing is lost. If another batch keeps a column as text, joining makes text of it all."""
-    texts = batch.select(pl.selectors.by_name(names) & pl.selectors.string())
+    texts = batch.select(pl.selectors.by_name(names, require_all=False) & pl.selectors.string())
     tops = texts.head(1000).select(pl.all().str.contains(amounts.SURELY_DECIMAL.pattern).any())
     types: dict[Any, Any] = {column.name: pl.Float64 if column[0] else pl.Int64 for column in tops}
     numbers = texts.cast(types, strict=False)

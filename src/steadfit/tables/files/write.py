@@ -3,8 +3,9 @@
 import gzip
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,7 @@ import polars as pl
 
 from steadfit.atomic import replacing
 from steadfit.errors import InputError
+from steadfit.tables.cells import as_text
 
 # A spreadsheet takes all of these for formulas, "-ve" too. A signed number is none.
 _FORMULA = r"^\s*([=@]|[-+].)"
@@ -22,11 +24,18 @@ _MOST_SHEET_ROWS, _MOST_CELL_CHARACTERS = 1_048_575, 32_767
 
 
 def write_table(
-    batches: Iterable[pl.DataFrame], path: Path | None, *, for_people: bool = False, as_json: bool = False
+    batches: Iterable[pl.DataFrame],
+    path: Path | None,
+    *,
+    for_people: bool = False,
+    as_json: bool = False,
+    lay_out: Callable[[Any, Any], None] | None = None,
+    **dialect: Any,
 ) -> None:
-    """Write one batch at a time: to standard output, as CSV, if there is no `path`.
+    """Write one batch at a time: to standard output, as CSV in that `dialect`, if there is no `path`.
 
     A file `for_people` says to Excel that it is UTF-8, with a mark that some programs trip over.
+    `lay_out` is given a workbook and its filled sheet.
     """
     suffixes = [suffix.lower() for suffix in path.suffixes] if path else []
     with ExitStack() as stack:
@@ -40,13 +49,19 @@ def write_table(
             case [".parquet"]:
                 _write_parquet(batches, file)
             case [".xlsx"]:
-                _write_excel(batches, file)
+                _write_excel(batches, file, lay_out)
             case [".jsonl" | ".ndjson"]:
                 for batch in batches:
                     file.write(batch.write_ndjson().encode())
             case other:
-                _write_delimited(batches, file, "\t" if other == [".tsv"] else ",", for_people)
+                _write_delimited(
+                    batches, file, {"separator": "\t"} if other == [".tsv"] else dialect, for_people
+                )
         file.flush()
+
+
+def is_delimited(path: Path) -> bool:
+    return not path.name.lower().removesuffix(".gz").endswith((".parquet", ".xlsx", ".jsonl", ".ndjson"))
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
@@ -59,13 +74,23 @@ def _guarded(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(runs.fill_null(False), cells).alias(cells.name)
 
 
-def _write_delimited(batches: Iterable[pl.DataFrame], file: Any, separator: str, for_people: bool) -> None:
+def _write_delimited(
+    batches: Iterable[pl.DataFrame], file: Any, dialect: dict[str, Any], for_people: bool
+) -> None:
     for count, batch in enumerate(batches):
-        safe = pl.DataFrame([_guarded(column) if column.dtype == pl.String else column for column in batch])
+        safe = pl.DataFrame(
+            [_guarded(column) if column.dtype == pl.String else column for column in _flat(batch)]
+        )
         safe.columns = _guarded(pl.Series(batch.columns)).to_list()
-        text = safe.write_csv(separator=separator, include_header=not count)
+        text = safe.write_csv(include_header=not count, **dialect)
         # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
         file.write(text.encode("utf-8-sig" if for_people and not count and not text.isascii() else "utf-8"))
+
+
+def _flat(batch: pl.DataFrame) -> pl.DataFrame:
+    """With text for the types that a cell cannot hold, and for categories, which must be guarded as text."""
+    plain = pl.selectors.numeric() | pl.selectors.string() | pl.selectors.boolean() | pl.selectors.date()
+    return batch.with_columns(map(as_text, batch.select(~plain - pl.selectors.datetime(time_zone=None))))
 
 
 def _write_parquet(batches: Iterable[pl.DataFrame], file: Any) -> None:
@@ -75,10 +100,12 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: Any) -> None:
         for batch in batches:
             parts.append(Path(folder, str(len(parts))))
             batch.write_ipc(parts[-1])
-        pl.concat(map(pl.scan_ipc, parts), how="vertical_relaxed").sink_parquet(file)
+        pl.concat(map(pl.scan_ipc, parts), how="diagonal_relaxed").sink_parquet(file)
 
 
-def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
+def _write_excel(
+    batches: Iterable[pl.DataFrame], file: Any, lay_out: Callable[[Any, Any], None] | None
+) -> None:
     import xlsxwriter
 
     options = {
@@ -86,6 +113,7 @@ def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
         "strings_to_urls": False,
         "nan_inf_to_errors": True,
         "in_memory": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
     with xlsxwriter.Workbook(content := io.BytesIO(), options) as book:
         sheet = book.add_worksheet()
@@ -93,6 +121,8 @@ def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
         # The general `write` would still take {=...} for a formula.
         sheet.add_write_handler(str, _write_text)
         sheet.add_write_handler(int, _write_long_integer)
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        sheet.add_write_handler(date, lambda own, *cell: own.write_datetime(*cell[:3], day))
         done = 0
         for batch in batches:
             if done + len(batch) > _MOST_SHEET_ROWS:
@@ -100,9 +130,11 @@ def _write_excel(batches: Iterable[pl.DataFrame], file: Any) -> None:
                     f"A sheet holds {_MOST_SHEET_ROWS:,} rows at most. Write CSV or Parquet instead."
                 )
             sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
-            for place, row in enumerate(batch.iter_rows(), done + 1):
+            for place, row in enumerate(_flat(batch).iter_rows(), done + 1):
                 sheet.write_row(place, 0, row)
             done += len(batch)
+        if lay_out:
+            lay_out(book, sheet)
     file.write(content.getbuffer())
 
 

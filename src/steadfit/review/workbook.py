@@ -1,0 +1,73 @@
+"""Writing a review file. As a workbook, it is laid out to be filled in."""
+
+import re
+import warnings
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from steadfit.arrays import Array
+from steadfit.review.filled import confusable
+from steadfit.review.sheet import ANSWER, CHANCE, ROUND, SUGGESTED, TICKET
+from steadfit.tables import cells
+from steadfit.tables.files.write import write_table
+from steadfit.wording import listed
+
+_INSTRUCTIONS = (
+    f"Pick each row's right label under '{ANSWER}', also where the given one is right. "
+    "If you cannot tell, pick 'unsure'. To add a class, type its name."
+)
+_LIKE_A_DATE = re.compile(r"\d{1,2}[-/:]\d{1,2}")
+_NARROWEST, _WIDEST = 7, 80
+
+
+def write_review(sheet: pl.DataFrame, classes: Array, path: Path) -> None:
+    names = cells.as_text(pl.Series(classes.tolist())).to_list()
+    fragile = [*chain(*confusable(names)), *filter(_LIKE_A_DATE.fullmatch, names)]
+    if fragile and path.suffix.lower() in (".csv", ".tsv"):
+        warnings.warn(
+            f"A spreadsheet that opens {path} will change labels such as {listed(fragile)}. If one will be "
+            f"used, write {path.with_suffix('.xlsx')} instead, which keeps them.",
+            stacklevel=2,
+        )
+    write_table([sheet], path, for_people=True, lay_out=partial(_lay_out, sheet, names))
+
+
+def _lay_out(table: pl.DataFrame, classes: list[str], book: Any, sheet: Any) -> None:
+    """The header stays in the first row, where programs look for it, so the instructions float above it."""
+    cell = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 1, "bottom_color": "#D9E0E7"}
+    styles = {ANSWER: {"num_format": "@", "bg_color": "#FFF8DC"}, CHANCE: {"num_format": "0%"}}
+    for place, column in enumerate(table):
+        lengths = cells.as_text(
+            pl.Series([*classes, "unsure  "]) if column.name == ANSWER else column
+        ).str.len_chars()
+        longest = max(
+            lengths.quantile(1 if column.name == ANSWER else 0.95) or 0, len(column.name), _NARROWEST
+        )
+        is_idle = column.name in (ROUND, TICKET) or (
+            column.name in (SUGGESTED, CHANCE) and not column.count()
+        )
+        style = book.add_format(cell | styles.get(column.name, {}))
+        sheet.set_column(place, place, min(1.1 * longest + 2, _WIDEST), style, {"hidden": is_idle})
+    header = book.add_format({"bold": True, "valign": "bottom", "bg_color": "#EEF3F9", "bottom": 2})
+    sheet.write_row(0, 0, table.columns, header)
+    sheet.set_row(0, 42, header)
+    box = {"width": 1000, "height": 28, "line": {"none": True}, "fill": {"none": True}, "object_position": 3}
+    sheet.insert_textbox(0, 0, _INSTRUCTIONS, box | {"font": {"size": 10, "color": "#3B6EA5"}})
+
+    choices = book.add_worksheet("classes")
+    for place, name in enumerate(offered := list(dict.fromkeys([*classes, "unsure"]))):
+        choices.write_string(place, 0, name)
+    choices.hide()
+    answers = table.columns.index(ANSWER)
+    drop_down = {"validate": "list", "source": f"=classes!$A$1:$A${len(offered)}", "error_type": "warning"}
+    drop_down["error_message"] = "That is none of the classes. Keep it as a new class?"
+    sheet.data_validation(1, answers, max(len(table), 1), answers, drop_down)
+    sheet.set_selection(1, answers, 1, answers)
+    sheet.hide_gridlines(2)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.repeat_rows(0)
