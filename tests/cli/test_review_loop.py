@@ -122,9 +122,7 @@ def test_a_plain_list_of_ids_and_labels_will_do(data, tmp_path):
 
 def test_all_bad_answers_are_named_at_once_with_their_lines(data, tmp_path):
     rows = [("00007", "cta"), ("00014", "dog"), ("00021", "ok"), ("00028", "cta")]
-    with pytest.raises(
-        InputError, match=r"(?s)line 2 .* line 5 .* typo for 'cat'.*line 4 .* 'ok' is no class"
-    ):
+    with pytest.raises(InputError, match=r"(?s)lines 2, 5 .* typo for 'cat'.*line 4 .* 'ok' is no class"):
         answers_in(pl.DataFrame(rows, ["id", "answer"], orient="row"), data, tmp_path)
 
 

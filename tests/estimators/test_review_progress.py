@@ -54,11 +54,17 @@ def test_progress_adds_up_and_holds_the_truth(table, models):
         assert (progress.rows, progress.answers) == (2000, 100 * done)
         assert progress.fixed == np.sum(given[rows] != truth[rows])
         assert progress.fixed + progress.suggested == np.sum(models[done].labels_ != given)
+        summary = models[done].summary()
+        assert sum(own.rows * own.noise.value for own in summary.classes) == pytest.approx(
+            2000 * summary.noise.value
+        )
         assert progress.remaining.low < left[done] < progress.remaining.high
-        assert 1 / 3 < progress.forecast.value / (left[done] - left[done + 1]) < 3
         assert progress.recommendation.startswith("Go on") and progress.recommendation in str(
             models[done].summary()
         )
+    assert (
+        0.5 < sum(model.summary().progress.forecast.value for model in models[1:3]) / (left[1] - left[3]) < 2
+    )
 
 
 def test_a_review_of_right_labels_is_told_to_stop(table):

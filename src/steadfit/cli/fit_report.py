@@ -13,7 +13,7 @@ from sklearn.base import is_regressor
 
 from steadfit.noise import Summary
 from steadfit.pipeline.single_columns import leaking_columns
-from steadfit.review.answers import Answers, some_of
+from steadfit.review.answers import Answers, lines_of
 from steadfit.review.sheet import ANSWER
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
@@ -133,7 +133,7 @@ class FitReport:
         self.facts["answers"] = {
             "read": len(answers.found) + len(answers.lost),
             **counts,
-            "doubtful": doubtful,
+            "doubtful": [{"file": path, "line": line} for path, line in doubtful],
         }
         if answers.unsure:
             self.table_lines.append(f"Marked as unsure, and not asked again: {counted(answers.unsure)}.")
@@ -143,16 +143,15 @@ class FitReport:
             )
         if doubtful:
             self.closing_lines.append(
-                f"Take a second look at {some_of(doubtful)}. Mend them there, or list them with "
+                f"Take a second look at {lines_of(doubtful)}. Mend them there, or list them with "
                 "--order doubtful."
             )
 
     def add_corrected(self, summary: Summary, path: Path) -> None:
         assert summary.progress
         unchecked = " Until random rows are checked, its confidence allows for random slips alone."
-        self.closing_lines.append(
-            f"The corrected table is in {path}. {summary.progress.tally}{unchecked * summary.is_floor}"
-        )
+        tally = "" if summary.progress.has_begun else f" {summary.progress.tally}"
+        self.closing_lines.append(f"The corrected table is in {path}.{tally}{unchecked * summary.is_floor}")
 
     def add_review(self, sheet: pl.DataFrame, rounds: list[Path]) -> None:
         drawn, expected = int(sheet["audit"].sum()), float(sheet["error_proba"].sum())

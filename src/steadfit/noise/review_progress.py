@@ -38,6 +38,11 @@ class ReviewProgress:
         return self.confirmed + self.fixed + self.labelled
 
     @property
+    def has_begun(self) -> bool:
+        """Whether there is more to say than the flags do."""
+        return bool(self.answers or self.predicted)
+
+    @property
     def rows(self) -> int:
         return self.answers + self.given + self.suggested + self.predicted
 

@@ -1,6 +1,6 @@
 """What was found about a table's labels, as numbers and in plain words."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -166,9 +166,10 @@ class Summary:
         table = class_table(
             self.classes, "Slips" if self.is_floor else "Wrong", [own.wrong for own in self.classes]
         )
-        progress = (
-            ["", *self.progress.lines] if self.progress and (self.verified or self.progress.predicted) else []
-        )
+        progress = []
+        if (so_far := self.progress) and so_far.has_begun:
+            is_said = so_far.accuracy == self.accuracy
+            progress = ["", *(replace(so_far, accuracy=None) if is_said else so_far).lines]
         lines = [
             *self.headlines,
             *progress,

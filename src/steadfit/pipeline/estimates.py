@@ -1,6 +1,8 @@
 """The summary's figures: by the audit if there is one, and else by the model of random noise."""
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from steadfit import settings
 from steadfit.arrays import Array
@@ -30,14 +32,16 @@ def summarise(
     )
     predicted, plain = rates.beliefs.probabilities.argmax(axis=1), rates.beliefs.plain
     scores = class_scores(rates.beliefs.probabilities, rates.labels)
+    noise = rates.noise(slice(None), beliefs.variances[0]).shifted(_sampling_error(labels, beliefs, tally))
+    wrong = rates.adding_up_to(noise.value)
     return Summary(
         rows=int(tally.counts.sum()),
         verified=len(labels.answers),
         audited=int(np.count_nonzero(audit_weights(labels) * labels.weights)),
         flagged=int(tally.flagged.sum()),
-        noise=rates.noise(slice(None), beliefs.variances[0]).shifted(_sampling_error(labels, beliefs, tally)),
+        noise=noise,
         is_floor=not rates.audit.any(),
-        classes=tuple(rates.class_noise(code, own, tally) for code, own in enumerate(scores)),
+        classes=tuple(rates.class_noise(code, own, tally, wrong) for code, own in enumerate(scores)),
         matrix=Transition.fit(tally.statistics).matrix
         if labels.noise_matrix is None
         else labels.noise_matrix,
@@ -83,13 +87,24 @@ class _Rates:
         low = max(slips.low * (self.beliefs.evidence > 0.95), share.low)
         return Estimate(share.value, low, min(slips.high + unjudged, share.high))
 
-    def class_noise(self, code: int, scores: ClassScores, tally: Tally) -> ClassNoise:
+    def adding_up_to(self, share: float) -> Array:
+        """Each label's chance of being wrong, with the odds of unchecked ones scaled to give that `share`."""
+        labels, odds = self.labels, logit(self.chances.clip(1e-9, 1 - 1e-9))
+
+        def chances(shift: float) -> Array:
+            return np.where(labels.verified, self.wrong, expit(odds + shift) * ~labels.clean[labels.given])
+
+        def excess(shift: float) -> float:
+            return np.average(chances(shift), weights=labels.weights) - share
+
+        return chances(brentq(excess, -50, 50) if excess(-50) < 0 < excess(50) else -50 * np.sign(excess(0)))
+
+    def class_noise(self, code: int, scores: ClassScores, tally: Tally, wrong: Array) -> ClassNoise:
         labels, rows = self.labels, np.flatnonzero(self.labels.given == code)
-        chances = np.where(labels.verified[rows], self.wrong[rows], self.chances[rows])
-        value = float(chances @ labels.weights[rows] / (labels.weights[rows].sum() or 1))
+        value = float(wrong[rows] @ labels.weights[rows] / (labels.weights[rows].sum() or 1))
         noise = Estimate(value, 0.0, 1.0) if labels.rare[code] else Estimate(value, value, value)
         if not labels.rare[code] and not labels.clean[code]:
-            # A class has few audited rows, so they set its interval but the model gives its value.
+            # A class has few audited rows, so they set its interval but the model shares out the errors.
             noise = noise.spanning(self.noise(rows, self.beliefs.variances[1 + code]))
         count, truly = int(tally.counts[code]), tally.statistics[code]
         others = np.where(np.arange(labels.n_classes) == code, 0, tally.statistics[:, code])

@@ -24,6 +24,8 @@ from steadfit.tables.files.header import LINE
 from steadfit.tables.files.targets import class_codes_of
 from steadfit.wording import counted, listed
 
+Place = tuple[Path, int]
+
 _UNSURE = "?"
 _MOST_NAMED = 50
 
@@ -32,7 +34,7 @@ _MOST_NAMED = 50
 class Answer:
     """`row` is a position in the data set, or `LOST`. `given` is the label that was checked."""
 
-    where: str
+    where: Place
     row: int
     answer: Any
     given: Any
@@ -45,7 +47,7 @@ class Answers:
     """`found` is in the order in which they were given. `lost` says where those stand whose row is gone."""
 
     found: list[Answer]
-    lost: list[str]
+    lost: list[Place]
     unsure: int
     changed: int
     last_round: int
@@ -57,7 +59,7 @@ class Answers:
             [pl.Series(name, [getattr(own, name) for own in self.found], pl.Object) for name in names]
         )
 
-    def where(self, rows: Sequence[int]) -> list[str]:
+    def where(self, rows: Sequence[int]) -> list[Place]:
         """Where the standing answers for these `rows` are written."""
         places = {own.row: own.where for own in self.found}
         return [places[row] for row in rows]
@@ -77,7 +79,7 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
     found = _checked([own for own in every if own.row != LOST], data.classes.tolist())
     if lost:
         warnings.warn(
-            f"The table no longer has the rows of {counted(len(lost), 'answer')}, left out: {some_of(lost)}.",
+            f"Left out {counted(len(lost), 'answer')} whose row is not in the table: {lines_of(lost)}.",
             stacklevel=2,
         )
     seen = {number for file in files for number in file.lines[ROUND].drop_nulls()}
@@ -98,8 +100,13 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
     return Answers(found, lost, unsure, changed, max(seen, default=0))
 
 
-def some_of(places: Sequence[str], most: int = 5) -> str:
-    return ", ".join(places[:most]) + f" and {len(places) - most:,} more" * (len(places) > most)
+def lines_of(places: Sequence[Place], most: int = 8) -> str:
+    """As in "lines 3, 8 of a.csv and line 2 of b.csv"."""
+    by_file = defaultdict(list)
+    for path, line in sorted(places[:most]):
+        by_file[path].append(str(line))
+    parts = [f"line{'s' * (len(own) > 1)} {', '.join(own)} of {path}" for path, own in by_file.items()]
+    return " and ".join([*parts, *[f"{len(places) - most:,} more"] * (len(places) > most)])
 
 
 def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
@@ -135,7 +142,7 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
         )
     entries = zip(lines[LINE], rows.tolist(), said, given, lines[AUDIT], unread, strict=True)
     return [
-        Answer(f"line {line} of {file.path}", row, answer, was, audit and not flaw, size or 0)
+        Answer((file.path, line), row, answer, was, audit and not flaw, size or 0)
         for line, row, answer, was, audit, skip in entries
         if not skip
     ]
@@ -178,7 +185,7 @@ def _require_same_table(file: Filled, rows: Array, fits: list[bool]) -> None:
         raise InputError(f"The table has none of the rows that {file.path} answers. Is it the right table?")
     if len(strange) > 0.1 * len(rows) + 1:
         raise InputError(
-            f"The rows of {file.path} have other labels in the table: lines {some_of([*map(str, strange)])}. "
+            f"The table has other labels for {lines_of([(file.path, line) for line in strange])}. "
             "Use the table that the review was made from, in the same order."
         )
 
@@ -193,7 +200,7 @@ def _checked(answers: list[Answer], classes: list[Any]) -> list[Answer]:
             places[own.answer].append(own.where)
     if places:
         problems = [
-            f"{some_of(where, _MOST_NAMED)}: {others.problems[own]}." for own, where in places.items()
+            f"{lines_of(where, _MOST_NAMED)}: {others.problems[own]}." for own, where in places.items()
         ]
         raise InputError(
             "\n  ".join(["Some answers cannot be used. Mend them, or empty their cells.", *problems])

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from steadfit.arrays import Array
@@ -14,6 +15,7 @@ from steadfit.review.filled import confusable
 from steadfit.review.sheet import ANSWER, CHANCE, ROUND, SUGGESTED, TICKET
 from steadfit.tables import cells
 from steadfit.tables.files.write import write_table
+from steadfit.tables.text import UNSPACED
 from steadfit.wording import listed
 
 _INSTRUCTIONS = (
@@ -21,7 +23,7 @@ _INSTRUCTIONS = (
     "If you cannot tell, pick 'unsure'. To add a class, type its name."
 )
 _LIKE_A_DATE = re.compile(r"\d{1,2}[-/:]\d{1,2}")
-_NARROWEST, _WIDEST = 7, 80
+_NARROWEST, _WIDEST, _TALLEST = 6, 75, 409
 
 
 def write_review(sheet: pl.DataFrame, classes: Array, path: Path) -> None:
@@ -40,26 +42,33 @@ def _lay_out(table: pl.DataFrame, classes: list[str], book: Any, sheet: Any) -> 
     """The header stays in the first row, where programs look for it, so the instructions float above it."""
     cell = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 1, "bottom_color": "#D9E0E7"}
     styles = {ANSWER: {"num_format": "@", "bg_color": "#FFF8DC"}, CHANCE: {"num_format": "0%"}}
+    offered, heights = list(dict.fromkeys([*classes, "unsure"])), np.ones(len(table))
     for place, column in enumerate(table):
-        lengths = cells.as_text(
-            pl.Series([*classes, "unsure  "]) if column.name == ANSWER else column
-        ).str.len_chars()
-        longest = max(
-            lengths.quantile(1 if column.name == ANSWER else 0.95) or 0, len(column.name), _NARROWEST
-        )
+        texts = cells.as_text(column).fill_null("")
+        longest = max(map(len, offered)) + 2 if column.name == ANSWER else _widths(texts).quantile(0.95) or 0
+        width = np.clip(1.1 * max(longest, len(column.name)), _NARROWEST, _WIDEST)
         is_idle = column.name in (ROUND, TICKET) or (
             column.name in (SUGGESTED, CHANCE) and not column.count()
         )
-        style = book.add_format(cell | styles.get(column.name, {}))
-        sheet.set_column(place, place, min(1.1 * longest + 2, _WIDEST), style, {"hidden": is_idle})
-    header = book.add_format({"bold": True, "valign": "bottom", "bg_color": "#EEF3F9", "bottom": 2})
+        style = book.add_format(cell | {"indent": 1} | styles.get(column.name, {}))
+        sheet.set_column(place, place, width + 3, style, {"hidden": is_idle})
+        lines = (
+            np.ceil(1.1 * _widths(texts).to_numpy() / width - 1e-9) + texts.str.count_matches("\n").to_numpy()
+        )
+        heights = heights if is_idle else np.maximum(heights, lines)
+    # LibreOffice does not fit rows to their wrapped text when it opens a file.
+    for place, lines in enumerate(heights, 1):
+        sheet.set_row(place, min(15 * lines + 4, _TALLEST))
+    header = book.add_format(
+        {"bold": True, "align": "left", "indent": 1, "valign": "bottom", "bg_color": "#EEF3F9", "bottom": 2}
+    )
     sheet.write_row(0, 0, table.columns, header)
     sheet.set_row(0, 42, header)
     box = {"width": 1000, "height": 28, "line": {"none": True}, "fill": {"none": True}, "object_position": 3}
     sheet.insert_textbox(0, 0, _INSTRUCTIONS, box | {"font": {"size": 10, "color": "#3B6EA5"}})
 
     choices = book.add_worksheet("classes")
-    for place, name in enumerate(offered := list(dict.fromkeys([*classes, "unsure"]))):
+    for place, name in enumerate(offered):
         choices.write_string(place, 0, name)
     choices.hide()
     answers = table.columns.index(ANSWER)
@@ -71,3 +80,8 @@ def _lay_out(table: pl.DataFrame, classes: list[str], book: Any, sheet: Any) -> 
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     sheet.repeat_rows(0)
+
+
+def _widths(texts: pl.Series) -> pl.Series:
+    """In Latin letters, of which a Chinese one takes two."""
+    return texts.str.len_chars() + texts.str.count_matches(f"[{UNSPACED}]")
