@@ -2,8 +2,8 @@
 
     python -m benchmarks.audit_coverage DATA_FOLDER --seeds 30
 
-Each seed shuffles the table, and two thirds of it train (3,000 rows at most). In the review loop the 100
-likeliest errors and 100 random rows are answered, and the model is fitted again. Beside it stand 200 random
+Each seed shuffles the table, and two thirds of it train (3,000 rows at most). In the review loop 100
+chosen and 100 random rows are answered, and the model is fitted again. Beside it stand 200 random
 rows with no top list. The accuracy is held against that on the other rows, allowing for their own error.
 """
 
