@@ -68,7 +68,11 @@ def claims(models: list[RobustClassifier], split: Split) -> Iterator[dict]:
         summary, accuracy = model.summary(), model.score(split.X_test, split.truth_test)
         progress, n_test = summary.progress, len(split.truth_test)
         if not summary.is_floor:
-            yield row("Wrong as given", summary.noise, np.mean((split.given != split.truth)[np.not_equal(split.given, None)]))
+            yield row(
+                "Wrong as given",
+                summary.noise,
+                np.mean((split.given != split.truth)[np.not_equal(split.given, None)]),
+            )
         yield row("Still wrong", progress.remaining, left[done])
         yield row("Accuracy", progress.accuracy, accuracy, holds_on(progress.accuracy, accuracy, n_test))
         if done + 1 < len(models):

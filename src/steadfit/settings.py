@@ -107,6 +107,8 @@ ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many
 
 # Unlabelled rows
 POOL_ROWS, POOL_CLASSES = 20_000, 50  # self-training passes over these rows × classes some 25 times
+POOL_COLUMNS = 2048  # dense ones, whose covariance is inverted
+POOL_WEIGHT = 5.0  # dense unlabelled rows together count as this many times the labelled ones
 SELF_TRAINING_ROUNDS, SELF_TRAINING_SHARPNESS = 3, 3.0  # more rounds drift from the classes to mere topics
 SELF_TRAINING_SMOOTHING = 0.3  # pseudo-counts of a word, in units of TF-IDF
 

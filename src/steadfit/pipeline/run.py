@@ -134,8 +134,8 @@ def _add(kept: int | None, one: Tally, other: Tally) -> Tally:
 
 
 def _unlabelled(rows: Rows, seed: int) -> Features | None:
-    """A sample of the rows with text and no label."""
+    """A sample of the rows with no label."""
     blank = np.flatnonzero((rows.labels.given == BLANK) & ~rows.labels.verified & (rows.labels.weights > 0))
-    if rows.features.sparse is None or not len(blank):
+    if not len(blank):
         return None
     return rows.features[blank[np.argsort(uniform(blank, seed))[: settings.POOL_ROWS]]]

@@ -6,18 +6,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse as sp
 
 from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.matrix import Blocks
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class, spread
 from steadfit.progress import announce, listening
-from steadfit.stacking import members, self_training
+from steadfit.stacking import members
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.discriminant import discriminant, first_posterior
 from steadfit.stacking.ensemble import Ensemble, KernelPart, LinearPart, StackedModel
 from steadfit.stacking.own import own
+from steadfit.stacking.self_training import self_trained_members
 from steadfit.stacking.stack import Stack, distil, fit_stack
 from steadfit.stacking.training import Fitted, Member, Training, scores_of
 from steadfit.stacking.trees import trees, trees_suit
@@ -37,13 +38,13 @@ class StackedFit(NamedTuple):
 def fit_stacked(
     training: Training, estimators: Sequence[Any], unlabelled: Features | None = None
 ) -> StackedFit:
-    words = None if unlabelled is None else training.reader.views(unlabelled).matrix.sparse
-    labels, pool = training.labels, _Members(training, estimators, words)
+    blanks = None if unlabelled is None else training.reader.views(unlabelled).matrix
+    labels, pool = training.labels, _Members(training, estimators, blanks)
     fits, stack, transition = pool.fit_to_labels()
     beliefs, stack, transition = Beliefs.of(_scores(fits), stack, transition, labels, training.folds)
     beliefs = replace(beliefs, plain=per_class(pool.fits["linear"].out_of_fold - 0.5).argmax(axis=1))
     if len(labels.answers):
-        meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior, words)]
+        meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior, blanks)]
         beliefs, learned = beliefs.updated(
             stack, transition, [fit.out_of_fold for fit in meta], labels, training.folds
         )
@@ -76,14 +77,12 @@ class _Members:
     """The members of one fit, and the latest that each has learned."""
 
     def __init__(
-        self, training: Training, estimators: Sequence[Any], unlabelled: sp.csr_array | None = None
+        self, training: Training, estimators: Sequence[Any], unlabelled: Blocks | None = None
     ) -> None:
         self.training, self.labels, self.left = training, training.labels, 1.0
         self.members: dict[str, Member] = {}
         self.fits: dict[str, Fitted] = {}
-        self.makers = members.smooth_members(training)
-        if unlabelled is not None and self_training.suits(training, unlabelled):
-            self.makers["self-trained"] = partial(self_training.self_trained, pool=unlabelled)
+        self.makers = members.smooth_members(training) | self_trained_members(training, unlabelled)
         self.smooth = list(self.makers)
         for number, estimator in enumerate(estimators, 1):
             self.makers[f"{type(estimator).__name__} ({number})"] = partial(own, estimator=estimator)
@@ -130,18 +129,16 @@ class _Members:
         return fits
 
 
-def _fit_to_answers(training: Training, posterior: Array, unlabelled: sp.csr_array | None) -> list[Fitted]:
+def _fit_to_answers(training: Training, posterior: Array, unlabelled: Blocks | None) -> list[Fitted]:
     """Models of the verified rows alone: of their truth, and of where `posterior` misses it."""
     rows, fits = np.flatnonzero(training.labels.verified), []
     truth = training.labels.task.certain(training.labels.truth[rows])
-    makers = members.smooth_members(verified := training[rows])
-    if (words := training.views.matrix.sparse) is not None:
-        pools = [words[~training.labels.verified], *([] if unlabelled is None else [unlabelled])]
-        if self_training.suits(verified, pool := sp.vstack(pools, "csr")[: settings.POOL_ROWS]):
-            makers["self-trained"] = partial(self_training.self_trained, pool=pool)
+    rest = training.views.matrix[np.flatnonzero(~training.labels.verified)[: settings.POOL_ROWS]]
+    pool = unlabelled if unlabelled is not None and len(unlabelled) > len(rest) else rest
+    makers = members.smooth_members(verified := training[rows]) | self_trained_members(verified, pool)
     for name, prepare in makers.items():
-        member, counts_words = prepare(verified), name in ("naive Bayes", "self-trained")
-        for targets in [truth] if counts_words else [truth, truth - posterior[rows]]:
+        member, is_generative = prepare(verified), name.startswith(("naive", "self-trained"))
+        for targets in [truth] if is_generative else [truth, truth - posterior[rows]]:
             part, own_scores = member(targets)
             fits.append(Fitted(part, scores := scores_of(part, training.views)))
             scores[rows] = own_scores
