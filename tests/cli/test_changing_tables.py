@@ -201,3 +201,41 @@ def test_the_review_file_shows_paths_groups_and_ignored_columns(run):
     )
     run(f"{FIT} --groups shop --ignore note --review r.csv")
     assert {"image", "shop", "note"} <= set(pl.read_csv("r.csv").columns)
+
+
+@pytest.mark.parametrize("change", [{"b": pl.col("b").round(1)}, {"b": pl.lit(0), "c": pl.col("b")}])
+def test_answers_follow_the_columns_that_are_left_unchanged(run, reviewed, change):
+    table, sheet = reviewed
+    assert set(refit(run, table.with_columns(**change).reverse())[1]["a"]) == set(sheet["a"])
+
+
+def test_rows_that_nothing_identifies_are_refused_though_their_labels_are_blank(run):
+    save(table := table_of(600).with_columns(y=pl.when(pl.int_range(600) < 30).then("y")))
+    run(f"{FIT} --top 40 --audit 0 --review r.csv")
+    answer(table)
+    save(table.reverse().rename({"a": "c", "b": "d"}))
+    assert "none of the rows" in run(f"{FIT} --verified r.csv", fails=True).err
+
+
+def test_answers_of_two_rounds_do_not_share_one_of_many_equal_rows(run):
+    save(table := table_of(600).with_columns(pl.col("a", "b").round()))
+    run(f"{FIT} --top 40 --audit 40 --review r.csv")
+    answer(table)
+    run(f"{FIT} --top 40 --audit 40 --verified r.csv --review r2.csv")
+    answer(table, "r2.csv")
+    save(table.sort("b"))
+    assert json.loads(run(f"{FIT} --verified r.csv r2.csv").out)["verified"] == 160
+
+
+def test_a_file_cut_down_to_its_corrections_condemns_no_other_row(run):
+    save(
+        table := table_of(1500).with_columns(
+            y=pl.when(pl.col("b") > 1).then(pl.lit("cat")).otherwise("truth")
+        )
+    )
+    run(f"{FIT} --review r.csv")
+    answer(table, change=lambda sheet: sheet.filter(pl.col("given") != pl.col("answer")))
+    assert refit(run, table)[0]["is_floor"]
+    assert (pl.read_csv("c.csv")["best_label"] != table["truth"]).sum() <= (
+        table["y"] != table["truth"]
+    ).sum()

@@ -51,6 +51,7 @@ def test_a_corrected_table_can_be_corrected_again_and_learns_nothing_from_our_co
 def test_typed_columns_survive(run, pets, suffix):
     extra = {
         "day": date(2024, 2, 29),
+        "at": pl.datetime(2024, 1, 1, 9, time_zone="America/New_York"),
         "tags": pl.lit(["a", "b"]),
         "home": pl.col("home").cast(pl.Categorical),
     }

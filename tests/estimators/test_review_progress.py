@@ -1,6 +1,7 @@
 """What a review buys, and what it says of itself."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -119,3 +120,13 @@ def test_doubt_new_classes_and_typos_in_python(table):
     assert model.review(300, 0)["row"].min() == 3
     with pytest.raises(InputError, match=r"'dgo' may be a typo for 'dog'.*7 is none of the classes"):
         fit(X, y, {0: "dgo", 1: 7})
+
+
+def test_answers_as_text_and_rows_added_by_hand(table):
+    X, y = table[0][:300], 1 * (table[1][:300] == "dog")
+    rows = fit(X, y).review(3, 0).with_columns(answer=pl.Series(["0", "unsure", "1"])).to_pandas()
+    own = pd.DataFrame({"row": [max(set(range(300)) - set(rows["row"]))], "answer": ["1"]})
+    model = fit(X, y, pd.concat([rows, own]).convert_dtypes())
+    assert (model.summary().verified, model.summary().progress.labelled) == (3, 0)
+    with pytest.raises(InputError, match="Part of the index"):
+        fit(pd.DataFrame(X).drop(3), np.delete(y, 3), pd.Series(y[:10]))

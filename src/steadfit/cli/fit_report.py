@@ -157,7 +157,7 @@ class FitReport:
         drawn, expected = int(sheet["audit"].sum()), float(sheet["error_proba"].sum())
         self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
         self.closing_lines += [
-            f"{rounds[-1]} lists {len(sheet):,} rows to check, {drawn:,} of them at random (see --audit).",
+            f"{rounds[-1]} lists {counted(len(sheet))} to check, {drawn:,} of them at random (see --audit).",
             f"Put each row's right label in the column {ANSWER!r}, also where the given one is right. "
             "If you cannot tell, put 'unsure'.",
             f"Then fit again with --verified {shlex.join(map(str, rounds))}",

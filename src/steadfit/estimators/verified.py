@@ -11,10 +11,11 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.targets import UNKNOWN, places_among
+from steadfit.estimators.targets import UNKNOWN, blanks, places_among
 from steadfit.noise.annotations import Annotations, Picked
 from steadfit.noise.labels import BLANK
 from steadfit.tables.answers import OtherAnswers
+from steadfit.tables.labels import label_key
 from steadfit.wording import listed
 
 _REVIEWER = -1
@@ -38,6 +39,7 @@ class Verified:
             is_mask = np.shape(audited) == (n_rows,) and np.asarray(audited).dtype == bool
             drawn = np.flatnonzero(audited) if is_mask else row_positions(audited, n_rows, "audited")
             entries = replace(entries, picked_by=_picks(np.isin(entries.row, drawn)))
+        entries = replace(entries, label=_unquoted(entries.label, classes))
         filled = (codes := places_among(classes, entries.label)) != BLANK
         others = OtherAnswers.of(entries.label[codes == UNKNOWN].tolist(), classes.tolist())
         if others.problems:
@@ -48,6 +50,8 @@ class Verified:
         said = [None if own in others.unsure else others.new.get(own, own) for own in entries.label.tolist()]
         entries = replace(entries, label=places_among(classes, np.fromiter(said, object)))
         was = np.full(len(entries), UNKNOWN) if given is None else places_among(classes, given)
+        # Rows that were added to a list by hand have a blank for all that they do not say.
+        was[(was == BLANK) & (entries.drawn_from == 0)] = UNKNOWN
         return cls(classes, entries[filled], was[filled])
 
     @property
@@ -91,6 +95,11 @@ def by_position(verified: Any, X: Any) -> Any:
                     "differ. For positions pass verified.to_dict(), and for labels verified.reindex(X.index)."
                 )
             return dict(zip(rows.tolist(), answers, strict=True))
+        if index is not None and verified.index.isin(index).any() and not verified.index.isin(index).all():
+            raise InputError(
+                "Part of the index of verified is not in that of X. For positions pass verified.to_dict(), "
+                "and for labels verified.reindex(X.index)."
+            )
         if len(verified) == np.shape(X)[0] and verified.index.tolist() != list(range(len(verified))):
             raise InputError(
                 "The index of verified is not that of X. If they are in one order, pass its values."
@@ -126,11 +135,12 @@ def _entries(verified: Any, n_rows: int) -> tuple[Annotations, Array | None]:
     if {"row", "answer"} <= set(getattr(verified, "columns", ())):
         names = {"row", "answer", "audit", "drawn_from", "given"} & set(verified.columns)
         columns = {name: np.fromiter(verified[name].to_list(), object) for name in names}
-        rows, sizes = row_positions(columns["row"], n_rows, "verified"), columns.get("drawn_from", 0)
-        picks = _picks(columns.get("audit", np.full(len(rows), None)))
-        entries = Annotations(
-            rows, _REVIEWER, columns["answer"], picks, np.nan, np.nan_to_num(np.float64(sizes)).astype(int)
+        rows, none = row_positions(columns["row"], n_rows, "verified"), np.full(len(verified), None)
+        picks, sizes = (
+            _picks(columns.get("audit", none)),
+            np.nan_to_num(_floats(columns.get("drawn_from", none))),
         )
+        entries = Annotations(rows, _REVIEWER, columns["answer"], picks, np.nan, sizes.astype(int))
         return entries, columns.get("given")
     if not isinstance(verified, Mapping) and np.shape(verified) == (n_rows,):
         return Annotations(np.arange(n_rows), _REVIEWER, np.fromiter(verified, object), Picked.UNKNOWN), None
@@ -144,5 +154,18 @@ def _entries(verified: Any, n_rows: int) -> tuple[Annotations, Array | None]:
 
 
 def _picks(is_audit: Array) -> Array:
-    flags = is_audit.astype(float)
+    flags = _floats(is_audit)
     return np.select([flags == 1, flags == 0], [Picked.AT_RANDOM, Picked.BY_CHOICE], Picked.UNKNOWN)
+
+
+def _floats(values: Array) -> Array:
+    return np.where(blanks(values), np.nan, values).astype(float)
+
+
+def _unquoted(answers: Array, classes: Array) -> Array:
+    """One "unsure" turns a column of numbers into text."""
+    known = [] if isinstance(classes[0], str) else classes.tolist()
+    by_text = {label_key(str(label)): label for label in known}
+    return np.fromiter(
+        (by_text.get(label_key(own), own) if isinstance(own, str) else own for own in answers), object
+    )

@@ -99,8 +99,10 @@ def _training_rows(posterior: Array, labels: Labels) -> tuple[Array, Array]:
     suspicion = labels.error_chance(posterior)
     ordinary = 2 * np.sum(suspicion[checked] <= np.median(suspicion[judged])) if judged.any() else 0
     lacking = max(0, settings.ORDINARY_ROWS - ordinary)
+    if (labels.truth != labels.given)[checked].all():  # a list of corrections hides how many were right
+        lacking = max(lacking, len(unchecked) * bool(len(checked)))
     anchors = unchecked[: settings.ANCHOR_ROWS if lacking else 0]
-    stand_ins = posterior[anchors] * lacking / max(len(anchors), lacking, 1)
+    stand_ins = posterior[anchors] * lacking / max(len(anchors), 1) * min(1, len(unchecked) / max(lacking, 1))
     return np.append(checked, anchors), np.vstack([labels.task.certain(labels.truth[checked]), stand_ins])
 
 

@@ -80,7 +80,7 @@ class ReviewProgress:
         if gain >= settings.WORTH_A_ROUND:
             return f"Go on: {brings}"
         if self.remaining.high - self.remaining.value > settings.KNOWN_WELL:
-            return f"Go on only to know the errors better: {brings}"
+            return "More answers would fix few labels. Check more random rows only to be surer of the count."
         return f"You can stop: {brings}"
 
     @property
@@ -88,7 +88,7 @@ class ReviewProgress:
         lines = [self.tally]
         if self.remaining and self.unfixed:
             alone = f" With the answers alone, it would be {self.in_rows(self.unfixed)}." * bool(
-                self.suggested
+                self.suggested and not self.predicted
             )
             lines.append(
                 f"Still wrong in the corrected table: about {self.in_rows(self.remaining, 'label')}.{alone}"

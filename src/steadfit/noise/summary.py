@@ -177,7 +177,7 @@ class Summary:
             "Held out, against the labels as given:",
             table,
             "",
-            flags,
+            *[flags] * bool(self.unchecked),
             *self.notes,
         ]
         if self.plain_accuracy and not self.is_floor:

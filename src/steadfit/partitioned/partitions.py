@@ -42,14 +42,17 @@ class OnCluster:
         return self.census.sample.n_blank
 
     def sample(self, seed: int) -> tuple[Rows, Array]:
-        data, labels = self.census.sample, self.drawn.labels
-        used = (labels.counted | labels.verified) & (labels.weights > 0)
-        return self.rows[used], np.asarray(data.inclusion)[used]
+        return self.rows[self._used], np.asarray(self.census.sample.inclusion)[self._used]
+
+    @property
+    def _used(self) -> Array:
+        labels = self.drawn.labels
+        return (labels.counted | labels.verified) & (labels.weights > 0)
 
     def scan(self, score: Callable[[Rows], Tally], add: Add) -> Iterable[Tally]:
         assert self.drawn.features.encoder
         work = partial(_scan, self.drawn.features.encoder, self.drawn.labels.task.classes, score, add)
-        parts = self.census.by_piece(self.census.sample.positions)
+        parts = self.census.by_piece(self.census.sample.positions[self._used])
         return filter(None, for_each(self.census.client, "Scoring every row", work, parts))
 
 

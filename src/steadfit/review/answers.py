@@ -115,7 +115,7 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
         return []
     said = _labels(lines[ANSWER], data)
     given = _labels(lines[GIVEN], data) if GIVEN in lines.columns else None
-    rows = finder.find(file, [{*own} for own in zip(said, given or said, strict=True)])
+    rows = finder.find(file, list(zip(given or said, said, strict=True)))
     now = data.y[rows].tolist()
     garbled = file.garbled(cells.as_text(pl.Series(data.classes.tolist())).to_list())
     unread = [own in garbled for own in said]
@@ -123,9 +123,8 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
     said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())
     _require_same_table(file, rows, [label in own for label, *own in zip(now, given, said, strict=True)])
     size = drawn_from(lines.filter(rows != LOST), data.positions[rows[rows != LOST]], data.n_rows)
-    flaw = why_not_random(
-        file, rows, np.array([one != other for one, other in zip(said, given, strict=True)])
-    )
+    is_correction = np.array([was is not None and own != was for own, was in zip(said, given, strict=True)])
+    flaw = why_not_random(file, rows, is_correction)
     if size is None:
         flaw = "the table has grown, and its new rows are not at its end. Review again for a new sample"
     if any(unread):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -30,12 +30,12 @@ class Filled:
     """`lines` has the file's own columns as text, and what they and the tickets say of each row.
 
     `AUDIT` is null where the file does not say how the row was picked. `FINGERPRINT` is of the table's
-    columns that are `shown`.
+    columns that are `shown`, whose cells are in `content`.
     """
 
     path: Path
     lines: pl.DataFrame
-    shown: list[str]
+    content: pl.DataFrame
     is_workbook: bool
 
     @classmethod
@@ -63,13 +63,22 @@ class Filled:
                 f"{path} needs a column {(id_names or [ROW])[0]!r} to name each row and a column {ANSWER!r} "
                 f"for its right label. It has {listed(table.columns)}."
             )
-        content = {name: text(header_for(name)) for name in columns if name not in (roles.label, roles.id)}
-        shown = [name for name in content if content[name] is not None]
-        lines = pl.DataFrame({name: column for name, column in found.items() if column is not None})
-        marks = fingerprints(
-            lines.select(LINE).with_columns(**{name: content[name] for name in shown}), shown
+        shown = {name: text(header_for(name)) for name in columns if name not in (roles.label, roles.id)}
+        lines, content = (
+            pl.DataFrame({name: column for name, column in own.items() if column is not None})
+            for own in (found, shown | {LINE: sheet[LINE]})
         )
-        return cls(path, _with_facts(lines, marks), shown, is_workbook)
+        marks = fingerprints(content, content.columns[:-1])
+        return cls(path, _with_facts(lines, marks), content, is_workbook)
+
+    @property
+    def shown(self) -> list[str]:
+        return self.content.columns[:-1]
+
+    def showing(self, names: list[str]) -> Self:
+        """As if it had no other cells, and no tickets that stand for them."""
+        lines = self.lines.with_columns(pl.Series(FINGERPRINT, fingerprints(self.content, names)))
+        return replace(self, lines=lines, content=self.content[[*names, LINE]])
 
     @property
     def answered(self) -> pl.DataFrame:

@@ -1,23 +1,28 @@
 """Finding the rows that answers are about, in a table that may have changed since."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.review.filled import FINGERPRINT, ID, POSITION, SIZE, Filled
+from steadfit.review.sheet import shown_columns
 from steadfit.review.tickets import fingerprints
 from steadfit.tables import cells
 from steadfit.tables.files.dataset import Dataset
+from steadfit.tables.files.header import LINE
 from steadfit.tables.files.targets import label_keys
 from steadfit.tables.roles import Roles
 from steadfit.tables.spellings import key
 
 LOST = -1
+
+Expected = tuple[object, object]  # a row's label: the one that was given, or else the answer written over it
 
 
 class RowFinder:
@@ -25,8 +30,9 @@ class RowFinder:
 
     def __init__(self, data: Dataset) -> None:
         self._data, self._fingerprints = data, dict[tuple[str, ...], Array]()
+        self._numbers = np.full(len(data.y), LOST)  # that each row had in the file that answers it
 
-    def find(self, file: Filled, labels: list[set[object]]) -> Array:
+    def find(self, file: Filled, labels: list[Expected]) -> Array:
         """The row of each answered line, or `LOST`. Among equal rows, one with its `labels` is taken."""
         lines, positions = file.answered, self._data.positions
         numbers = lines[POSITION].to_numpy()
@@ -44,28 +50,72 @@ class RowFinder:
             rows[line] = next((row for row in map(int, alike) if self._has_id(row, typed[line])), LOST)
         return rows
 
-    def _by_content(self, file: Filled, numbered: Array, labels: list[set[object]]) -> Array:
-        lines, data = file.answered, self._data
+    def _by_content(self, file: Filled, numbered: Array, labels: list[Expected]) -> Array:
+        if not file.shown and file.answered[SIZE].max():  # the tickets remember the cells that it had
+            usual = shown_columns(self._data.features.encoder, self._data.roles)
+            file = replace(
+                file, content=file.content.select(*(pl.lit("\0").alias(name) for name in usual), LINE)
+            )
         if not file.shown:
             return numbered
-        wanted, marks, alike = lines[FINGERPRINT].to_numpy(), self._marks(file), defaultdict(list)
-        stayed = (numbered != LOST) & (marks[numbered] == wanted)
-        rows = np.where(stayed, numbered, LOST)
-        for row in np.setdiff1d(np.flatnonzero(np.isin(marks, wanted[~stayed])), rows):
-            alike[marks[row]].append(row)
-        for line in np.flatnonzero(~stayed).tolist():
-            if free := alike[wanted[line]]:
-                misfits = np.array([data.y[row] not in labels[line] for row in free])
-                rows[line] = free.pop(
-                    np.lexsort([abs(data.positions[free] - lines[POSITION][line]), misfits])[0]
-                )
+        if self._agreement(file, numbered, labels) == 1:
+            self._numbers[numbered] = file.answered[POSITION]
+            return numbered
+        if np.isin(file.answered[FINGERPRINT], self._marks(file)).mean() < 0.5:
+            fewer = file.showing(self._unchanged_columns(file))
+            if len(np.unique(self._marks(fewer))) > 0.9 * len(self._data.y):
+                file = fewer
+            elif (
+                self._agreement(fewer, numbered, labels) > 0.95
+                and self._agreement(fewer, np.roll(numbered, 1), labels) < 0.8
+            ):
+                return numbered  # cells that cannot name a row still show that it has kept its place
+        lines, marks, alike = file.answered, self._marks(file), defaultdict(list)
+        for row in np.flatnonzero(np.isin(marks, lines[FINGERPRINT])).tolist():
+            alike[int(marks[row])].append(row)
+        entries = map(alike.__getitem__, lines[FINGERPRINT]), lines[POSITION], numbered, labels
+        rows = np.fromiter(map(self._one_of, *entries), int)
         # Where nothing has moved or gone, a row that is not found has had its cells edited.
-        is_intact = (rows[~stayed] == LOST).all() and (lines[SIZE] <= data.n_rows).all()
-        return numbered if is_intact else rows
+        is_intact = (found := rows != LOST).any() and (rows == numbered)[found].all()
+        return numbered if is_intact and (lines[SIZE] <= self._data.n_rows).all() else rows
+
+    def _one_of(self, equal: list[int], number: int, numbered: int, labels: Expected) -> int:
+        """The nearest of the `equal` rows that has the expected label, and no other row's answer."""
+        if not equal:
+            return LOST
+        rows = np.array(equal)
+        misfits = np.select([self._data.y[rows] == label for label in labels], [0, 1], 2)
+        taken = (self._numbers[rows] != LOST) & (self._numbers[rows] != number)
+        row = rows[
+            np.lexsort([abs(self._data.positions[rows] - number), rows != numbered, taken, misfits])[0]
+        ]
+        self._numbers[row] = number
+        return int(row)
+
+    def _unchanged_columns(self, file: Filled) -> list[str]:
+        """Those of whose cells in the file the table still has most."""
+        wanted = {name: fingerprints(file.content, [name]) for name in file.shown}
+        found = np.any(
+            [
+                [np.isin(own, fingerprints(batch, [name])) for name, own in wanted.items()]
+                for batch in self._data.batches()
+            ],
+            axis=0,
+        )
+        return list(compress(wanted, found.mean(axis=1) > 0.5))
+
+    def _agreement(self, file: Filled, rows: Array, labels: list[Expected]) -> float:
+        """The share of the lines whose cells and label are those of their `rows`."""
+        fit = [label in own for label, own in zip(self._data.y[rows].tolist(), labels, strict=True)]
+        return np.mean(
+            (rows != LOST) & (self._marks(file)[rows] == file.answered[FINGERPRINT].to_numpy()) & fit
+        )
 
     def _marks(self, file: Filled) -> Array:
         if (names := tuple(file.shown)) not in self._fingerprints:
-            self._fingerprints[names] = self._data.by_row(lambda batch: fingerprints(batch, names))
+            self._fingerprints[names] = np.concatenate(
+                [fingerprints(own, names) for own in self._data.batches()]
+            )
         return self._fingerprints[names]
 
     def _by_id(self, typed: str, numbered: int) -> int:
@@ -118,7 +168,7 @@ class Wanted:
             lines = file.answered
             positions += lines[POSITION].to_list()
             ids += cells.as_keys(lines[ID]).to_list() if ID in lines.columns else []
-            if file.shown:
+            if file.shown and len(lines):
                 marks[tuple(file.shown)] += lines[FINGERPRINT].to_list()
         return cls(np.array(positions, int), ids, dict(marks))
 
@@ -127,12 +177,12 @@ class Wanted:
         if roles.id and self.ids:
             found |= cells.as_keys(batch[roles.id]).is_in(self.ids).to_numpy()
         for names, wanted in self.marks.items():
-            # One row of each content and label will do, however many copies it has.
+            # However many copies a row has, as many as there are answers will do.
             alike = pl.DataFrame(
                 {"mark": fingerprints(batch, names), "label": label_keys(batch[str(roles.label)])}
             )
-            is_first = alike.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
-            found |= is_first & np.isin(alike["mark"], np.array(wanted, np.uint64))
+            turns = alike.select(pl.int_range(pl.len()).over("mark", "label")).to_series()
+            found |= (turns < alike["mark"].replace_strict(Counter(wanted), default=0)).to_numpy()
         return found
 
 

@@ -16,11 +16,11 @@ def why_not_random(file: Filled, rows: Array, is_correction: Array) -> str | Non
 
     drawn = file.lines.filter(AUDIT)
     answered, chances = (drawn[ANSWER] != "").to_numpy(), drawn[CHANCE].to_numpy()
-    if answered.any() and not answered.all():
-        if is_correction.all():
-            return "only rows with a wrong label have an answer. Answer the others too"
-        if mannwhitneyu(chances[answered], chances[~answered]).pvalue < settings.UNLIKE:
-            return "the rows that have an answer are unlike those that have none. Answer the rest of them"
+    if answered.any() and is_correction.all():
+        return "only rows with a wrong label have an answer. Answer the others too"
+    is_partial = answered.any() and not answered.all()
+    if is_partial and mannwhitneyu(chances[answered], chances[~answered]).pvalue < settings.UNLIKE:
+        return "the rows that have an answer are unlike those that have none. Answer the rest of them"
     audit = file.answered[AUDIT].fill_null(False).to_numpy()
     counts = np.bincount((2 * (rows == LOST) + is_correction)[audit], minlength=4).reshape(2, 2)
     if counts[1].any() and fisher_exact(counts).pvalue < settings.UNLIKELY:

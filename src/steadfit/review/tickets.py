@@ -10,6 +10,7 @@ import polars as pl
 from steadfit.arrays import Array
 from steadfit.hashing import mix
 from steadfit.tables import cells
+from steadfit.tables.files.write import unguarded
 from steadfit.tables.names import folded
 from steadfit.tables.spellings import MISSING
 
@@ -57,7 +58,7 @@ def _cell_hashes(column: pl.Series) -> Array:
     if column.dtype.is_numeric():
         numbers, words = column.cast(pl.Float64).fill_nan(None), np.zeros(len(column), np.uint64)
     else:
-        text = cells.as_text(column).str.strip_chars().str.head(_CHARACTERS)
+        text = unguarded(cells.as_text(column)).str.strip_chars().str.head(_CHARACTERS)
         numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
         others = text.filter(are_words := numbers.is_null()).str.replace_all(r"\s+", " ").str.to_lowercase()
         words = np.zeros(len(column), np.uint64)

@@ -32,7 +32,11 @@ def read_rows(source: Source, rows: range, only: Sequence[str] = ()) -> pl.DataF
     with _scan(source) as scan:
         scan = scan.slice(rows.start, len(rows)).with_row_index(LINE, rows.start + 1)
         scan = scan.select(pl.selectors.by_name(LINE, *only, require_all=False)) if only else scan
-        return as_polars(scan.collect())
+        batch = scan.collect()
+        # Whoever reads moments goes by their local clock, but a table that is written again keeps its zones.
+        # polars cannot write one that is a bare offset.
+        zoned = batch.select(pl.selectors.datetime(time_zone="*"))
+        return as_polars(batch).with_columns(own for own in zoned if own.dtype.time_zone[0].isalpha())  # type: ignore[attr-defined]
 
 
 @contextmanager

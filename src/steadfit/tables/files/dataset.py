@@ -1,7 +1,7 @@
 """A labelled file, ready to learn from."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
@@ -66,12 +66,16 @@ class Dataset:
         known = [column.name for column in self.features.encoder.columns] if self.features.encoder else []
         return list(dict.fromkeys([*(self.table.columns if self.table else ()), *known]))
 
-    def by_row(self, compute: Callable[[pl.DataFrame], Array]) -> Array:
-        """Something of each row's cells, for which the file may be read again."""
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """The cells of these rows, for which the file may be read again."""
         if self.frame is not None:
-            return compute(self.frame)
-        assert self.table
-        return np.concatenate([*map(compute, self.table.batches())])[self.positions]
+            yield self.frame
+            return
+        done = 0
+        for batch in self.table.batches() if self.table else ():
+            first, last = np.searchsorted(self.positions, [done, done + len(batch)])
+            yield batch if last - first == len(batch) else batch[self.positions[first:last] - done]
+            done += len(batch)
 
     @cached_property
     def labelled(self) -> Array:

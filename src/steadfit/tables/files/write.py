@@ -5,7 +5,8 @@ import io
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from datetime import date
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -52,7 +53,8 @@ def write_table(
                 _write_excel(batches, file, lay_out)
             case [".jsonl" | ".ndjson"]:
                 for batch in batches:
-                    file.write(batch.write_ndjson().encode())
+                    texts = map(as_text, batch.select(pl.selectors.binary()))
+                    file.write(batch.with_columns(texts).write_ndjson().encode())
             case other:
                 _write_delimited(
                     batches, file, {"separator": "\t"} if other == [".tsv"] else dialect, for_people
@@ -122,7 +124,8 @@ def _write_excel(
         sheet.add_write_handler(str, _write_text)
         sheet.add_write_handler(int, _write_long_integer)
         day = book.add_format({"num_format": "yyyy-mm-dd"})
-        sheet.add_write_handler(date, lambda own, *cell: own.write_datetime(*cell[:3], day))
+        sheet.add_write_handler(date, partial(_write_date, day))
+        sheet.add_write_handler(datetime, partial(_write_date, None))
         done = 0
         for batch in batches:
             if done + len(batch) > _MOST_SHEET_ROWS:
@@ -130,7 +133,7 @@ def _write_excel(
                     f"A sheet holds {_MOST_SHEET_ROWS:,} rows at most. Write CSV or Parquet instead."
                 )
             sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
-            for place, row in enumerate(_flat(batch).iter_rows(), done + 1):
+            for place, row in enumerate(_flat(batch).fill_nan(None).iter_rows(), done + 1):
                 sheet.write_row(place, 0, row)
             done += len(batch)
         if lay_out:
@@ -141,6 +144,15 @@ def _write_excel(
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
     # A longer text would be reported as a failure, and the rest of its row left out.
     return sheet.write_string(row, column, text[:_MOST_CELL_CHARACTERS], *style)
+
+
+def _write_date(style: Any, sheet: Any, row: int, column: int, day: date, *_: Any) -> int:
+    """Spreadsheets have no dates before 1900, and miscount in that year."""
+    return (
+        sheet.write_datetime(row, column, day, style)
+        if day.year > 1900
+        else _write_text(sheet, row, column, str(day))
+    )
 
 
 def _write_long_integer(sheet: Any, row: int, column: int, number: int, *style: Any) -> int | None:
