@@ -12,6 +12,7 @@ _HOMES = {
     "MixtureClassifier": "estimators.mixture",
     "RobustClassifier": "estimators.robust",
     "SupportVectorClassifier": "estimators.svm",
+    "aggregate": "estimators.aggregate",
     "find_label_errors": "estimators.label_errors",
     "load": "persist.archive",
     "stress": "theory",

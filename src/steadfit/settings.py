@@ -105,6 +105,25 @@ PRIOR_PRECISIONS = 1.0, 10.0  # a loose and a tight prior compete with the trans
 PATTERN_PRICE = 2.0  # the lead in log-likelihood that they need over it
 ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many ordinary ones are verified
 
+# Several sources
+SOURCE_ROUNDS = 18  # of expectation-maximisation; more change little, and let the classes drift
+USUAL_ACCURACY, POOLED_ROWS = 0.7, 10.0  # the prior of the matrix of all sources, and its pseudo-counts
+ACCURACY_ROWS = 10.0  # answers after which a source's own accuracy counts as much as the usual one
+CONFUSION_ROWS, CONFUSION_SHARE = (
+    3.0,
+    0.2,
+)  # the pull of the pooled matrix: pseudo-counts, and a lasting share
+RULE_ROWS, RULE_SHARE = 30.0, 1.0  # the same for the prior of a rule's precision
+RULE_LEAD = 0.2  # however broad, a rule is expected to mend this share of the errors of guessing its class
+BEYOND_RULES = 0.6  # the say of self-training, where rules leave a tenth of the texts or more uncovered
+RULE_RECALL = 0.5  # a rule is not expected to find more of its class than this
+SOURCES_COMPARED, SHARED_ROWS, OVERLAP_CELLS = 200, 20, 3_000_000  # the search for sources that copy
+USUAL_CORRELATION = 0.15  # of two sources' errors
+MOST_COPYING = 0.4  # when copying takes this share of the answers' weight, classes keep the vote's sizes
+ROW_LIKENESS = 0.15  # the correlation of any two answers for a row, by which its posterior is tempered
+SOURCE_PRECISIONS = 1.0, 4.0  # of what verified rows teach about a source's label, and about all its labels
+SOURCE_MISFIT = 0.03, 0.25  # a source's accuracy is off by the first, and by the second times its error rate
+
 # Unlabelled rows
 POOL_ROWS, POOL_CLASSES = 20_000, 50  # self-training passes over these rows × classes some 25 times
 POOL_COLUMNS = 2048  # dense ones, whose covariance is inverted

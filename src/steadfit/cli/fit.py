@@ -10,6 +10,7 @@ from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, Seed
 from steadfit.cli.learners import DEFAULT_LEARNER, Learner
 from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, Count, DataFile, Reading
 from steadfit.cli.outputs import check_outputs
+from steadfit.errors import InputError
 from steadfit.progress import announce
 
 if TYPE_CHECKING:
@@ -79,6 +80,10 @@ def fit(
 
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:
+            if output and not job.data.features.width:
+                raise InputError(
+                    "The table has answers and no column to learn from, so there is no model for -o."
+                )
             answers = read_answers(checking.verified, job.data)
             findings = FitReport.of_table(
                 job.data, job.rows_used, continuous=learner.continuous, robust=learner.learner == "robust"

@@ -54,7 +54,11 @@ class FitReport:
         lines += [f"  {reading}: {listed(names)}" for reading, names in columns_by_reading.items()]
         if blank:
             lines.append(f"Rows with a blank label{'' if robust else ', left out of training'}: {blank:,}.")
-        notes = [*(encoder.notes if encoder else ()), *data.spelled.notes]
+        notes = [
+            *(data.table.notes if data.table else ()),
+            *(encoder.notes if encoder else ()),
+            *data.spelled.notes,
+        ]
         lines += filter(None, [lines_skipped(data.skipped), *notes, rows_used])
         if tags := data.spelled.tags_note:
             warnings.warn(tags, stacklevel=2)
@@ -168,7 +172,7 @@ class FitReport:
         self.closing_lines += [
             f"The {what} is in {files[what]}." for what in ("model", "report") if files[what]
         ]
-        if not files["model"]:
+        if not files["model"] and self.facts.get("agreement", True):
             self.closing_lines.append("The model was not saved. To keep it, add -o model.steadfit")
 
     def words(self) -> str:
@@ -178,7 +182,8 @@ class FitReport:
 
 
 def _readings(data: Dataset) -> dict[str, str]:
-    readings = {name: role for role, name in vars(data.roles).items() if name}
+    columns = data.table.columns if data.table else ()
+    readings = {name: role for name, role in data.roles.named.items() if name in columns or not data.table}
     for column in data.features.encoder.columns if data.features.encoder else ():
         reading = (
             f"left out, {column.reason}" if isinstance(column, LeftOut) else _READ_AS[type(column).__name__]

@@ -1,8 +1,9 @@
 """The two ways to carry out `fit`: in this process, or on a cluster."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ import polars as pl
 from steadfit import partitioned
 from steadfit.cli.learners import Learner
 from steadfit.cli.options import Columns, Reading, labelled
+from steadfit.errors import InputError
 from steadfit.estimators.verified import Verified
 from steadfit.pipeline.run import InMemory
 from steadfit.review.answers import Answers
 from steadfit.review.corrected import best_labels
 from steadfit.review.sheet import ROW, review_sheet, shown_columns
-from steadfit.tables.files.dataset import Dataset, open_labelled
+from steadfit.tables.files.dataset import Dataset, dataset_of, open_labelled
+from steadfit.tables.files.items import Items
 from steadfit.tables.labels import Spelled
 
 _ROWS_USED = {
@@ -46,7 +49,8 @@ class Job:
         """On a cluster, a model keeps findings for at least the `listed` rows next in line for review."""
         data, model = self.data, self.learner.estimator(self.data, seed)
         if self.learner.learner == "robust":
-            known = data.features, data.spelled, data.weights, data.groups, answers.verified, None
+            y = data.spelled if data.votes is None else replace(data.spelled, y=data.votes)
+            known = data.features, y, data.weights, data.groups, answers.verified, None
             table = (
                 partial(partitioned.OnCluster, self.census, kept=max(listed, 1000))
                 if self.census
@@ -56,24 +60,26 @@ class Job:
         else:
             self._fit_plain(model, answers)
         model.roles_ = data.roles
-        model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
+        if data.features.width:
+            model.predict(data.features[:1])  # whatever `predict` needs is compiled now, once and for all
         return model
 
     def sheet(self, listing: pl.DataFrame, round_number: int) -> pl.DataFrame:
         data, positions, content = self.data, listing["row"].to_numpy(), pl.DataFrame()
         id_, shown = data.roles.id, shown_columns(data.features.encoder, data.roles)
         if self.census and len(positions):
-            content = self.census.cells(positions, [id_, *shown] if id_ else shown)
+            content = self.census.cells(positions, [*filter(None, [id_]), *shown, *data.roles.sources])
         elif data.table and len(positions):
             content = data.table.rows(positions)
-        return review_sheet(listing, content, id_, shown, round_number)
+        return review_sheet(listing, content, id_, shown, round_number, data.roles)
 
     def best_labels(self, model: Any) -> Iterable[pl.DataFrame]:
         known = best_labels(model.findings_.rows, model.findings_.answers.row)
         if not self.census or len(known) == self.data.n_rows:
             return [known]
         # The findings have the answers, and held-out scores for the sample.
-        parts = partitioned.best_by_piece(self.census, model.stacked_, model.classes_)
+        sources = [own.source for own in model.summary().sources]
+        parts = partitioned.best_by_piece(self.census, model.stacked_, model.classes_, sources)
         return (part.update(known, on=ROW) for part in parts if len(part))
 
     def _fit_plain(self, model: Any, answers: Answers) -> None:
@@ -107,6 +113,8 @@ def job_for(
     verified: Sequence[Path],
     seed: int,
 ) -> Iterator[Job]:
+    if learner.continuous and columns.roles.has_sources:
+        raise InputError("Regression takes one column of numbers, and not several sources.")
     target = learner.continuous, learner.learner == "robust"
     if not scheduler and not partitioned.exceeds_memory(path):
         with labelled(path, columns, reading, *target) as data:
@@ -114,6 +122,13 @@ def job_for(
         return
     with reading.open(path) as source:
         table, roles, kinds = open_labelled(source, columns.roles, columns.kinds, reading.conventions)
+        if isinstance(table, Items):
+            warnings.warn(
+                "A table with a line for each answer is read in this process, and not on a cluster.",
+                stacklevel=2,
+            )
+            yield Job(learner, dataset_of(table.whole(roles.columns), table, roles, kinds, *target))
+            return
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
             census = partitioned.Census.of(client, table, roles, kinds, verified, seed, *target)
             yield Job(learner, census.sample, census)

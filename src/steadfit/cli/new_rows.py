@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import Encoder, Features
 from steadfit.tables.cells import Conventions
+from steadfit.tables.files.dataset import open_labelled
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.libsvm import read_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table, lines_skipped
+from steadfit.tables.files.votes import label_cells
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
 from steadfit.wording import listed
@@ -32,14 +35,14 @@ def new_rows(
             raise InputError(f"{source.name} is LIBSVM text, but the model was fitted on named columns.")
         yield from ((Features.of(X), labels, None) for labels, X in read_libsvm(source, model.n_features_in_))
         return
-    table, names = open_table(model, source, conventions, label, id_)
-    label, id_ = label and table.find(label), table.find(id_) if id_ else usual_id(model, table)
+    table, names, roles = open_table(model, source, conventions, label, id_)
+    label, id_ = roles.label, table.find(id_) if id_ else usual_id(model, table)
     encoder = model.encoder_ or Encoder.of_numbers(names or _unnamed(model, table, [label, id_]))
     for batch in table.batches():
         rows = batch.drop(LINE) if batch.width > 1 else batch
         rows = _with_absent_keys(rows, encoder.used, source) if source.format == "json" else rows
         features = encoder.transform(rows, table.conventions)
-        labels, ids = (batch[name] if name else None for name in (label, id_))
+        labels, ids = label_cells(batch, roles) if label else None, batch[id_] if id_ else None
         yield features if model.encoder_ else Features.of(features.numbers), labels, ids
     if skipped := lines_skipped(table.skipped):
         warnings.warn(skipped, stacklevel=2)
@@ -47,10 +50,20 @@ def new_rows(
 
 def open_table(
     model: Any, source: Source, conventions: Conventions, label: str | None, id_: str | None = None
-) -> tuple[Table, list[str]]:
-    """The table, and the names of the columns that the model reads."""
+) -> tuple[Table, list[str], Roles]:
+    """The table, the names of the columns that the model reads, and those of the labels."""
     names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
-    return Table(source, [*names, *filter(None, [label, id_])], conventions, keep_empty=not label), names
+    if label == (roles := roles_of(model)).label and roles.has_sources:
+        # An export is told by its columns again.
+        is_named = roles.annotator in Table(source, [*names, *roles.columns]).columns
+        roles = replace(roles, groups=None, weights=None, annotator=roles.annotator if is_named else None)
+        is_own = is_named or roles.sources or roles.label not in ("label", "answer")
+        table, roles, _ = open_labelled(
+            source, roles if is_own else replace(roles, label=None), {}, conventions
+        )
+        return table, names, roles
+    table = Table(source, [*names, *filter(None, [label, id_])], conventions, keep_empty=not label)
+    return table, names, Roles(label and table.find(label), abstain=roles.abstain)
 
 
 def _with_absent_keys(batch: pl.DataFrame, names: list[str], source: Source) -> pl.DataFrame:

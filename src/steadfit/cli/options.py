@@ -55,8 +55,14 @@ class Reading:
 @Parameter(name="*", group=Group("Columns", sort_key=1))
 @dataclass(frozen=True)
 class Columns:
-    label: str | None = None
-    """The column to predict. LIBSVM text needs none."""
+    label: Names = ()
+    """The column to predict, or one for each source. LIBSVM text and most tools' exports need none."""
+
+    annotator: str | None = None
+    """If the table has a row for each answer, the column that says whose it is. Also give --id."""
+
+    abstain: Annotated[tuple[str, ...], Parameter(show_default=False, allow_leading_hyphen=True)] = ()
+    """A label that means no answer, such as -1 or unsure. It may be given several times."""
 
     id: str | None = None
     """The column that names each row. By default, one that looks like it."""
@@ -86,7 +92,8 @@ class Columns:
     def roles(self) -> "Roles":
         from steadfit.tables.roles import Roles
 
-        return Roles(self.label, self.id, self.groups, self.weights)
+        label, sources = next(iter(self.label), None), self.label * (len(self.label) > 1)
+        return Roles(label, self.id, self.groups, self.weights, self.annotator, sources, self.abstain)
 
     @property
     def kinds(self) -> "dict[str, Kind]":

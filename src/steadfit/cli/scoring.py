@@ -74,7 +74,7 @@ def suspects_sheet(
 ) -> pl.DataFrame:
     if source.format == "libsvm" or listing.is_empty():
         return review_sheet(listing, pl.DataFrame(), None, [], 1)
-    table, names = open_table(model, source, conventions, label)
+    table, names, roles = open_table(model, source, conventions, label)
     id_ = usual_id(model, table)
     present = set(map(folded, table.columns))
     shown = [
@@ -82,4 +82,4 @@ def suspects_sheet(
         for name in shown_columns(model.encoder_, replace(roles_of(model), id=id_)) or names
         if folded(name) in present
     ]
-    return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, shown, 1)
+    return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, shown, 1, roles)

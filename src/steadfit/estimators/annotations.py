@@ -1,14 +1,23 @@
 """From what a user knows about their labels to `Labels`. Each error names the argument and the mend."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse as sp
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.inputs import sample_weights
-from steadfit.estimators.targets import blanks, class_codes, class_matrix, codes_among, require_one_each
+from steadfit.estimators.targets import (
+    blanks,
+    class_codes,
+    class_matrix,
+    codes_among,
+    distinct,
+    require_one_each,
+)
 from steadfit.estimators.verified import Verified, row_positions
 from steadfit.noise.annotations import Annotations
 from steadfit.noise.labels import BLANK, Labels
@@ -27,17 +36,19 @@ def read_labels(
     is_long = isinstance(y, Annotations)
     given, codes = class_codes(y.label if is_long else y, len(y) if is_long else n_rows, allow_blank=True)
     checked = Verified.read(given, verified, audited, n_rows)
-    codes = np.append(np.searchsorted(classes := checked.classes, given), BLANK)[codes]
+    codes = np.append(np.searchsorted(classes := checked.classes, given), BLANK).astype(np.int32)[codes]
+    names = np.zeros(1, int)
     if is_long:
-        sources = np.unique(y.source.astype(str), return_inverse=True)[1]
-        entries = replace(y, row=row_positions(y.row, n_rows, "Annotations"), source=sources, label=codes)
+        names, sources = _source_codes(y.source)
+        rows = row_positions(y.row, n_rows, "Annotations").astype(np.int32 if n_rows < 2**31 else np.intp)
+        entries = replace(y, row=rows, source=sources, label=codes)
     else:
         entries = Annotations(np.arange(n_rows), 0, checked.restore(codes))
     entries += checked.standing
     entries, weights = entries[entries.label != BLANK], sample_weights(sample_weight, n_rows)
-    labels = replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries)
+    labels = replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries, sources=names)
     labels = labels if weights is None else replace(labels, weights=weights)
-    if len(np.unique(labels.annotations.label[labels.counted[entries.row]])) < 2:
+    if len(np.flatnonzero(np.bincount(entries.label[labels.counted[entries.row]]))) < 2:
         raise InputError(
             "The rows with a label and a weight above zero hold one class at most. Two are needed."
         )
@@ -51,13 +62,44 @@ def read_labels(
     return replace(labels, clean=_clean(classes, clean_classes), noise_matrix=matrix), checked.closed(n_rows)
 
 
-def labels_among(classes: Array, y: Any, n_rows: int) -> Labels:
-    """The labels of new rows, in the codes of a fitted model's `classes`."""
-    if not isinstance(y, Annotations):
+def in_long_form(y: Any) -> Any:
+    """`Annotations` for a frame or a matrix with a column for each source. Anything else stays as it is."""
+    if getattr(y, "ndim", len(getattr(y, "shape", ()))) != 2 or y.shape[1] < 2 or sp.issparse(y):
+        return y
+    cells = np.asarray(y)
+    if cells.dtype.kind in "biuf" and cells.min() >= 0 and np.allclose(cells.sum(axis=1), 1):
+        raise InputError(
+            "y looks like one-hot or soft labels. Give one label a row, or Annotations.from_columns(y) if "
+            "its columns are sources."
+        )
+    return Annotations.from_columns(y)
+
+
+def labels_among(classes: Array, y: Any, n_rows: int, sources: Sequence[Any] = ()) -> Labels:
+    """The labels of new rows, in the codes of a fitted model's `classes` and `sources`."""
+    if not isinstance(y := in_long_form(y), Annotations):
         require_one_each(n_rows, given := codes_among(classes, y))
-        return Labels.of(classes, given)
-    entries = replace(y, row=row_positions(y.row, n_rows, "Annotations"), label=codes_among(classes, y.label))
+        rows = np.flatnonzero(given != BLANK)
+        return replace(Labels.of(classes, given), annotations=Annotations(rows, len(sources), given[rows]))
+    (names, codes), known = _source_codes(y.source), {str(name): code for code, name in enumerate(sources)}
+    own = np.array([known.setdefault(str(name), len(known)) for name in names.tolist()])
+    entries = Annotations(
+        row_positions(y.row, n_rows, "Annotations"), own[codes], codes_among(classes, y.label)
+    )
     return replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries[entries.label != BLANK])
+
+
+def _source_codes(sources: Array) -> tuple[Array, Array]:
+    """The names, numbers in order and others as they first come, and each entry's place among them."""
+    if sources.dtype.kind in "iu":
+        names, codes = distinct(sources)
+        return names, codes.astype(np.int32)
+    seen: dict[Any, int] = {}
+    blocks = (sources[start : start + 2**20].tolist() for start in range(0, len(sources), 2**20))
+    codes = np.fromiter((seen.setdefault(name, len(seen)) for block in blocks for name in block), np.int32)
+    if blanks(names := np.fromiter(seen, object)).any():
+        raise InputError("An entry of Annotations has no source. Name one for each.")
+    return names, codes
 
 
 def read_groups(groups: Any, n_rows: int) -> Array | None:

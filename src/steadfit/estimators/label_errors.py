@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import read_labels
+from steadfit.estimators.annotations import in_long_form, read_labels
 from steadfit.estimators.targets import class_order
 from steadfit.estimators.verified import by_position
 from steadfit.folds import Folds
@@ -17,7 +17,7 @@ from steadfit.hashing import mix
 from steadfit.noise import Findings
 from steadfit.noise.labels import Labels
 from steadfit.noise.transition import Transition
-from steadfit.pipeline.findings import findings_of, scorer_for
+from steadfit.pipeline.findings import findings_of, scorer_for, with_answers_of
 from steadfit.pipeline.rows import Rows
 from steadfit.stacking.beliefs import from_probabilities
 from steadfit.tables import Features
@@ -43,7 +43,9 @@ def find_label_errors(
     """
     given = _checked(probabilities)
     verified = by_position(verified, probabilities)
-    labels, closed = read_labels(y, len(given), sample_weight, verified, audited, noise_matrix, clean_classes)
+    labels, closed = read_labels(
+        in_long_form(y), len(given), sample_weight, verified, audited, noise_matrix, clean_classes
+    )
     classes, positions = labels.task.classes, np.arange(len(given))
     if given.shape[1] != len(classes):
         raise InputError(
@@ -57,7 +59,7 @@ def find_label_errors(
     found = findings_of(
         rows, chances, beliefs, scorer_for(rows, chances, beliefs, int(np.sum(labels.given < 0)))
     )
-    return replace(found, order="errors")
+    return replace(with_answers_of(rows, found), order="errors")
 
 
 def _check_order(probabilities: Array, labels: Labels) -> None:

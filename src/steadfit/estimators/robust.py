@@ -13,19 +13,21 @@ from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.annotations import labels_among, read_groups, read_labels
+from steadfit.estimators.annotations import in_long_form, labels_among, read_groups, read_labels
 from steadfit.estimators.base import Estimator, all_or_nothing
 from steadfit.estimators.decisions import decide
 from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import agreement
 from steadfit.estimators.targets import spelled
-from steadfit.estimators.verified import by_position
+from steadfit.estimators.verified import by_position, row_positions
 from steadfit.noise import Annotations, Evaluation, Findings, Summary
+from steadfit.noise.labels import Labels
 from steadfit.pipeline.evaluation import evaluate
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.run import InMemory, Partitions, run
 from steadfit.stacking.ensemble import StackedModel
 from steadfit.tables import Design, Features
+from steadfit.tables.labels import Spelled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,6 +51,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
     noise_rate_, noise_interval_ : the share of wrong labels, and its 90% interval. Without an audit they
         assume that there are errors, and that all are random slips.
     answers_ : the verified rows, with how each was picked.
+    sources_ : with several sources, how good each is, what it confuses, and which other it repeats.
     conflicts_ : the rows that repeat each other and have different labels, set by set.
     noise_matrix_ : [true, given]; its rows sum to 1.
     """
@@ -83,6 +86,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
     ) -> Self:
         """Learn from an array, a sparse matrix or a raw data frame, and a label a row or `Annotations`.
 
+        A frame or a matrix `y` has a column for each source, as for `Annotations.from_columns`.
         Rows with the same value in `groups` do not vouch for each other. `verified` is a list from `review`
         with a column `answer`, or maps row positions to labels that a person has confirmed or corrected.
         An answer may be "unsure", or a new class. `audited` lists those drawn at random: by default the audit
@@ -108,7 +112,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
     def error_proba(self, X: Any, y: Any) -> Array:
         """For rows that the model was not fitted on, the chance that their label is wrong; 0 if blank."""
         X, y = computed(X, y)
-        labels = labels_among(self.classes_, y, len(features := self._features(X)))
+        labels = self._labels(y, len(features := self._features(X)))
         return labels.error_chance(self.stacked_.judge(features, labels).posterior)
 
     def evaluate(self, X: Any, y: Any, *, clean: bool = False) -> Evaluation:
@@ -117,7 +121,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         Pass `clean=True` if they are known to be right.
         """
         X, y = computed(X, y)
-        labels = labels_among(self.classes_, y, len(features := self._features(X)))
+        labels = self._labels(y, len(features := self._features(X)))
         if not labels.counted.any():
             raise InputError("No row has a label, so there is nothing to evaluate.")
         judged = self.stacked_.judge(features, labels)
@@ -127,7 +131,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         """The share of labels that the predictions agree with. Blank labels are left out."""
         X, y, sample_weight = computed(X, y, sample_weight)
         predicted = self.predict(X)
-        if isinstance(y, Annotations):
+        if isinstance(y := in_long_form(y), Annotations):
             given = labels_among(self.classes_, y, len(predicted)).given
             y = np.where(given < 0, np.array(None), self.classes_[given])
         return agreement(self.classes_, predicted, y, sample_weight)
@@ -163,6 +167,10 @@ class RobustClassifier(ClassifierMixin, Estimator):
         return self.findings_.answers_
 
     @property
+    def sources_(self) -> pl.DataFrame:
+        return self.findings_.sources_
+
+    @property
     def conflicts_(self) -> pl.DataFrame:
         return self.findings_.conflicts_
 
@@ -183,6 +191,9 @@ class RobustClassifier(ClassifierMixin, Estimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def _labels(self, y: Any, n_rows: int) -> Labels:
+        return labels_among(self.classes_, y, n_rows, [own.source for own in self.summary().sources])
+
     def _features(self, X: Any) -> Features:
         return super()._features(X).with_sparse_columns(self.columns_)
 
@@ -191,11 +202,14 @@ class RobustClassifier(ClassifierMixin, Estimator):
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
         X, y, sample_weight, groups, verified, audited = computed(X, y, *known)
-        features = self._fit_features(X, y, find_ids=True)
+        y = in_long_form(y)
+        is_long = isinstance(y.y if isinstance(y, Spelled) else y, Annotations)
+        features = self._fit_features(X, None if is_long else y, find_ids=True)
         self.columns_ = features.sparse_columns_in_use()
         count = len(features := features.with_sparse_columns(self.columns_))
         if isinstance(y, Annotations):
-            found = spelled(y.label, len(y), lambda: Design.fit(features).matrix(features[y.row]))
+            rows = row_positions(y.row, count, "Annotations")
+            found = spelled(y.label, len(y), lambda: Design.fit(features).matrix(features[rows]))
             y = replace(y, label=found.y)
         else:
             y = (found := spelled(y, count, lambda: Design.fit(features).matrix(features))).y

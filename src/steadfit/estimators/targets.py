@@ -25,7 +25,7 @@ def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Arra
         raise InputError(
             f"Input y contains NaN or a blank, first in row {blank.argmax()}. Label or drop such rows."
         )
-    classes, known = _distinct(labels[~blank] if blank.any() else labels)
+    classes, known = distinct(labels[~blank] if blank.any() else labels)
     if classes.dtype.kind == "f":
         _require_finite_target(np.where(blank, 0, labels).astype(float))
         if (classes != classes.round()).any() and len(classes) > max(2, len(known) / 10):
@@ -202,7 +202,7 @@ def blanks(labels: Array) -> Array:
     return np.array([label is None or str(label == label) != "True" for label in labels.tolist()], dtype=bool)
 
 
-def _distinct(labels: Array) -> tuple[Array, Array]:
+def distinct(labels: Array) -> tuple[Array, Array]:
     if labels.dtype.kind in "iu" and int(labels.max()) - int(labels.min()) < len(labels) < 2**31:
         offsets = np.subtract(labels, labels.min(), dtype=np.intp, casting="unsafe")
         present = np.bincount(offsets) > 0

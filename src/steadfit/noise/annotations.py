@@ -1,6 +1,6 @@
 """Who said what about which row, in long form."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self
 
@@ -46,11 +46,34 @@ class Annotations:
             object.__setattr__(self, name, np.broadcast_to(column, len(self.row)))
 
     @classmethod
-    def from_columns(cls, frame: Any) -> Self:
-        """From a data frame with a column for each source. A blank cell is no answer."""
-        rows, names = np.arange(len(frame)), list(frame.columns)
-        said = np.concatenate([np.fromiter(frame[name].to_list(), object) for name in names])
-        return cls(np.tile(rows, len(names)), np.repeat(list(map(str, names)), len(rows)), said)
+    def from_columns(cls, frame: Any, abstain: Any = "auto") -> Self:
+        """From a data frame or a matrix with a column for each source. A blank cell is no answer.
+
+        Nor is one that holds `abstain`. By default that is -1, as in Snorkel, in a matrix with a class 0 or
+        2 and in a frame whose columns mostly name one class each.
+        """
+        is_frame = hasattr(frame, "columns")
+        if (
+            not is_frame
+            and np.ndim(frame := np.asarray(frame, object if isinstance(frame, list) else None)) != 2
+        ):
+            raise InputError(
+                "Give a data frame or a matrix, with a row for each row and a column for each source."
+            )
+        names = list(frame.columns) if is_frame else list(range(frame.shape[1]))
+        columns = [frame[name].to_list() if is_frame else frame[:, name].tolist() for name in names]
+        if not names or not len(frame):
+            raise InputError("There are no answers: give at least one row and one column.")
+        if abstain == "auto":
+            abstain = -1 if abstains_as_snorkel([set(map(str, own)) for own in columns], is_frame) else None
+        said = np.concatenate([np.fromiter(own, object) for own in columns])
+        if abstain is not None:
+            said[[is_same is True for is_same in (cell == abstain for cell in said.tolist())]] = None
+        return cls(
+            np.tile(np.arange(len(frame)), len(names)),
+            np.repeat(np.fromiter(names, object), len(frame)),
+            said,
+        )
 
     def __array__(self, *_: Any, **__: Any) -> Array:
         raise InputError("Only RobustClassifier itself takes Annotations. Give one label for each row.")
@@ -59,7 +82,24 @@ class Annotations:
         return len(self.row)
 
     def __getitem__(self, entries: Array) -> Self:
-        return type(self)(*(getattr(self, field.name)[entries] for field in fields(self)))
+        if entries.dtype == bool and entries.all():
+            return self
+        return type(self)(self.row[entries], *(_taken(own, entries) for own in list(vars(self).values())[1:]))
 
     def __add__(self, other: Self) -> Self:
+        if not len(other):
+            return self
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+def abstains_as_snorkel(values: list[set[str]], has_names: bool) -> bool:
+    """Whether -1 is no answer, among the `values` of each source. Beside 1 alone, it is a class."""
+    others = [{text.removesuffix(".0") for text in own} - {"-1", "nan", "None", ""} for own in values]
+    classes = set().union(*others)
+    are_rules = sum(len(own) <= 1 for own in others) > len(others) / 2
+    return all(map(str.isdecimal, classes)) and len(classes) > 1 and (are_rules or not has_names)
+
+
+def _taken(column: Array, entries: Array) -> Any:
+    """A column of one value stays one value, and takes no memory."""
+    return column[:1].reshape(()) if len(column) and not column.strides[0] else column[entries]

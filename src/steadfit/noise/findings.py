@@ -113,6 +113,7 @@ class Findings:
 
     `conflicts` has the labels of rows that repeat each other and disagree, with a source for each such set.
     `doubtful` has the rows whose answer looks like a slip. `order` is what `review` goes by, unless told.
+    `said` has the answers of several sources, as codes.
     """
 
     classes_: Array
@@ -123,6 +124,7 @@ class Findings:
     conflicts: Annotations = _NONE
     doubtful: tuple[int, ...] = ()
     order: str = "value"
+    said: Annotations = _NONE
 
     @property
     def labels_(self) -> Array:
@@ -156,6 +158,21 @@ class Findings:
         return pl.DataFrame(vars(self.answers) | columns).drop("source")
 
     @property
+    def sources_(self) -> pl.DataFrame:
+        import polars as pl
+
+        sources = self.overview.sources
+        columns = {name: [getattr(own, name) for own in sources] for name in ("source", "answers", "checked")}
+        for name, end in (("accuracy", "value"), ("accuracy_low", "low"), ("accuracy_high", "high")):
+            columns[name] = [own.accuracy and getattr(own.accuracy, end) for own in sources]
+        columns["confusions"] = [own.confuses for own in sources]
+        columns |= {
+            name: [getattr(own, name) for own in sources]
+            for name in ("information", "repeats", "adds_nothing")
+        }
+        return pl.DataFrame(columns, strict=False)
+
+    @property
     def conflicts_(self) -> pl.DataFrame:
         import polars as pl
 
@@ -183,8 +200,35 @@ class Findings:
         n_rows = progress.rows if progress else len(self.rows.row)
         if (order := order or self.order) == "doubtful":
             chosen = np.searchsorted(self.rows.row, np.array(self.doubtful[:top], int))
-            return self.rows.listing(self.classes_, n_rows, chosen, self.rows.choose(top, audit)[1])
-        return self.rows.listing(self.classes_, n_rows, *self.rows.choose(top, audit, order))
+            listing = self.rows.listing(self.classes_, n_rows, chosen, self.rows.choose(top, audit)[1])
+        else:
+            listing = self.rows.listing(self.classes_, n_rows, *self.rows.choose(top, audit, order))
+        return self._with_sources(listing) if self.overview.sources else listing
+
+    def _with_sources(self, listing: pl.DataFrame) -> pl.DataFrame:
+        import polars as pl
+
+        said, names = (
+            self.said[np.isin(self.said.row, listing["row"])],
+            [str(own.source) for own in self.overview.sources],
+        )
+        answers = {
+            "source": pl.Series(names).gather(said.source),
+            "label": pl.Series(self.classes_.tolist()).gather(said.label),
+        }
+        texts = answers_in_words(pl.DataFrame({"row": said.row.astype(np.int64)} | answers))
+        return listing.join(texts, "row", "left", maintain_order="left")
 
     def __repr__(self) -> str:
         return str(self.overview)
+
+
+def answers_in_words(said: pl.DataFrame) -> pl.DataFrame:
+    """From the columns row, source and label to `sources`, such as "cat: ann, bo; dog: gpt"."""
+    import polars as pl
+
+    by_label = said.group_by("row", "label", maintain_order=True).agg(
+        pl.col("source").str.join(", "), pl.len()
+    )
+    parts = pl.format("{}: {}", "label", "source").sort_by("len", descending=True, maintain_order=True)
+    return by_label.group_by("row").agg(sources=parts.str.join("; "))

@@ -1,6 +1,6 @@
 """A table's annotations by row: what is known about each one before any model has seen it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -35,6 +35,7 @@ class Labels:
     """`annotations` hold class codes, and `weights` has an entry for each row.
 
     The user may know the `noise_matrix`, or mark the classes whose label is always right as `clean`.
+    `sources` names the sources, whose codes the annotations hold. A code past them is an unknown source.
     """
 
     task: Classification
@@ -42,6 +43,7 @@ class Labels:
     weights: Array
     clean: Array
     noise_matrix: Array | None = None
+    sources: Array = field(default_factory=lambda: np.zeros(1, int))
 
     @classmethod
     def of(cls, classes: Array, given: Array) -> Self:
@@ -60,6 +62,24 @@ class Labels:
     @property
     def n_classes(self) -> int:
         return len(self.task.classes)
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether each source gets a noise matrix of its own."""
+        return len(self.sources) > 1 and self.noise_matrix is None
+
+    @cached_property
+    def said(self) -> Annotations:
+        """What the sources said, without the reviewer."""
+        return self.annotations[self.annotations.picked_by == Picked.NOT]
+
+    @cached_property
+    def keys(self) -> Array:
+        """Equal for rows that were told the same by the same sources."""
+        keys, said = (self.observed.pattern + 1).astype(np.uint64), self.said
+        if len(self.sources) > 1:
+            np.add.at(keys, said.row, mix((said.source.astype(np.int64) + 1) * self.n_classes + said.label))
+        return keys
 
     @cached_property
     def answers(self) -> Annotations:
@@ -90,7 +110,7 @@ class Labels:
     @cached_property
     def given(self) -> Array:
         """The class that most of a row's sources name, or `BLANK` if it has none. The first breaks a tie."""
-        said, given = self.annotations[self.annotations.picked_by == Picked.NOT], np.full(len(self), BLANK)
+        said, given = self.said, np.full(len(self), BLANK)
         given[said.row] = said.label
         if len(said := said[np.bincount(said.row)[said.row] > 1]):
             support = self.observed.counts[self.observed.pattern[said.row], said.label]
@@ -122,7 +142,9 @@ class Labels:
         return np.bincount(self.given[self.counted], minlength=self.n_classes) < settings.FEWEST_TO_JUDGE
 
     def trusting_rare(self) -> Self:
-        return replace(self, clean=self.clean | self.rare)
+        """Unless there are several answers a row, which can outvote a stray one."""
+        is_contested = len(self.said) > np.sum(self.given != BLANK)
+        return self if is_contested else replace(self, clean=self.clean | self.rare)
 
     def settled(self, posterior: Array) -> Array:
         """`posterior` with each verified row's answer in place of the model's belief."""

@@ -11,6 +11,7 @@ from steadfit.noise.audit import Estimate, Z
 from steadfit.noise.classes import ClassNoise, class_table, commonest, poorly_found
 from steadfit.noise.notes import Leak, Repeats, TimeOrder
 from steadfit.noise.review_progress import ReviewProgress
+from steadfit.noise.sources.quality import SourceQuality, source_headline, source_table
 from steadfit.wording import counted, listed, plain
 
 ASSUMPTION = "Every error is a random slip: none follows a pattern, and the features leave nothing to chance."
@@ -61,10 +62,15 @@ class Summary:
     left_out: dict[str, str] = field(default_factory=dict)
     reading: tuple[str, ...] = ()
     progress: ReviewProgress | None = None
+    sources: tuple[SourceQuality, ...] = ()
 
     @property
     def assumption(self) -> str | None:
         return ASSUMPTION if self.is_floor else None
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.calibration)
 
     @property
     def unchecked(self) -> int:
@@ -80,9 +86,10 @@ class Summary:
         """What was measured, what casts doubt on it, and what can be said of the errors."""
         agrees = f"On held-out rows, the model agrees with {self.agreement} of the given labels."
         lines = [
+            source_headline(self.sources, not self.is_floor) if self.sources else "",
             f"{agrees} {commonest(self.classes)}" if self.agreement else "",
             self.repeats.recurrence,
-            poorly_found(self.classes, settings.FEWEST_TO_JUDGE),
+            poorly_found(self.classes, settings.FEWEST_TO_JUDGE) * self.has_features,
             *map(str, self.leaks),
             str(self.time_order.drop) if self.time_order and self.time_order.drop else "",
             self._slips if self.is_floor else self._errors,
@@ -114,6 +121,8 @@ class Summary:
 
     @property
     def _slips(self) -> str:
+        if self.sources and self.noise.low:
+            return f"If the sources err at random, {self.noise} of the votes are wrong."
         if self.noise.high < _FEW:
             return f"Few disagreements look like random slips: up to {self.noise.high:.1%} of the labels."
         if not self.noise.low:
@@ -173,9 +182,8 @@ class Summary:
         lines = [
             *self.headlines,
             *progress,
-            "",
-            "Held out, against the labels as given:",
-            table,
+            *(["", source_table(self.sources)] if self.sources else []),
+            *["", "Held out, against the labels as given:", table] * self.has_features,
             "",
             *[flags] * bool(self.unchecked),
             *self.notes,

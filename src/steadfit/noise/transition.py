@@ -9,6 +9,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.noise.labels import Labels, Observed
 from steadfit.noise.likelihood import Likelihood
+from steadfit.objective.softmax import per_class
 
 SLIPS = 0.02  # the share of a reviewer's answers that are taken to be wrong, so that no single one decides
 
@@ -55,6 +56,10 @@ class Transition:
 
     def posterior(self, scores: Sequence[Array], labels: Labels) -> Array:
         return self.likelihood(labels.task.distribution(scores[0]) + 1e-30, labels.observed).posterior
+
+    def terms(self, scores: Sequence[Array], labels: Labels) -> tuple[Array, Array]:
+        """The log-odds and the log-evidence, which add up to the log-posterior."""
+        return per_class(scores[0]), np.log(self.evidence(labels.observed) + 1e-300)
 
     def marginal(self, scores: Sequence[Array], labels: Labels) -> Array:
         return self.likelihood(labels.task.distribution(scores[0]), labels.observed).marginal

@@ -25,6 +25,7 @@ from steadfit.tables.files.dataset import Dataset, dataset_of, naming_column
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import label_keys, target_numbers
+from steadfit.tables.files.votes import label_cells
 from steadfit.tables.kinds import Kind, kind_of
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.roles import Roles
@@ -129,7 +130,7 @@ def _starts(counts: list[Count]) -> list[int]:
 
 def strata(batch: pl.DataFrame, layout: Layout, continuous: bool) -> pl.Series:
     """Each row's class, or one word for all numbers; "" where the label is blank."""
-    column = batch[str(layout.roles.label)]
+    column = label_cells(batch, layout.roles)
     if not continuous:
         return label_keys(column)
     return target_numbers(column, layout.conventions).is_null().replace_strict({True: "", False: "number"})
@@ -138,7 +139,7 @@ def strata(batch: pl.DataFrame, layout: Layout, continuous: bool) -> pl.Series:
 def _count(continuous: bool, piece: Piece) -> Count:
     roles, groups = piece.layout.roles, 0
     labels, skipped = Counter[str](), Counter[str]()
-    for _, batch in piece.batches([name for name in (roles.label, roles.groups) if name], skipped):
+    for _, batch in piece.batches([name for name in (*roles.label_columns, roles.groups) if name], skipped):
         labels.update(dict(strata(batch, piece.layout, continuous).rename("key").value_counts().iter_rows()))
         groups = max(groups, batch[roles.groups].n_unique() if roles.groups else 0)
         if len(labels) > MAX_CLASSES + 1:

@@ -16,6 +16,7 @@ from steadfit.tables import Design, Encoder
 from steadfit.tables.features import DenseOrSparse
 from steadfit.tables.files.dataset import row_weights
 from steadfit.tables.files.targets import class_codes_of, target_numbers
+from steadfit.tables.files.votes import label_cells
 
 
 def fit_linear(model: Any, census: Census, answers: Annotations, classes: Array | None) -> None:
@@ -69,19 +70,20 @@ class _Reader:
         return sp.vstack(blocks, format="csr") if sp.issparse(blocks[0]) else np.vstack(blocks)
 
     def target(self, piece: Piece, start: int) -> Array:
-        label, parts = str(piece.layout.roles.label), []
-        for rows, batch in self._labelled(piece, [label]):
+        roles, parts = piece.layout.roles, []
+        for rows, batch in self._labelled(piece, roles.label_columns):
+            column = label_cells(batch, roles)
             if self.classes is None:
-                parts.append(target_numbers(batch[label], piece.layout.conventions).to_numpy())
+                parts.append(target_numbers(column, piece.layout.conventions).to_numpy())
                 continue
-            parts.append(y := class_codes_of(self.classes, batch[label]).copy())
+            parts.append(y := class_codes_of(self.classes, column).copy())
             for row in np.flatnonzero(np.isin(start + rows, list(self.corrected))):
                 y[row] = self.corrected[start + rows[row]]
         return np.concatenate(parts)
 
     def weights(self, piece: Piece, start: int) -> Array:
-        label, weights = str(piece.layout.roles.label), str(piece.layout.roles.weights)
-        batches = self._labelled(piece, [label, weights])
+        labels, weights = piece.layout.roles.label_columns, str(piece.layout.roles.weights)
+        batches = self._labelled(piece, [*labels, weights])
         return np.concatenate([row_weights(batch[weights], piece.layout.conventions) for _, batch in batches])
 
     def _labelled(self, piece: Piece, only: list[str]) -> Iterator[tuple[Array, pl.DataFrame]]:

@@ -58,10 +58,13 @@ FORMAT = {
     ),
     "noise.TimeOrder": ("noise.notes.TimeOrder", "column blocked hidden agreement drop"),
     "noise.Estimate": ("noise.Estimate", "value low high"),
-    "noise.Findings": ("noise.Findings", "classes_ rows complete answers overview conflicts doubtful order"),
+    "noise.Findings": (
+        "noise.Findings",
+        "classes_ rows complete answers overview conflicts doubtful order said",
+    ),
     "noise.InstanceDependent": (
         "noise.instance.InstanceDependent",
-        "transition smoothed centres spreads clean parameters shares",
+        "transition smoothed centres spreads clean parameters shares pairs",
     ),
     "noise.ReviewProgress": (
         "noise.review_progress.ReviewProgress",
@@ -75,7 +78,13 @@ FORMAT = {
     "noise.Summary": (
         "noise.Summary",
         "rows verified audited flagged noise is_floor classes matrix accuracy plain_accuracy calibration "
-        "features members agreement evidence repeats time_order leaks left_out reading progress",
+        "features members agreement evidence repeats time_order leaks left_out reading progress sources",
+    ),
+    "noise.Dependence": ("noise.sources.dependence.Dependence", "sources correlation"),
+    "noise.SourceModel": ("noise.sources.model.SourceModel", "pooled pairs table offset dependence likeness"),
+    "noise.SourceQuality": (
+        "noise.sources.quality.SourceQuality",
+        "source answers checked accuracy confusions information repeats adds_nothing",
     ),
     "noise.Transition": ("noise.transition.Transition", "matrix"),
     "tables.Category": ("tables.columns.Category", "name levels spellings missing rare"),
@@ -85,7 +94,7 @@ FORMAT = {
     "tables.LeftOut": ("tables.columns.LeftOut", "name reason"),
     "tables.Notation": ("tables.amounts.Notation", "decimal units"),
     "tables.Number": ("tables.columns.Number", "name notation"),
-    "tables.Roles": ("tables.roles.Roles", "label id groups weights"),
+    "tables.Roles": ("tables.roles.Roles", "label id groups weights annotator sources abstain"),
     "tables.Text": ("tables.columns.Text", "name vocabulary"),
     "tables.Vector": ("tables.columns.Vector", "name length"),
     "tables.Vocabulary": ("tables.text.Vocabulary", "words keys idf word_pattern"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.noise import Annotations
 from steadfit.noise.audit_design import (
     audit_priority,
     audit_rates,
@@ -20,6 +21,7 @@ from steadfit.pipeline.acquisition import distrust, spread_out
 from steadfit.pipeline.estimates import summarise
 from steadfit.pipeline.forecast import doubtful_answers, review_progress
 from steadfit.pipeline.rows import Rows
+from steadfit.pipeline.source_estimates import source_qualities
 from steadfit.pipeline.tally import Scorer, Tally
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.views import Reader
@@ -63,15 +65,31 @@ def findings_of(
     slips = doubtful_answers(labels, beliefs)
     doubtful = tuple(positions[slips if sample.closed is None else slips[~sample.closed[slips]]].tolist())
     summary = replace(summary, progress=replace(progress, doubtful=len(doubtful)))
+    if len(labels.sources) > 1:
+        summary = replace(
+            summary, sources=source_qualities(weighted, beliefs.posterior, beliefs.dependence, tally)
+        )
     answers = replace(labels.answers, row=positions[labels.answers.row])
     return Findings(labels.task.classes, rows, len(rows.row) == n_rows, answers, summary, doubtful=doubtful)
+
+
+def with_answers_of(rows: Rows, found: Findings) -> Findings:
+    """With several sources, a review list shows what each said."""
+    if len(rows.labels.sources) == 1:
+        return found
+    said = rows.labels.said
+    return replace(
+        found, said=Annotations(rows.positions.astype(np.int32)[said.row], said.source, said.label)
+    )
 
 
 def diversified(rows: RowFindings, at_hand: Rows, reader: Reader, scorer: Scorer) -> RowFindings:
     """The first in line, among the rows whose features are `at_hand`, are spread out over the table."""
     waiting = np.flatnonzero(rows.unchecked & np.isin(rows.row, at_hand.positions))
     count = min(settings.CANDIDATES, (len(waiting) + 1) // 2)
-    if not len(candidates := waiting[np.argsort(-rows.priority[waiting])[:count]]):
+    if not at_hand.features.width or not len(
+        candidates := waiting[np.argsort(-rows.priority[waiting])[:count]]
+    ):
         return rows
     answered = np.flatnonzero(at_hand.labels.verified)[: settings.CANDIDATES]
     own = at_hand.take(np.append(answered, np.searchsorted(at_hand.positions, rows.row[candidates])))

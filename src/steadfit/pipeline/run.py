@@ -16,7 +16,7 @@ from steadfit.noise.findings import Findings
 from steadfit.noise.labels import BLANK
 from steadfit.pipeline.dependence.arrange import arrange, conflicts
 from steadfit.pipeline.dependence.copies import content_keys
-from steadfit.pipeline.findings import diversified, findings_of, scorer_for
+from steadfit.pipeline.findings import diversified, findings_of, scorer_for, with_answers_of
 from steadfit.pipeline.forward import validate_forward, with_later_rows
 from steadfit.pipeline.leakage import find_leaks
 from steadfit.pipeline.recurrence import recurring
@@ -24,7 +24,9 @@ from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.sampling import Sampler
 from steadfit.pipeline.tally import Scorer, Tally
 from steadfit.progress import announce
+from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import StackedModel
+from steadfit.stacking.featureless import fit_featureless
 from steadfit.stacking.fit import fit_stacked
 from steadfit.stacking.importance import importances
 from steadfit.tables import Features
@@ -81,6 +83,8 @@ def run(
 ) -> tuple[StackedModel, Findings]:
     """`names` are those of the columns, if the features do not know them. See `independent_rows`."""
     sample, chances = table.sample(seed)
+    if not sample.features.width:
+        return _aggregate(table, sample, chances)
     sources, labels = _sources(sample.features, names), sample.labels
     weighted = replace(sample, labels=replace(labels, weights=labels.weights / chances))
     arranged = arrange(weighted, seed, sources, repeats=not independent, time=not independent)
@@ -89,14 +93,10 @@ def run(
     training, time_order = arranged.training, None
     if arranged.timeline:
         training, time_order = validate_forward(training, arranged.timeline)
-    model, beliefs, shares = fit_stacked(training, estimators, _unlabelled(table.rows, seed))
-    announce("Scoring every row", 0.9)
-    sample, by_row = replace(sample, groups=training.folds.ids[arranged.index]), beliefs[arranged.index]
-    scorer, add = scorer_for(sample, chances, by_row, table.n_blank), partial(_add, table.kept)
-    parts = iter(table.scan(partial(_score, model, scorer), add))
-    others = [reduce(add, parts, first) for first in islice(parts, 1)]
-    rank = partial(diversified, at_hand=table.rows, reader=training.reader, scorer=scorer)
-    found = findings_of(sample, chances, by_row, scorer, others, rank)
+    coverage = 1 / (1 + table.n_blank / np.sum(labels.counted / chances))
+    model, beliefs, shares = fit_stacked(training, estimators, _unlabelled(table.rows, seed), coverage)
+    sample = replace(sample, groups=training.folds.ids[arranged.index])
+    found = _findings(table, model, sample, chances, beliefs[arranged.index])
     rows, sets = conflicts(arranged.items, labels.given)
     by_feature, by_column = importances(model.ensemble, list(shares.values()), training.views, sources)
     summary = replace(
@@ -111,6 +111,24 @@ def run(
     return model, replace(
         found, overview=summary, conflicts=Annotations(sample.positions[rows], sets, labels.given[rows])
     )
+
+
+def _aggregate(table: Partitions, sample: Rows, chances: Array) -> tuple[StackedModel, Findings]:
+    """With no features, there is no model to agree with the labels."""
+    model, beliefs = fit_featureless(sample.features, table.rows.labels, sample.labels)
+    found = _findings(table, model, replace(sample, groups=None), chances, beliefs)
+    return model, replace(found, overview=replace(found.overview, agreement=None, calibration=()))
+
+
+def _findings(
+    table: Partitions, model: StackedModel, sample: Rows, chances: Array, beliefs: Beliefs
+) -> Findings:
+    announce("Scoring every row", 0.9)
+    scorer, add = scorer_for(sample, chances, beliefs, table.n_blank), partial(_add, table.kept)
+    parts = iter(table.scan(partial(_score, model, scorer), add))
+    others = [reduce(add, parts, first) for first in islice(parts, 1)]
+    rank = partial(diversified, at_hand=table.rows, reader=model.ensemble.reader, scorer=scorer)
+    return with_answers_of(table.rows, findings_of(sample, chances, beliefs, scorer, others, rank))
 
 
 def _sources(features: Features, names: Array | None) -> Array:

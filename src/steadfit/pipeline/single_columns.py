@@ -18,7 +18,7 @@ def leaking_columns(
     Sort the rows by a column. The measure is how much neighbours differ in y, as a share of how much
     two random rows do.
     """
-    if not features.encoder or labelled.sum() < _FEWEST_ROWS:
+    if not features.encoder or not features.width or labelled.sum() < _FEWEST_ROWS:
         return []
     # Shuffling breaks ties at random, for the file may be sorted by its label.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labelled))[:_ROWS_LOOKED_AT]

@@ -15,13 +15,15 @@ from steadfit.pipeline.rows import Rows
 @dataclass(frozen=True)
 class Tally:
     """`counts` and `flagged` go by given label. `bases` counts rows by what their best label rests on, and
-    `doubt` sums the chance that it is wrong in the same way."""
+    `doubt` sums the chance that it is wrong in the same way. `by_source` has the number of answers, and of
+    those that are expected to be right."""
 
     statistics: Array
     counts: Array
     flagged: Array
     bases: Array
     doubt: Array
+    by_source: Array
     rows: list[RowFindings]
 
     def __add__(self, other: Self) -> Self:
@@ -59,6 +61,8 @@ class Scorer:
         )
         marks = labels.counted, ~labels.verified & (found.error_proba > 0.5)
         counts, flagged = (np.bincount(found.given[own], minlength=labels.n_classes) for own in marks)
+        said = labels.said
+        right = posterior[said.row, said.label]
         bases = found.bases(rows.positions[labels.verified])
         return Tally(
             Transition.statistics(posterior, labels.observed, labels.weights),
@@ -66,5 +70,6 @@ class Scorer:
             flagged,
             np.bincount(bases, minlength=len(BASES)),
             np.bincount(bases, found.doubt, len(BASES)),
+            np.array([np.bincount(said.source, own, len(labels.sources)) for own in (None, right)]),
             [found],
         )

@@ -18,6 +18,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from steadfit.atomic import replacing
+from steadfit.noise.sources.quality import ranked
 from steadfit.report import plots
 from steadfit.review.sheet import CHANCE
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 # The browser sets the text, as it has fonts for every script. The salt makes equal reports equal files.
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "steadfit", "font.size": 9}
 _WIDTH = 4.9
-_MOST_CONFLICTS = 1000
+_MOST_CONFLICTS = _MOST_SOURCES = 1000
 
 
 def write_report(
@@ -53,6 +54,7 @@ def write_report(
         notes=notes or summary.table_notes,
         conflicts=None if conflicts is None else conflicts.head(_MOST_CONFLICTS),
         suspects=suspects,
+        sources=ranked(sorted(summary.sources, key=lambda own: -own.answers)[:_MOST_SOURCES]),
         pictures=_pictures(summary),
         most_classes=plots.MOST_CLASSES,
         chance_columns=(CHANCE, "error_proba"),
@@ -69,8 +71,9 @@ def _pictures(summary: Summary) -> dict[str, str]:
     pictures = {
         "class_noise": _picture(plots.plot_class_noise, summary, height),
         "matrix": _picture(plots.plot_noise_matrix, summary, height),
-        "calibration": _picture(plots.plot_calibration, summary, 3.2),
     }
+    if summary.calibration:
+        pictures["calibration"] = _picture(plots.plot_calibration, summary, 3.2)
     return pictures | ({"features": _picture(plots.plot_features, summary, 3.2)} if summary.features else {})
 
 

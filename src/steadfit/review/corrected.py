@@ -13,6 +13,8 @@ from steadfit.tables import amounts
 from steadfit.tables.columns import Number
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.header import LINE
+from steadfit.tables.files.items import Items
+from steadfit.tables.files.table import Table
 from steadfit.tables.files.write import is_delimited, write_table
 from steadfit.tables.names import bookkeeping
 
@@ -33,11 +35,14 @@ def best_labels(rows: RowFindings, verified: Array) -> pl.DataFrame:
 
 def write_corrected(data: Dataset, best: Iterable[pl.DataFrame], classes: Array, path: Path) -> None:
     """`best` has the `best_labels` of all rows, in order and in parts of any size."""
-    names, bases, table = pl.Series(classes.tolist()), pl.Series(BASES), data.table
+    names, bases = pl.Series(classes.tolist()), pl.Series(BASES)
+    table = data.table.lines if isinstance(data.table, Items) else data.table
 
     def batches() -> Iterator[pl.DataFrame]:
         parts, waiting = iter(best), pl.DataFrame()
-        for batch in _as_it_came(data, typed=not is_delimited(path)):
+        if isinstance(data.table, Items):
+            parts = iter([pl.concat(parts)[data.table.of_line]])
+        for batch in _as_it_came(data, table, typed=not is_delimited(path)):
             while len(waiting) < len(batch):
                 waiting = pl.concat([waiting, next(parts)], how="diagonal_relaxed")
             own, waiting = waiting.head(len(batch)), waiting.slice(len(batch))
@@ -63,23 +68,20 @@ def write_corrected(data: Dataset, best: Iterable[pl.DataFrame], classes: Array,
     )
 
 
-def _as_it_came(data: Dataset, typed: bool) -> Iterator[pl.DataFrame]:
+def _as_it_came(data: Dataset, table: Table | None, typed: bool) -> Iterator[pl.DataFrame]:
     """For a `typed` format, the numbers of a text file become numbers. LIBSVM text gives its labels alone."""
-    if data.table is None or data.features.encoder is None:
+    if table is None or data.features.encoder is None:
         yield pl.DataFrame({ROW: np.arange(data.n_rows) + 1, "label": pl.Series(data.y.tolist())})
         return
     numbers = [column.name for column in data.features.encoder.columns if isinstance(column, Number)]
-    numbers += [str(data.roles.label)] * (not isinstance(data.classes[0], str))
-    earlier = bookkeeping(data.columns) & set(OWN_COLUMNS)
-    for batch in data.table.batches(numbers if typed else ()):
-        batch = batch.with_columns(
-            pl.lit(None).alias(name) for name in data.columns if name not in batch.columns
-        )
+    numbers += data.roles.label_columns * (not isinstance(data.classes[0], str))
+    columns = list(dict.fromkeys([*table.columns, *data.columns]))
+    earlier = bookkeeping(columns) & set(OWN_COLUMNS)
+    for batch in table.batches(numbers if typed else ()):
+        batch = batch.with_columns(pl.lit(None).alias(name) for name in columns if name not in batch.columns)
         if len(batch):
             names = [
-                name
-                for name in dict.fromkeys([*data.columns, *batch.columns])
-                if name not in {LINE, *earlier}
+                name for name in dict.fromkeys([*columns, *batch.columns]) if name not in {LINE, *earlier}
             ]
             yield batch.select(
                 pl.selectors.by_name(name).alias(header_for(name, OWN_COLUMNS)) for name in names

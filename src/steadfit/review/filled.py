@@ -63,7 +63,9 @@ class Filled:
                 f"{path} needs a column {(id_names or [ROW])[0]!r} to name each row and a column {ANSWER!r} "
                 f"for its right label. It has {listed(table.columns)}."
             )
-        shown = {name: text(header_for(name)) for name in columns if name not in (roles.label, roles.id)}
+        shown = {
+            name: text(header_for(name)) for name in columns if name not in (*roles.label_columns, roles.id)
+        }
         lines, content = (
             pl.DataFrame({name: column for name, column in own.items() if column is not None})
             for own in (found, shown | {LINE: sheet[LINE]})

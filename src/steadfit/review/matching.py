@@ -17,6 +17,7 @@ from steadfit.tables import cells
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.targets import label_keys
+from steadfit.tables.files.votes import label_cells
 from steadfit.tables.roles import Roles
 from steadfit.tables.spellings import key
 
@@ -179,7 +180,7 @@ class Wanted:
         for names, wanted in self.marks.items():
             # However many copies a row has, as many as there are answers will do.
             alike = pl.DataFrame(
-                {"mark": fingerprints(batch, names), "label": label_keys(batch[str(roles.label)])}
+                {"mark": fingerprints(batch, names), "label": label_keys(label_cells(batch, roles))}
             )
             turns = alike.select(pl.int_range(pl.len()).over("mark", "label")).to_series()
             found |= (turns < alike["mark"].replace_strict(Counter(wanted), default=0)).to_numpy()

@@ -11,11 +11,13 @@ import polars as pl
 
 from steadfit.errors import InputError
 from steadfit.hashing import mix, uniform
+from steadfit.noise.findings import answers_in_words
 from steadfit.review.tickets import Tickets, fingerprints
 from steadfit.tables import Encoder, cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import label_keys
+from steadfit.tables.files.votes import said_in
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
 
@@ -28,6 +30,7 @@ ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, ROUND, TICKET = OWN_COLUMNS = (
     "round",
     "ticket",
 )
+SOURCES = "sources"
 PICKED = "picked"  # where the first format said what the ticket does
 
 _OWN_HEADER = re.compile(rf"{CHANCE}\W{{1,4}}{ANSWER}")
@@ -36,7 +39,12 @@ _MOST_CHARACTERS = 5_000
 
 
 def review_sheet(
-    listing: pl.DataFrame, content: pl.DataFrame, id_: str | None, shown: list[str], round_number: int
+    listing: pl.DataFrame,
+    content: pl.DataFrame,
+    id_: str | None,
+    shown: list[str],
+    round_number: int,
+    roles: Roles | None = None,
 ) -> pl.DataFrame:
     """What `review` lists, with `row` counting all data rows, beside their cells, if `content` has any.
 
@@ -55,6 +63,10 @@ def review_sheet(
     )
     marks = mix(rows)
     if not content.is_empty():
+        if roles and roles.has_sources:
+            said = answers_in_words(said_in(content, roles))
+            words = pl.int_range(len(content)).replace_strict(said["row"], said[SOURCES], default=None)
+            sheet.insert_column(2, words.cast(pl.String).alias(SOURCES))
         sheet = sheet.with_columns(_for_reading(content[name]).alias(header_for(name)) for name in shown)
         marks = fingerprints(content, shown)
         if id_:
@@ -84,7 +96,7 @@ def for_readers(sheet: pl.DataFrame) -> pl.DataFrame:
     return sheet.drop(ANSWER, ROUND, TICKET)
 
 
-def header_for(name: str, taken: Collection[str] = (*OWN_COLUMNS, PICKED)) -> str:
+def header_for(name: str, taken: Collection[str] = (*OWN_COLUMNS, SOURCES, PICKED)) -> str:
     """The name under which a column of the user's table stands beside ours."""
     return f"{name} (data)" if name.casefold() in taken else name
 

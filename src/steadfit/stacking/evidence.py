@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, ndtri
-from scipy.stats import rankdata
+from scipy.stats import chi2, rankdata
 
 from steadfit import settings
 from steadfit.arrays import Array
@@ -50,6 +50,16 @@ def chance_of_noise(
     normal_scores *= scores[0].std(axis=0) if least else 1
     lead = -np.logaddexp(-lead_over([normal_scores]), -lead_over(scores) - settings.MIMIC_PRICE)
     return float(expit(lead - settings.NOISE_PRICE))
+
+
+def sources_differ(probabilities: Array, labels: Labels) -> bool:
+    """Whether the model agrees with some sources less than with others, beyond what its doubt explains."""
+    said = labels.said
+    surplus = probabilities[said.row, said.label] - np.square(probabilities).sum(axis=1)[said.row]
+    sizes = np.bincount(said.source)
+    sums = np.bincount(said.source, surplus - surplus.mean())[sizes > 0]
+    statistic = np.sum(sums**2 / sizes[sizes > 0]) / (surplus.var() + 1e-12)
+    return bool(chi2.sf(statistic, max(len(sums) - 1, 1)) < settings.UNLIKE)
 
 
 def averaged(

@@ -10,15 +10,17 @@ import numpy as np
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.matrix import Blocks
+from steadfit.noise.labels import Labels
+from steadfit.noise.sources.fit import share_of_rules
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class, spread
 from steadfit.progress import announce, listening
 from steadfit.stacking import members
-from steadfit.stacking.beliefs import Beliefs
+from steadfit.stacking.beliefs import Beliefs, of_labels
 from steadfit.stacking.discriminant import discriminant, first_posterior
 from steadfit.stacking.ensemble import Ensemble, KernelPart, LinearPart, StackedModel
 from steadfit.stacking.own import own
-from steadfit.stacking.self_training import self_trained_members
+from steadfit.stacking.self_training import counts_words, of_words, self_trained_members
 from steadfit.stacking.stack import Stack, distil, fit_stack
 from steadfit.stacking.training import Fitted, Member, Training, scores_of
 from steadfit.stacking.trees import trees, trees_suit
@@ -36,12 +38,13 @@ class StackedFit(NamedTuple):
 
 
 def fit_stacked(
-    training: Training, estimators: Sequence[Any], unlabelled: Features | None = None
+    training: Training, estimators: Sequence[Any], unlabelled: Features | None = None, coverage: float = 1.0
 ) -> StackedFit:
+    """`coverage` is the share of the table that has a label."""
     blanks = None if unlabelled is None else training.reader.views(unlabelled).matrix
     labels, pool = training.labels, _Members(training, estimators, blanks)
-    fits, stack, transition = pool.fit_to_labels()
-    beliefs, stack, transition = Beliefs.of(_scores(fits), stack, transition, labels, training.folds)
+    fits, stack, pooled = pool.fit_to_labels()
+    beliefs, stack, transition = of_labels(_scores(fits), stack, pooled, labels, training.folds, coverage)
     beliefs = replace(beliefs, plain=per_class(pool.fits["linear"].out_of_fold - 0.5).argmax(axis=1))
     if len(labels.answers):
         meta = [*fits.values(), *_fit_to_answers(training, beliefs.posterior, blanks)]
@@ -58,12 +61,15 @@ def fit_stacked(
         else labels.task.distribution(replace(stack, blend=None).scores(_scores(fits)))
     )
     fits = pool.fit_again(list(pool.members) if len(labels.answers) else pool.smooth, posterior)
-    ensemble, shares = _ensemble(fits, replace(distil(_scores(fits), earlier, labels), blend=blend), training)
+    final = replace(distil(_scores(fits), earlier, labels), blend=blend)
+    if blanks is not None and (share := _share_beyond_rules(labels, blanks, coverage)):
+        fits, final = _with_share(fits, final, of_words(training, blanks)(posterior), share)
+    ensemble, shares = _ensemble(fits, final, training)
     if len(labels.answers):
         return StackedFit(
             StackedModel(ensemble, learned, stack, tuple(fit.part for fit in meta)), beliefs, shares
         )
-    if labels.noise_matrix is None:
+    if labels.noise_matrix is None and isinstance(transition, Transition):
         transition = Transition.fit(Transition.statistics(posterior, labels.observed, labels.weights))
     return StackedFit(StackedModel(ensemble, transition), beliefs, shares)
 
@@ -127,6 +133,26 @@ class _Members:
             coef = part.coef @ mixing.astype(part.coef.dtype)
             fits[name] = Fitted(replace(part, coef=coef, intercept=part.intercept @ mixing), scores)
         return fits
+
+
+def _share_beyond_rules(labels: Labels, blanks: Blocks, coverage: float) -> float:
+    """The say of a member that learns from the texts on which no rule fires.
+
+    Held-out rows cannot set it: rules cover them all, so a model that only knows the rules' words does best.
+    """
+    if not labels.has_sources or not counts_words(blanks) or labels.n_classes > settings.POOL_CLASSES:
+        return 0.0
+    return settings.BEYOND_RULES * share_of_rules(labels) * min(10 * (1 - coverage), 1)
+
+
+def _with_share(
+    fits: dict[str, Fitted], stack: Stack, fit: Fitted, share: float
+) -> tuple[dict[str, Fitted], Stack]:
+    whole = replace(stack, blend=None).scores(_scores(fits))
+    weight = share * min(spread(whole) / spread(fit.out_of_fold), 1)
+    bias = (1 - share) * stack.bias + share * whole.mean(axis=0) - weight * fit.out_of_fold.mean(axis=0)
+    mixed = replace(stack, weights=np.append((1 - share) * stack.weights, weight), bias=bias)
+    return fits | {"self-trained beyond the rules": fit}, mixed
 
 
 def _fit_to_answers(training: Training, posterior: Array, unlabelled: Blocks | None) -> list[Fitted]:

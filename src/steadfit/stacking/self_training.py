@@ -26,14 +26,18 @@ def self_trained_members(training: Training, pool: Blocks | None) -> dict[str, C
     makers: dict[str, Callable[[Training], Member]] = {}
     if pool is None or len(pool) <= len(training) or training.labels.n_classes > settings.POOL_CLASSES:
         return makers
-    if pool.sparse is not None and pool.sparse.nnz and pool.sparse.data.min() >= 0:
-        makers["self-trained Bayes"] = partial(_of_words, pool=pool)
+    if counts_words(pool):
+        makers["self-trained Bayes"] = partial(of_words, pool=pool)
     if settings.WIDEST_WHITENED < pool.dense.shape[1] <= settings.POOL_COLUMNS:
         makers["self-trained discriminant"] = partial(_of_vectors, pool=pool)
     return makers
 
 
-def _of_words(training: Training, pool: Blocks) -> Member:
+def counts_words(pool: Blocks) -> bool:
+    return pool.sparse is not None and pool.sparse.nnz > 0 and pool.sparse.data.min() >= 0
+
+
+def of_words(training: Training, pool: Blocks) -> Member:
     def weights(counts: Array, _: Array) -> Array:
         sizes = counts.clip(0).sum(axis=0) + 1e-6
         return np.log1p(

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import Bounds
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.families import Family
 from steadfit.noise.information import stack_rows
 from steadfit.noise.labels import Labels
+from steadfit.noise.likelihood import Likelihood
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import class_probabilities, spread
 from steadfit.solve.minimise import descend
@@ -58,6 +59,19 @@ def fit_stack(
     share = expit(loss - free_loss - settings.ENTRY_PRICE * used)
     matrix = model.matrix + share * (free.matrix - model.matrix)
     return sample.stack(point + share * (free_point - point)), Transition(matrix)
+
+
+def fit_to_evidence(scores: Sequence[Array], log_evidence: Array, labels: Labels) -> Stack:
+    """The stack for rows whose evidence for each class is given."""
+    sample = _Sample(scores, labels, settings.SHARPNESS_PRICE, None)
+    evidence = np.asfortranarray(softmax(log_evidence[sample.rows].astype(float), axis=1))
+
+    def objective(point: Array) -> tuple[float, Array]:
+        likelihood = Likelihood.of(sample.probabilities(point), evidence)
+        penalty, gradient = sample.pull_back(point, likelihood.gradient(sample.weights))
+        return penalty + likelihood.loss(sample.weights), gradient
+
+    return sample.stack(sample.descend(objective, sample.start(sample.weights @ evidence)))
 
 
 def fit_trusting(scores: Sequence[Array], labels: Labels, least: float | None) -> Array:

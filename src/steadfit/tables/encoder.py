@@ -49,6 +49,7 @@ class Encoder:
         kinds: Mapping[str, Kind] | None = None,
         conventions: Conventions = UNSTATED,
         y: Any = None,
+        may_be_empty: bool = False,
     ) -> Encoder:
         """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names.
 
@@ -68,7 +69,7 @@ class Encoder:
             for column in table
         ]
         encoder = cls(tuple(columns))
-        if not encoder.used:
+        if not encoder.used and not may_be_empty:
             found = [f"{name}: {reason}" for name, reason in encoder.left_out.items()]
             mend = f" Left out: {listed(found)}. Use one with --number or --text, or pass an array."
             raise InputError("The table has no column to learn from." + mend * bool(found))

@@ -37,7 +37,7 @@ class Merged:
         copies = labels.weights if (labels.weights % 1 == 0).all() else np.ones(len(labels))
         allowed = _separate_copies(sample.features, contents, copies)
         allowed = np.maximum(allowed, 1 if merge else frequencies(contents)).astype(np.uint64)
-        keys = mix(mix(contents + mix(labels.observed.pattern + 1)) + mix(labels.truth + 1))
+        keys = mix(mix(contents + mix(labels.keys)) + mix(labels.truth + 1))
         keys += mix(sample.groups) if sample.groups is not None else 0
         keys, firsts, cell_of = np.unique(keys, return_index=True, return_inverse=True)
         # Equal rows with equal labels become as many training rows as are separate evidence.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,15 +10,19 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
+from steadfit.noise.annotations import Annotations, abstains_as_snorkel
 from steadfit.tables import amounts, cells
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.design import Design
 from steadfit.tables.encoder import Encoder
 from steadfit.tables.features import Features
+from steadfit.tables.files.exports import Export, export_of
+from steadfit.tables.files.items import Items
 from steadfit.tables.files.libsvm import read_whole_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import class_labels, label_keys, require_classes, target_numbers
+from steadfit.tables.files.votes import SAID, label_cells, said_in, winners
 from steadfit.tables.kinds import Kind
 from steadfit.tables.labels import Spelled
 from steadfit.tables.roles import Roles
@@ -28,7 +32,8 @@ from steadfit.wording import listed
 @dataclass(frozen=True)
 class Dataset:
     """`y` is None where it is blank. `positions` count all `n_rows` data rows, of which these may be a
-    sample, drawn with the probabilities `inclusion`. A sample keeps its `frame`."""
+    sample, drawn with the probabilities `inclusion`. A sample keeps its `frame`. With several sources,
+    `y` is the commonest of a row's `votes`."""
 
     name: str
     features: Features
@@ -44,6 +49,7 @@ class Dataset:
     inclusion: Array | None = None
     skipped: Counter[str] = field(default_factory=Counter)
     frame: pl.DataFrame | None = None
+    votes: Annotations | None = None
 
     @property
     def y(self) -> Array:
@@ -51,7 +57,8 @@ class Dataset:
 
     @cached_property
     def classes(self) -> Array:
-        return np.array(sorted(set(self.y.tolist()) - {None}), self.y.dtype)
+        labels = self.y if self.votes is None else self.votes.label
+        return np.array(sorted(set(labels.tolist()) - {None}), labels.dtype)
 
     @property
     def sampling_weights(self) -> Array | None:
@@ -96,7 +103,7 @@ def read_dataset(
     Rows with a blank label are kept only if `unlabelled`.
     """
     if source.format == "libsvm":
-        if kinds or any(astuple(roles)[1:]):
+        if kinds or set(roles.named.values()) - {"label"} or roles.sources:
             raise InputError(
                 f"{source.name} is LIBSVM text, which has no named columns for options to refer to."
             )
@@ -118,10 +125,30 @@ def open_labelled(
 ) -> tuple[Table, Roles, dict[str, Kind]]:
     """The table, and the columns that the user named, under its own spellings."""
     table = Table(source, roles.columns, conventions)
-    if not roles.label:
+    export = None if roles.has_sources else export_of(table.columns, roles.label, source.is_archive)
+    if not roles.label and not export:
         raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
-    roles = Roles(*(name and table.find(name) for name in astuple(roles)))
-    return table, roles, {table.find(name): kind for name, kind in kinds.items()}
+    if roles.annotator and (roles.sources or not roles.id):
+        raise InputError("With --annotator, give one --label column, and name each answer's row with --id.")
+    found = {role: table.find(name) for name, role in roles.named.items() if role != "label" or not export}
+    roles = replace(roles, **found, sources=tuple(dict.fromkeys(map(table.find, roles.sources))))  # type: ignore[arg-type]
+    kinds = {table.find(name): kind for name, kind in kinds.items()}
+    if roles.annotator:
+        export = Export.of_columns("", str(roles.id), str(roles.label), roles.annotator)
+    if export:
+        export = replace(export, id=roles.id or export.id)
+        table = Items(table, export, [*roles.columns, *kinds])
+        roles = replace(roles, id=export.id, label=export.label, annotator=roles.annotator or export.tool)
+        return table, roles, {name: kind for name, kind in kinds.items() if name in table.columns}
+    values = [set(cells.as_text(table.first[name]).drop_nulls().unique()) for name in roles.sources]
+    if (
+        not roles.abstain
+        and any("-1" in own for own in values)
+        and abstains_as_snorkel(values, has_names=True)
+    ):
+        roles = replace(roles, abstain=("-1",))
+        table.notes.append("The sources look like rules, so -1 is read as no answer.")
+    return table, roles, kinds
 
 
 def dataset_of(
@@ -133,23 +160,28 @@ def dataset_of(
     unlabelled: bool,
 ) -> Dataset:
     """From rows of `table`."""
-    positions, target = _filled(frame[str(roles.label)], table.conventions, continuous)
+    positions, target = _filled(column := label_cells(frame, roles), table.conventions, continuous)
     known = frame[positions] if len(positions) < len(frame) else frame
     asked = {name: kind for name, kind in kinds.items() if name not in roles.columns}
     with_blanks = unlabelled and len(known) < len(frame)
     rows = frame if with_blanks else known
-    encoder = Encoder.fit(
-        rows.drop(pl.selectors.by_name(roles.columns)),
-        asked,
-        table.conventions,
-        rows[target.name] if with_blanks else target,
+    content = rows.drop(pl.selectors.by_name(*roles.columns, SAID, require_all=False))
+    y, optional = column if with_blanks else target, roles.has_sources and unlabelled
+    encoder = (
+        Encoder.fit(content, asked, table.conventions, y, optional)
+        if content.width or not optional
+        else Encoder(())
     )
     encoder = replace(encoder, encoding=table.source.legacy_encoding)
     roles = replace(roles, id=roles.id or naming_column(encoder.ids, rows))
     weights = row_weights(known[roles.weights], table.conventions) if roles.weights else None
-    features = encoder.for_training(rows, table.conventions, roles.id)
-    exact = kinds.get(target.name) == "category"
-    spelled = _spelled(target, features[positions] if with_blanks else features, continuous, exact)
+    features = replace(Features.of(np.empty((len(rows), 0))), encoder=encoder)
+    features = encoder.for_training(rows, table.conventions, roles.id) if encoder.used else features
+    exact, votes = kinds.get(target.name) == "category", None
+    if roles.has_sources:
+        spelled, votes = _votes(said_in(rows, roles), roles, exact)
+    else:
+        spelled = _spelled(target, features[positions] if with_blanks else features, continuous, exact)
     if with_blanks:
         spelled = replace(spelled, y=_spread(spelled.y, positions, np.full(len(frame), None)))
         weights = weights if weights is None else _spread(weights, positions, np.ones(len(frame)))
@@ -160,7 +192,18 @@ def dataset_of(
         groups=cells.as_groups(rows[roles.groups]) if roles.groups else None,
         weights=weights,
         skipped=table.skipped,
+        votes=votes,
     )
+
+
+def _votes(said: pl.DataFrame, roles: Roles, exact: bool) -> tuple[Spelled, Annotations]:
+    """The labels of the rows that have any, and all answers. A source without any keeps a blank one."""
+    require_classes(said["label"].alias(str(roles.label)))
+    spelled = class_labels(said["label"], None, exact)
+    votes = Annotations(said["row"].to_numpy(), said["source"].to_numpy(), spelled.y)
+    if silent := [name for name in roles.sources if name not in said["source"]]:
+        votes += Annotations(np.zeros(len(silent), int), np.array(silent, object), np.full(len(silent), None))
+    return replace(spelled, y=spelled.y[winners(said)]), votes
 
 
 def _spread(values: Array, positions: Array, over: Array) -> Array:

@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ _BLOCK = 2**23
 
 
 class Source:
-    """`path` is "-" for standard input, or a folder or pattern of files, the first of which stands for all.
+    """`path` is "-" for standard input, or a folder, pattern or zip of files. The first stands for all.
 
     The format is told from the content, never from the name. Text is in the `encoding`, if one is given,
     or else in Unicode or the `expected` encoding.
@@ -56,6 +57,8 @@ class Source:
         self.given_encoding, self._expected = encoding, expected
         self.partition: dict[str, str] = {}
         self._paths = files_matching(path)
+        self._unpacked = _unpacked(self._paths[0]) if len(self._paths) == 1 else None
+        self._paths = files_matching(self._unpacked.name) if self._unpacked else self._paths
         self._is_one_file = self._paths == [Path(path)]
         self._parts_done = 0
         self._file = _rewindable(self._paths[0])
@@ -76,6 +79,12 @@ class Source:
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+        if self._unpacked:
+            self._unpacked.cleanup()
+
+    @property
+    def is_archive(self) -> bool:
+        return self._unpacked is not None
 
     @contextmanager
     def binary(self) -> Iterator[Any]:
@@ -185,6 +194,21 @@ def partition_of(file: Path, pattern: str) -> dict[str, str]:
         for name, sign, value in folders
         if sign
     }
+
+
+def _unpacked(path: Path) -> tempfile.TemporaryDirectory[str] | None:
+    """A folder with the files of a zip archive, if all of them are tables in text."""
+    if not path.is_file() or not zipfile.is_zipfile(path):
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/")]
+            if not names or not all(name.lower().endswith((".jsonl", ".json", ".csv")) for name in names):
+                return None
+            archive.extractall((folder := tempfile.TemporaryDirectory()).name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise InputError(f"{path} is a zip archive that is damaged or locked.") from None
+    return folder
 
 
 def _by_signature(table: dict[bytes, Any], start: bytes) -> Any:

@@ -15,6 +15,7 @@ from steadfit.tables import amounts, cells
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.files.columnar import read_columnar
 from steadfit.tables.files.delimited import find_separator, read_delimited
+from steadfit.tables.files.exports import with_task_data
 from steadfit.tables.files.header import EMPTY, LINE, REPEATS, TOTALS
 from steadfit.tables.files.json_lines import read_json
 from steadfit.tables.files.source import Source
@@ -30,6 +31,7 @@ class Table:
     """The `wanted` names tell which row is the header. Text files give text cells, exactly as written.
 
     A row of empty cells is passed over, unless `keep_empty`. `skipped` counts the lines that were no rows.
+    `part` names the file that the latest batch came from.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Table:
         self.source, self._wanted, self._keep_empty = source, wanted, keep_empty
         self.separator: str | None = None
         self.columns: list[str] = []
+        self.notes: list[str] = []
+        self.part = source.name
         self.skipped: Counter[str] = Counter()
         self._reading: Iterator[pl.DataFrame] | None = self._read(self.skipped)
         self.first = next(self._reading)
@@ -92,7 +96,7 @@ class Table:
     def _read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         for part in self.source.parts():
             for batch in self._read_part(part, skipped):
-                batch = with_partition(batch, part)
+                batch, self.part = with_partition(batch, part), part.name
                 self.columns = self.columns or [name for name in batch.columns if name != LINE]
                 yield with_columns(batch, self.columns, part)
 
@@ -106,7 +110,7 @@ class Table:
             case "parquet" | "feather":
                 return read_columnar(part)
             case "json":
-                return read_json(part, skipped)
+                return map(with_task_data, read_json(part, skipped))
         raise InputError(f"{part.name} is LIBSVM text, but a table with named columns is needed here.")
 
     def _data_rows(self, batches: Iterator[pl.DataFrame], skipped: Counter[str]) -> Iterator[pl.DataFrame]:

@@ -101,7 +101,9 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: Any) -> None:
         parts: list[Path] = []
         for batch in batches:
             parts.append(Path(folder, str(len(parts))))
-            batch.write_ipc(parts[-1])
+            # Parquet has no type for an object without keys.
+            keyless = [column for column in batch if "Struct({})" in str(column.dtype)]
+            batch.with_columns(map(as_text, keyless)).write_ipc(parts[-1])
         pl.concat(map(pl.scan_ipc, parts), how="diagonal_relaxed").sink_parquet(file)
 
 

@@ -1,0 +1,1 @@
+"""Several sources a row: what each confuses, which repeat each other, and how good they are."""
