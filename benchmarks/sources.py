@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 
@@ -124,7 +125,9 @@ def of_peer(crowd: Crowd, found: Found, checked: np.ndarray, strength: float | N
     if strength:
         labels = np.full(len(crowd.truth), -1)
         labels[np.unique(crowd.answers.row)], labels[checked] = found.labels, crowd.truth[checked]
-        model = LogisticRegression(C=strength, max_iter=300).fit(crowd.X[labels >= 0], labels[labels >= 0])
+        has_collapsed = len(np.unique(labels[labels >= 0])) == 1
+        model = DummyClassifier() if has_collapsed else LogisticRegression(C=strength, max_iter=300)
+        model.fit(crowd.X[labels >= 0], labels[labels >= 0])
         figures["Test error, %"] = 100 - 100 * model.score(crowd.X_test, crowd.truth_test)
     return figures if found.quality is None or len(checked) else figures | of_sources(crowd, found.quality)
 

@@ -15,6 +15,10 @@ def announce(step: str, done: float) -> None:
         listener(step, done)
 
 
+def is_heard() -> bool:
+    return _listener.get() is not None
+
+
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
     """Send announcements made inside the block to `listener`; None silences them."""

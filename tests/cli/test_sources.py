@@ -213,3 +213,9 @@ def test_an_export_with_two_questions_asks_which(run, wide):
     data = turk(wide, lambda label: {"Answer.pet": label, "Answer.mood": "glad"})
     assert "'pet', 'mood'" in run(f"fit {data}", fails=True).err
     run(f"fit {data} --label Answer.pet")
+
+
+def test_the_file_may_follow_the_labels(run, wide):
+    as_columns(wide)
+    assert "3 sources" in run("fit --label ann bo cy d.csv").out
+    assert "Read 300 rows" in run("fit --seed 1 --label=ann d.csv --ignore bo cy").out

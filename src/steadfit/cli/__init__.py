@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from itertools import takewhile
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -36,7 +38,7 @@ app.register_install_completion_command(help="Set up tab completion for bash, zs
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn each failure that a user can mend into one line and an exit code."""
     try:
-        code = app(arguments)
+        code = app(_with_data_first(list(sys.argv[1:] if arguments is None else arguments)))
         sys.stdout.flush()
         return int(code)
     except KeyboardInterrupt:
@@ -53,6 +55,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
     except MemoryError:
         return _fail("Error: there is not enough memory for this job. Try fewer rows or columns.")
+
+
+def _with_data_first(words: list[str]) -> list[str]:
+    """`--label` takes several columns, so it would swallow the file in `fit --label y train.csv`."""
+    start = next((place for place, word in enumerate(words) if word.partition("=")[0] == "--label"), 0)
+    if start and words[0] in ("fit", "stress") and words[1].startswith("-") and words[1] != "-":
+        values = list(takewhile(lambda word: word == "-" or word[:1] != "-", words[start + 1 :]))
+        if len(values) > ("=" not in words[start]) and (
+            Path(values[-1]).exists() or set(values[-1]) & set("./*") or values[-1] == "-"
+        ):
+            words.insert(1, words.pop(start + len(values)))
+    return words
 
 
 def _fail(message: str, code: int = 1) -> int:

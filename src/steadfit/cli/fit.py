@@ -126,4 +126,5 @@ def _write_findings(
             title=Path(job.data.name).name,
             notes=findings.table_lines,
             conflicts=findings.conflicts,
+            folder=job.data.table.conventions.folder if job.data.table else None,
         )

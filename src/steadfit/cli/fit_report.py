@@ -26,6 +26,7 @@ _READ_AS = {
     "Date": "dates",
     "Category": "categories",
     "Text": "text",
+    "Embedded": "encoded",
 }
 
 

@@ -21,6 +21,7 @@ from steadfit.review.answers import Answers
 from steadfit.review.corrected import best_labels
 from steadfit.review.sheet import ROW, review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, dataset_of, open_labelled
+from steadfit.tables.files.image_folder import images_in
 from steadfit.tables.files.items import Items
 from steadfit.tables.labels import Spelled
 
@@ -116,7 +117,7 @@ def job_for(
     if learner.continuous and columns.roles.has_sources:
         raise InputError("Regression takes one column of numbers, and not several sources.")
     target = learner.continuous, learner.learner == "robust"
-    if not scheduler and not partitioned.exceeds_memory(path):
+    if images_in(path) or not (scheduler or partitioned.exceeds_memory(path)):
         with labelled(path, columns, reading, *target) as data:
             yield Job(learner, data)
         return
@@ -127,8 +128,12 @@ def job_for(
                 "A table with a line for each answer is read in this process, and not on a cluster.",
                 stacklevel=2,
             )
-            yield Job(learner, dataset_of(table.whole(roles.columns), table, roles, kinds, *target))
+            yield Job(
+                learner, dataset_of(table.whole(roles.columns), table, roles, kinds, *target, columns.encoder)
+            )
             return
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
-            census = partitioned.Census.of(client, table, roles, kinds, verified, seed, *target)
+            census = partitioned.Census.of(
+                client, table, roles, kinds, verified, seed, *target, columns.encoder
+            )
             yield Job(learner, census.sample, census)

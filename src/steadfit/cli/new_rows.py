@@ -12,6 +12,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import Encoder, Features
 from steadfit.tables.cells import Conventions
+from steadfit.tables.files import image_folder
 from steadfit.tables.files.dataset import open_labelled
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.libsvm import read_libsvm
@@ -37,9 +38,15 @@ def new_rows(
         return
     table, names, roles = open_table(model, source, conventions, label, id_)
     label, id_ = roles.label, table.find(id_) if id_ else usual_id(model, table)
+    renamed = (
+        {image_folder.IMAGE: model.encoder_.images[0]}
+        if source.images and model.encoder_ and model.encoder_.images
+        else {}
+    )
     encoder = model.encoder_ or Encoder.of_numbers(names or _unnamed(model, table, [label, id_]))
     for batch in table.batches():
         rows = batch.drop(LINE) if batch.width > 1 else batch
+        rows = rows.select(*renamed).rename(renamed) if renamed else rows
         rows = _with_absent_keys(rows, encoder.used, source) if source.format == "json" else rows
         features = encoder.transform(rows, table.conventions)
         labels, ids = label_cells(batch, roles) if label else None, batch[id_] if id_ else None
@@ -86,7 +93,10 @@ def model_outputs(model: Any, X: Features) -> Array:
 
 
 def label_column(model: Any, source: Source, label: str | None) -> str | None:
-    if not (label := label or roles_of(model).label) and source.format != "libsvm":
+    if (
+        not (label := label or roles_of(model).label or (image_folder.LABEL if source.images else None))
+        and source.format != "libsvm"
+    ):
         raise InputError("Name the column of labels with --label.")
     return label
 
@@ -97,7 +107,11 @@ def roles_of(model: Any) -> Roles:
 
 def usual_id(model: Any, table: Table) -> str | None:
     present = {folded(name): name for name in table.columns}
-    usual = [roles_of(model).id, *(model.encoder_.ids if model.encoder_ else [])]
+    usual = [
+        image_folder.FILE * bool(table.source.images),
+        roles_of(model).id,
+        *(model.encoder_.ids if model.encoder_ else []),
+    ]
     return next((present[folded(name)] for name in usual if name and folded(name) in present), None)
 
 

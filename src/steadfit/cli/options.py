@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DataFile = Annotated[
     Path,
     Parameter(
-        help="CSV, Parquet, xlsx, JSON Lines or LIBSVM; a folder or quoted pattern; - for standard input."
+        help="CSV, Parquet, xlsx, JSON or LIBSVM; a folder or quoted pattern of them, or of images; or -."
     ),
 ]
 ModelFile = Annotated[Path, Parameter(help="A file that `steadfit fit` or `model.save` wrote.")]
@@ -88,6 +88,13 @@ class Columns:
     text: Names = ()
     """Read these columns as free text."""
 
+    embed: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=(0, 1), show_default=False)] = None
+    """Also read text and images with a pretrained encoder: the one named, or else one that is downloaded."""
+
+    @property
+    def encoder(self) -> bool | str:
+        return self.embed is not None and next(iter(self.embed), True)
+
     @property
     def roles(self) -> "Roles":
         from steadfit.tables.roles import Roles
@@ -129,4 +136,5 @@ def labelled(
             reading.conventions,
             continuous=continuous,
             unlabelled=unlabelled,
+            embed=columns.encoder,
         )

@@ -98,6 +98,10 @@ def _scored(model: Any, X: Any, ids: "pl.Series | None", rule: tuple[Any, Any]) 
         columns |= {f"p_{label}": pl.Series(outputs[:, place]) for place, label in enumerate(classes)}
     else:
         columns = {"prediction": pl.Series(outputs)}
+    if (unread := X.unread).any():
+        columns = {
+            name: column.clone().scatter(unread.nonzero()[0], None) for name, column in columns.items()
+        }
     if ids is not None:
         name = f"{ids.name} (data)" if ids.name in columns else ids.name
         columns = {name: ids if ids.dtype.is_integer() else as_text(ids)} | columns

@@ -33,6 +33,7 @@ def of_classes(
     parts, columns, is_robust = [], [], hasattr(model, "stacked_")
     for X, column, _ in new_rows(model, source, conventions, label=label):
         assert column is not None
+        column = column.clone().scatter(np.flatnonzero(X.unread), None) if X.unread.any() else column
         columns.append(column.to_frame())
         if len(X):
             labels = Labels.of(model.classes_, class_codes_of(model.classes_, column).clip(BLANK))

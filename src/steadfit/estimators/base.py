@@ -114,7 +114,8 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         if frames.is_frame(X) and (find_ids or not frames.are_numbers(X)):
-            encoder = tables.Encoder.fit(X, y=y if hasattr(y, "shape") or isinstance(y, list) else None)
+            y = y if hasattr(y, "shape") or isinstance(y, list) else None
+            encoder = tables.Encoder.fit(X, y=y, embed=getattr(self, "embed", False))
             if encoder.left_out and not hasattr(self, "summary"):
                 reasons = [f"{name} ({reason})" for name, reason in encoder.left_out.items()]
                 warnings.warn(f"These columns are left out: {listed(reasons)}.", stacklevel=2)

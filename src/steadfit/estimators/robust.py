@@ -43,6 +43,8 @@ class RobustClassifier(ClassifierMixin, Estimator):
     clean_classes : labels that are always right, such as the positives among unlabelled rows.
     random_state : makes the fit repeatable.
     independent_rows : take each row for a draw of its own, and look for no repeats and no order in time.
+    embed : also read text columns, and columns of image paths, with a pretrained encoder. True chooses one
+        and downloads it; or name a model on the Hugging Face hub, or a folder.
 
     Attributes
     ----------
@@ -67,12 +69,14 @@ class RobustClassifier(ClassifierMixin, Estimator):
         clean_classes: Any = None,
         random_state: Any = None,
         independent_rows: bool = False,
+        embed: Any = False,
     ) -> None:
         self.members = members
         self.noise_matrix = noise_matrix
         self.clean_classes = clean_classes
         self.random_state = random_state
         self.independent_rows = independent_rows
+        self.embed = embed
 
     @all_or_nothing
     def fit(
@@ -122,7 +126,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         """
         X, y = computed(X, y)
         labels = self._labels(y, len(features := self._features(X)))
-        if not labels.counted.any():
+        if not (labels := labels.without(features.unread)).counted.any():
             raise InputError("No row has a label, so there is nothing to evaluate.")
         judged = self.stacked_.judge(features, labels)
         return evaluate(judged.prior, labels, clean, (judged, self.summary()))
@@ -205,6 +209,8 @@ class RobustClassifier(ClassifierMixin, Estimator):
         y = in_long_form(y)
         is_long = isinstance(y.y if isinstance(y, Spelled) else y, Annotations)
         features = self._fit_features(X, None if is_long else y, find_ids=True)
+        if self.embed and not features.encoder:
+            raise InputError("embed needs a data frame, with a column of text or of image paths.")
         self.columns_ = features.sparse_columns_in_use()
         count = len(features := features.with_sparse_columns(self.columns_))
         if isinstance(y, Annotations):
@@ -216,6 +222,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         labels, closed = read_labels(
             y, count, sample_weight, by_position(verified, X), audited, self.noise_matrix, self.clean_classes
         )
+        labels = labels.without(features.unread)
         table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count), closed))
         seed = int(check_random_state(self.random_state).randint(2**31))
         names = getattr(self, "feature_names_in_", None)

@@ -4,20 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from steadfit.errors import InputError
 from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.tables import Design
-from steadfit.tables.columns import Category, Date, Text
+from steadfit.tables.columns import Category
 from steadfit.tables.features import UNKNOWN
+from steadfit.tables.text import Vocabulary
 
 
 class Inputs:
-    """`numbers` is float64 with NaN for a missing cell; `categories` is strings with "" for one."""
+    """`numbers` is float64 with NaN for a missing cell; `categories` is strings with "" for one.
+
+    Each text column has an input `words_0`, `words_1`, ... of its words, padded with "".
+    """
 
     def __init__(self, graph: Graph, model: Any) -> None:
         self._graph = graph
         encoder = model.encoder_
-        _require_exportable(encoder.columns if encoder else ())
         self._categories = encoder.categories if encoder else []
         if encoder:
             numbers = [name for column in encoder.numeric for name in column.feature_names()]
@@ -26,19 +28,23 @@ class Inputs:
                 getattr(model, "feature_names_in_", map("x{}".format, range(model.n_features_in_)))
             )
         self.names = {"numbers": numbers, "categories": [column.name for column in self._categories]}
+        texts = encoder.texts if encoder else []
+        self.names |= {f"words_{place}": [own.name] for place, own in enumerate(texts)}
+        self.word_patterns = [own.vocabulary.word_pattern for own in texts]
+        self._terms = [_tf_idf(graph, f"words_{place}", own.vocabulary) for place, own in enumerate(texts)]
         self._numbers = [graph.input("numbers", DOUBLE, len(numbers))] if numbers else []
         if getattr(model, "stacked_", None) and model.columns_ is not None:
             self._numbers = [graph.columns(self._numbers[0], model.columns_)]
         self._codes = self._read_categories() if self._categories else []
 
-    def for_trees(self) -> str:
+    def for_trees(self, with_terms: bool = True) -> str:
         """As `Features.for_trees`."""
         graph = self._graph
         codes = [
             graph("Where", graph("Equal", code, UNKNOWN), np.nan, graph("Cast", code, to=DOUBLE))
             for code in self._codes
         ]
-        return graph.side_by_side(self._numbers + codes)
+        return graph.side_by_side(self._numbers + codes + self._terms * with_terms)
 
     def matrix(self, design: Design | None) -> str:
         """As `Design.matrix`. Without a design, the numbers as they are."""
@@ -48,6 +54,9 @@ class Inputs:
         blocks = [block for numbers in self._numbers for block in self._filled(numbers, design)]
         for code, column in zip(self._codes, self._categories, strict=True):
             blocks.append(graph("Cast", graph("Equal", code, np.arange(len(column.levels))), to=DOUBLE))
+        if self._terms:
+            terms = graph.side_by_side(self._terms)
+            blocks.append(terms if design.sparse_scale is None else graph("Div", terms, design.sparse_scale))
         return graph.side_by_side(blocks)
 
     def _filled(self, numbers: str, design: Design) -> list[str]:
@@ -76,10 +85,24 @@ def _look_up(column: Category) -> dict[str, list[Any]]:
     return {"keys_strings": spellings, "values_int64s": [*map(column.code, spellings)]}
 
 
-def _require_exportable(columns: Any) -> None:
-    kinds = {Text: "text", Date: "dates"}
-    if others := [f"{column.name!r} ({kinds[type(column)]})" for column in columns if type(column) in kinds]:
-        raise InputError(
-            f"Only number and category columns can be exported, and the model reads {', '.join(others)}. "
-            "Fit without them (--ignore), or deploy the model file itself."
-        )
+def _tf_idf(graph: Graph, name: str, vocabulary: Vocabulary) -> str:
+    """As `Vocabulary.transform`, from words. The keys of single words sort before those of pairs."""
+    words = graph(
+        "LabelEncoder",
+        graph.input(name, STRING, f"{name}_width"),
+        default_int64=UNKNOWN,
+        keys_strings=vocabulary.words,
+        values_int64s=range(len(vocabulary.words)),
+    )
+    firsts, lasts = np.divmod(vocabulary.keys, len(vocabulary.words))
+    singles, pairs = lasts[firsts == 0], np.column_stack([firsts - 1, lasts])[firsts > 0]
+    pool = {"pool_int64s": [*singles.tolist(), *pairs.ravel().tolist()], "ngram_counts": [0, len(singles)]}
+    lengths = {"min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 0}
+    counts = graph("TfIdfVectorizer", words, mode="TF", ngram_indexes=range(len(firsts)), **pool, **lengths)
+    counts = graph("Cast", counts, to=DOUBLE)
+    weights = graph(
+        "Mul",
+        graph("Add", graph("Log", graph("Max", counts, 1.0)), graph("Min", counts, 1.0)),
+        vocabulary.idf,
+    )
+    return graph("Div", weights, graph("Max", graph("ReduceL2", weights, axes=[1]), 1e-300))

@@ -27,7 +27,7 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
         return result
 
-    def input(self, name: str, element: int, width: int) -> str:
+    def input(self, name: str, element: int, width: int | str) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, element, ["rows", width]))
         return name
 

@@ -21,10 +21,11 @@ from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.export.robust import ensemble_scores
 from steadfit.export.scores import forest_scores, monomials, similarities
 from steadfit.matrix import Nystroem
+from steadfit.tables.embedded import Embedded
 
 
 def to_onnx(model: Any) -> ModelProto:
-    """A graph from `numbers` and `categories` to `prediction` and, for a classifier, `probabilities`.
+    """A graph from `numbers`, `categories` and words to `prediction` and any `probabilities`.
 
     Its metadata holds, as JSON, the names of the columns of each input, and the `classes`.
     """
@@ -33,6 +34,9 @@ def to_onnx(model: Any) -> ModelProto:
     inputs = Inputs(graph, model)
     scores = _scores(model, graph, inputs)
     metadata: dict[str, Any] = dict(inputs.names)
+    metadata |= {"word_pattern": inputs.word_patterns[0]} if inputs.word_patterns else {}
+    encoders = [own for own in model.encoder_.numeric if isinstance(own, Embedded)] if model.encoder_ else []
+    metadata |= {"encoders": {own.name: vars(own.checkpoint) for own in encoders}} if encoders else {}
     if hasattr(model, "classes_"):
         metadata["classes"] = _classify(graph, scores, model.classes_.tolist())
     else:

@@ -24,7 +24,7 @@ def ensemble_scores(graph: Graph, inputs: Inputs, ensemble: Ensemble) -> str:
             case KernelPart():
                 scores = _kernel_scores(graph, matrix, part)
             case TreePart():
-                scores = forest_scores(graph, inputs.for_trees(), part.forest)
+                scores = forest_scores(graph, inputs.for_trees(with_terms=False), part.forest)
             case _:
                 raise InputError("A model with scikit-learn members cannot be exported. Fit it without them.")
         terms.append(graph("Mul", scores, float(weight)))

@@ -9,6 +9,7 @@ from scipy import sparse as sp
 
 from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.errors import InputError
 from steadfit.hashing import mix
 from steadfit.noise.annotations import Annotations, Picked
 from steadfit.noise.task import Classification
@@ -140,6 +141,14 @@ class Labels:
     def rare(self) -> Array:
         """For each class, whether it has too few rows to judge."""
         return np.bincount(self.given[self.counted], minlength=self.n_classes) < settings.FEWEST_TO_JUDGE
+
+    def without(self, rows: Array) -> Self:
+        """The marked `rows` get no weight."""
+        if rows.all():
+            raise InputError(
+                "None of the images can be read. Their paths start from the table's folder, or this one."
+            )
+        return replace(self, weights=self.weights * ~rows) if rows.any() else self
 
     def trusting_rare(self) -> Self:
         """Unless there are several answers a row, which can outvote a stray one."""

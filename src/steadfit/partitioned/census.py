@@ -70,6 +70,7 @@ class Census:
         seed: int,
         continuous: bool,
         unlabelled: bool,
+        embed: bool | str,
     ) -> Census:
         # The draw must know the column that answers name their rows by.
         features = [name for name in table.columns if name not in (*roles.columns, *kinds)]
@@ -92,7 +93,7 @@ class Census:
         draw = _Draw(sampler, codes, wanted, continuous)
         drawn = for_each(client, "Drawing a sample", draw, list(zip(pieces, _starts(counts), strict=False)))
         frame = pl.concat([batch for batches in drawn for batch in batches], how="diagonal_relaxed")
-        sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, continuous, unlabelled)
+        sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, continuous, unlabelled, embed)
         n_rows, drawn_rows = sum(count.rows for count in counts), frame[sample.positions]
         sample = replace(
             sample,

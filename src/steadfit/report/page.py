@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from steadfit.atomic import replacing
 from steadfit.noise.sources.quality import ranked
 from steadfit.report import plots
+from steadfit.report.thumbnails import thumbnails
 from steadfit.review.sheet import CHANCE
 
 if TYPE_CHECKING:
@@ -39,21 +40,24 @@ def write_report(
     title: str = "the training data",
     notes: Sequence[str] = (),
     conflicts: pl.DataFrame | None = None,
+    folder: str | None = None,
 ) -> None:
     """Write `model.summary()` and a table of rows as a web page.
 
     `suspects` may be `model.review(audit=0, order="errors")`, and `conflicts` is `model.conflicts_`.
+    A column of image paths, which may start from `folder`, is shown as pictures.
     """
-    folder = files("steadfit.report")
-    script = folder.joinpath("sort.js").read_text("utf-8")
+    package = files("steadfit.report")
+    script = package.joinpath("sort.js").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"percent": "{:.1%}".format, "count": "{:,}".format}
-    page = environment.from_string(folder.joinpath("page.html").read_text("utf-8")).render(
+    page = environment.from_string(package.joinpath("page.html").read_text("utf-8")).render(
         title=title,
         summary=summary,
         notes=notes or summary.table_notes,
         conflicts=None if conflicts is None else conflicts.head(_MOST_CONFLICTS),
         suspects=suspects,
+        thumbnails=thumbnails(suspects, folder),
         sources=ranked(sorted(summary.sources, key=lambda own: -own.answers)[:_MOST_SOURCES]),
         pictures=_pictures(summary),
         most_classes=plots.MOST_CLASSES,

@@ -84,6 +84,7 @@ def shown_columns(encoder: Encoder | None, roles: Roles) -> list[str]:
     unread = [name for name, reason in encoder.left_out.items() if reason not in ("empty", "bookkeeping")]
     names = [
         *(text.name for text in encoder.texts),
+        *encoder.images,
         roles.groups,
         *unread[: _MOST_COLUMNS // 4],
         *encoder.used,

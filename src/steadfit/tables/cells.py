@@ -22,12 +22,13 @@ _FEW_ROWS = 200
 @dataclass(frozen=True)
 class Conventions:
     """What the user has said of 1,234 and 01/02/2024; the mark that the file suggests, and that other
-    columns of numbers have shown."""
+    columns of numbers have shown; and the folder from which the file's paths start."""
 
     decimal: str | None = None
     dates: str | None = None
     suggested_decimal: str | None = None
     shown_decimal: str | None = None
+    folder: str | None = None
 
 
 UNSTATED = Conventions()

@@ -16,6 +16,7 @@ from steadfit.errors import InputError
 from steadfit.tables import amounts, cells, dates
 from steadfit.tables.amounts import Notation
 from steadfit.tables.cells import Conventions
+from steadfit.tables.embedded import Embedded
 from steadfit.tables.features import UNKNOWN
 from steadfit.tables.spellings import MISSING, Evidence, Lookup, alike, are_distinct, as_float_shows, key
 from steadfit.tables.text import Vocabulary
@@ -199,13 +200,14 @@ def _level(text: str) -> str:
 class Text:
     name: str
     vocabulary: Vocabulary
+    embedded: Embedded | None = None
 
     def feature_names(self) -> list[str]:
         return [f"{self.name}: {term}" for term in self.vocabulary.terms()]
 
     def weights(self, column: pl.Series) -> sp.csr_array:
         weights = self.vocabulary.transform(texts := cells.as_text(column))
-        if not weights.nnz and not cells.is_missing(texts).all():
+        if not weights.nnz and not self.embedded and not cells.is_missing(texts).all():
             warnings.warn(f"Column {self.name!r} has no word that the model has learned.", stacklevel=2)
         return weights
 
@@ -216,4 +218,4 @@ class LeftOut:
     reason: str
 
 
-Column: TypeAlias = Number | Vector | Date | Category | Text | LeftOut
+Column: TypeAlias = Number | Vector | Date | Category | Text | Embedded | LeftOut

@@ -17,6 +17,7 @@ from steadfit.forks import fork_safe
 from steadfit.tables import amounts, cells, names
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
+from steadfit.tables.embedded import Embedded, asked_for, holds_images
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
 from steadfit.tables.kinds import Kind, kind_of
@@ -26,6 +27,9 @@ from steadfit.tables.text import Vocabulary
 from steadfit.wording import listed
 
 _REASONS = {"id": "an id", "nested": "nested values", "ignored": "as asked"}
+_IMAGE_PATHS, _NO_WORDS = "paths of images", "no word repeats"
+_TEXT_HINT = "Text is read word by word. --embed, or embed=True, adds its meaning from a pretrained encoder."
+_IMAGE_HINT = "To learn from the images, add --embed or embed=True."
 _CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874)]
 
 
@@ -50,10 +54,12 @@ class Encoder:
         conventions: Conventions = UNSTATED,
         y: Any = None,
         may_be_empty: bool = False,
+        embed: Any = False,
     ) -> Encoder:
         """Learn from a pandas or polars frame. `kinds` overrules the guess for the columns that it names.
 
-        The target `y` can show that spellings such as "a" and "A" are two levels.
+        The target `y` can show that spellings such as "a" and "A" are two levels. `embed` is as for
+        `RobustClassifier`.
         """
         if not frame.shape[0]:
             raise InputError("The table has no rows.")
@@ -68,10 +74,15 @@ class Encoder:
             else _fit_column(column, asked.get(column.name), evidence)
             for column in table
         ]
-        encoder = cls(tuple(columns))
+        encoder = cls(
+            tuple(
+                _with_encoders(columns, table, asked, embed) if embed else map(_noting_images, columns, table)
+            )
+        )
         if not encoder.used and not may_be_empty:
             found = [f"{name}: {reason}" for name, reason in encoder.left_out.items()]
             mend = f" Left out: {listed(found)}. Use one with --number or --text, or pass an array."
+            mend = f" {_IMAGE_HINT}" if _IMAGE_PATHS in encoder.left_out.values() else mend
             raise InputError("The table has no column to learn from." + mend * bool(found))
         return encoder._settled_by(table, conventions)
 
@@ -118,7 +129,8 @@ class Encoder:
             if sets := category.merged():
                 others = f", and so are the spellings of {len(sets) - 1:,} more" * (len(sets) > 1)
                 notes.append(f"In column {category.name!r}, {listed(sets[0])} are one level{others}.")
-        return notes
+        is_plain = any(not own.embedded for own in self.texts)
+        return notes + [_TEXT_HINT] * is_plain + [_IMAGE_HINT] * (_IMAGE_PATHS in self.left_out.values())
 
     @property
     def expected_encoding(self) -> str | None:
@@ -135,11 +147,16 @@ class Encoder:
 
     @cached_property
     def ids(self) -> list[str]:
-        return [name for name, reason in self.left_out.items() if reason == _REASONS["id"]]
+        return [name for name, reason in self.left_out.items() if reason in (_REASONS["id"], _IMAGE_PATHS)]
 
     @cached_property
-    def numeric(self) -> list[Number | Vector | Date]:
-        return [column for column in self.columns if isinstance(column, Number | Vector | Date)]
+    def numeric(self) -> list[Number | Vector | Date | Embedded]:
+        columns = (column.embedded if isinstance(column, Text) else column for column in self.columns)
+        return [column for column in columns if isinstance(column, Number | Vector | Date | Embedded)]
+
+    @cached_property
+    def images(self) -> list[str]:
+        return [own.name for own in self.columns if isinstance(own, Embedded) and own.medium == "image"]
 
     @cached_property
     def categories(self) -> list[Category]:
@@ -207,10 +224,40 @@ def _fit_column(column: pl.Series, asked: Kind | None, evidence: Evidence | None
             return Category.fit(column, bool(asked) or column.dtype in (pl.Categorical, pl.Enum), evidence)
         case "text":
             vocabulary = Vocabulary.fit(cells.as_text(column))
-            return (
-                Text(column.name, vocabulary) if vocabulary.words else LeftOut(column.name, "no word repeats")
-            )
+            return Text(column.name, vocabulary) if vocabulary.words else LeftOut(column.name, _NO_WORDS)
     return LeftOut(column.name, _REASONS.get(kind, kind))
+
+
+def _noting_images(read: Column, column: pl.Series) -> Column:
+    is_id = isinstance(read, LeftOut) and read.reason == _REASONS["id"]
+    return LeftOut(read.name, _IMAGE_PATHS) if is_id and holds_images(column) else read
+
+
+def _with_encoders(
+    columns: list[Column], table: pl.DataFrame, kinds: Mapping[str, Kind], embed: Any
+) -> list[Column]:
+    """Texts keep their words beside their vectors."""
+    media = {
+        own.name: "image" if own.name not in kinds and holds_images(table[own.name]) else "text"
+        for own in columns
+        if isinstance(own, Text)
+        or own == LeftOut(own.name, _NO_WORDS)
+        or (own.name not in kinds and holds_images(table[own.name]))
+    }
+    if not media:
+        raise InputError("There is nothing to embed: no column holds text, or paths of images. See --text.")
+    if (asked := asked_for(embed)) and not asked.media & set(media.values()):
+        raise InputError(f"The encoder {asked.name} cannot read {' or '.join(set(media.values()))} columns.")
+
+    def read(own: Column) -> Column:
+        embedded = Embedded.fit(table[own.name], media[own.name], asked)
+        return (
+            replace(own, embedded=embedded)
+            if isinstance(own, Text) and embedded.medium == "text"
+            else embedded
+        )
+
+    return [read(own) if own.name in media else own for own in columns]
 
 
 def _dense(parts: list[pl.Series], n_rows: int) -> Array:

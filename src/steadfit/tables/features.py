@@ -62,6 +62,13 @@ class Features:
             self.numbers.shape[1] + self.codes.shape[1] + (0 if self.sparse is None else self.sparse.shape[1])
         )
 
+    @property
+    def unread(self) -> Array:
+        """Marks the rows of a table of images whose image is missing or broken."""
+        if self.encoder and self.encoder.images and self.encoder.images == self.encoder.used:
+            return np.isnan(self.numbers).min(axis=1)
+        return np.zeros(len(self), bool)
+
     def sparse_columns_in_use(self) -> Array | None:
         """If a matrix has more columns than entries, as a hashed one has, those that hold any."""
         is_hashed = self.sparse is not None and not self.encoder and 0 < self.sparse.nnz < self.width

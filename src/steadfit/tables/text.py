@@ -51,6 +51,10 @@ class Vocabulary:
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
         return sp.csr_array((values, (rows, columns)), shape=(len(texts), len(self.keys)))
 
+    def split(self, texts: pl.Series) -> pl.Series:
+        """Each text as a list of its words."""
+        return texts.to_frame("word").select(_words(self.word_pattern)).to_series()
+
     def index(self, phrase: str) -> int | None:
         """The column of a phrase of one word or, for a longer one, of its last two."""
         words = _tokens(pl.Series([phrase]), self.word_pattern)
@@ -67,11 +71,14 @@ class Vocabulary:
         ]
 
 
+def _words(pattern: str) -> pl.Expr:
+    return pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(pattern)
+
+
 def _tokens(texts: pl.Series, pattern: str) -> pl.DataFrame:
     """A row for each word of each text, in order."""
-    words = pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(pattern)
     rows = texts.to_frame("word").lazy().with_row_index("row")
-    return rows.with_columns(words).explode("word").drop_nulls().collect(engine="streaming")
+    return rows.with_columns(_words(pattern)).explode("word").drop_nulls().collect(engine="streaming")
 
 
 def _terms(tokens: pl.DataFrame, words: pl.Series) -> pl.DataFrame:

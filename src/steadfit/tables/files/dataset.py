@@ -16,6 +16,7 @@ from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.design import Design
 from steadfit.tables.encoder import Encoder
 from steadfit.tables.features import Features
+from steadfit.tables.files import image_folder
 from steadfit.tables.files.exports import Export, export_of
 from steadfit.tables.files.items import Items
 from steadfit.tables.files.libsvm import read_whole_libsvm
@@ -97,13 +98,14 @@ def read_dataset(
     *,
     continuous: bool = False,
     unlabelled: bool = False,
+    embed: bool | str = False,
 ) -> Dataset:
     """`kinds` overrules how columns are read. Without a named id column, one that looks it is taken.
 
     Rows with a blank label are kept only if `unlabelled`.
     """
     if source.format == "libsvm":
-        if kinds or set(roles.named.values()) - {"label"} or roles.sources:
+        if kinds or embed or set(roles.named.values()) - {"label"} or roles.sources:
             raise InputError(
                 f"{source.name} is LIBSVM text, which has no named columns for options to refer to."
             )
@@ -117,13 +119,15 @@ def read_dataset(
         return Dataset(source.name, features, spelled, positions, len(labels), len(labels) - len(target))
     table, roles, kinds = open_labelled(source, roles, kinds or {}, conventions)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
-    return dataset_of(frame, table, roles, kinds, continuous, unlabelled)
+    return dataset_of(frame, table, roles, kinds, continuous, unlabelled, embed)
 
 
 def open_labelled(
     source: Source, roles: Roles, kinds: Mapping[str, Kind], conventions: Conventions
 ) -> tuple[Table, Roles, dict[str, Kind]]:
     """The table, and the columns that the user named, under its own spellings."""
+    if source.images:
+        roles = replace(roles, label=roles.label or image_folder.LABEL, id=roles.id or image_folder.FILE)
     table = Table(source, roles.columns, conventions)
     export = None if roles.has_sources else export_of(table.columns, roles.label, source.is_archive)
     if not roles.label and not export:
@@ -158,6 +162,7 @@ def dataset_of(
     kinds: Mapping[str, Kind],
     continuous: bool,
     unlabelled: bool,
+    embed: bool | str = False,
 ) -> Dataset:
     """From rows of `table`."""
     positions, target = _filled(column := label_cells(frame, roles), table.conventions, continuous)
@@ -168,7 +173,7 @@ def dataset_of(
     content = rows.drop(pl.selectors.by_name(*roles.columns, SAID, require_all=False))
     y, optional = column if with_blanks else target, roles.has_sources and unlabelled
     encoder = (
-        Encoder.fit(content, asked, table.conventions, y, optional)
+        Encoder.fit(content, asked, table.conventions, y, optional, embed)
         if content.width or not optional
         else Encoder(())
     )

@@ -23,9 +23,10 @@ from urllib.parse import unquote
 import chardet
 
 from steadfit.errors import InputError
+from steadfit.tables.files.image_folder import images_in
 from steadfit.tables.limits import MAX_LINE_CHARACTERS
 
-Format = Literal["parquet", "feather", "excel", "json", "libsvm", "csv"]
+Format = Literal["parquet", "feather", "excel", "json", "libsvm", "csv", "images"]
 
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
 _BINARY: dict[bytes, Format] = {
@@ -56,10 +57,11 @@ class Source:
         self.name = "standard input" if str(path) == "-" else str(path)
         self.given_encoding, self._expected = encoding, expected
         self.partition: dict[str, str] = {}
-        self._paths = files_matching(path)
+        self.images = images_in(path)
+        self._paths = self.images[:1] or files_matching(path)
         self._unpacked = _unpacked(self._paths[0]) if len(self._paths) == 1 else None
         self._paths = files_matching(self._unpacked.name) if self._unpacked else self._paths
-        self._is_one_file = self._paths == [Path(path)]
+        self._is_one_file = self._paths == [Path(path)] or bool(self.images)
         self._parts_done = 0
         self._file = _rewindable(self._paths[0])
 
@@ -116,7 +118,7 @@ class Source:
     @property
     def legacy_encoding(self) -> str | None:
         """The encoding of a text file, unless it is Unicode."""
-        is_text = self.format not in _BINARY.values()
+        is_text = self.format not in (*_BINARY.values(), "images")
         return self.encoding if is_text and not self.encoding.lower().startswith("utf") else None
 
     @cached_property
@@ -126,6 +128,8 @@ class Source:
 
     @cached_property
     def format(self) -> Format:
+        if self.images:
+            return "images"
         with self.binary() as file:
             if binary_format := _by_signature(_BINARY, file.read(8)):
                 return binary_format

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress, pairwise
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,6 +18,7 @@ from steadfit.tables.files.columnar import read_columnar
 from steadfit.tables.files.delimited import find_separator, read_delimited
 from steadfit.tables.files.exports import with_task_data
 from steadfit.tables.files.header import EMPTY, LINE, REPEATS, TOTALS
+from steadfit.tables.files.image_folder import read_images
 from steadfit.tables.files.json_lines import read_json
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.workbook import read_workbook
@@ -52,7 +54,8 @@ class Table:
         while self.first.is_empty() and (following := next(self._reading, None)) is not None:
             self.first = following
         mark = "point" if self.separator == "," else amounts.mark_in(self.first.get_columns())
-        self.conventions = replace(conventions, suggested_decimal=mark)
+        folder = None if source.images else str(Path(source.name).absolute().parent)
+        self.conventions = replace(conventions, suggested_decimal=mark, folder=folder)
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name."""
@@ -109,6 +112,8 @@ class Table:
                 return self._data_rows(read_workbook(part, self._wanted, skipped), skipped)
             case "parquet" | "feather":
                 return read_columnar(part)
+            case "images":
+                return iter([read_images(Path(part.name), part.images)])
             case "json":
                 return map(with_task_data, read_json(part, skipped))
         raise InputError(f"{part.name} is LIBSVM text, but a table with named columns is needed here.")
