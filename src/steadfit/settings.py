@@ -16,6 +16,8 @@ CHANCE_MARGIN = 10  # equal rows are separate evidence up to this multiple of th
 # Rows that would vouch for each other
 FEWEST_ITEMS = 50  # fewer clusters or ids are kinds of rows, which new rows will share, and not items
 NEAR_NUMBERS = 0.15, 2.0  # near copies lie within this share of the usual distance, and this many times
+NEAR_IMAGE_RANK = 10  # the neighbour whose distance is the usual one
+NEAR_IMAGES = 0.58, 0.25  # edited copies lie within these shares of it, by their vectors or by their pixels
 NEAR_TEXTS = 0.55, 1.4  # ... nearer than other rows; one changed word moves a short text a long way
 LONG_TEXT = 8  # texts of fewer terms are alike by chance
 MATCH_ODDS = 100  # against a chance match on as many cells, anywhere in the table
@@ -106,13 +108,16 @@ PATTERN_PRICE = 2.0  # the lead in log-likelihood that they need over it
 ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many ordinary ones are verified
 
 # Several sources
-SOURCE_ROUNDS = 18  # of expectation-maximisation; more change little, and let the classes drift
+SOURCE_ROUNDS = 18, 60  # of expectation-maximisation. Without features, a rare class takes many to settle
+SOURCE_WORK = 50_000_000  # answers × rounds, between those bounds
 USUAL_ACCURACY, POOLED_ROWS = 0.7, 10.0  # the prior of the matrix of all sources, and its pseudo-counts
 ACCURACY_ROWS = 10.0  # answers after which a source's own accuracy counts as much as the usual one
 CONFUSION_ROWS, CONFUSION_SHARE = (
-    3.0,
+    2.0,
     0.2,
 )  # the pull of the pooled matrix: pseudo-counts, and a lasting share
+MOST_PULL = 30.0  # ... up to this many, so that a busy source may differ from the rest
+FEW_CLASSES = 7  # with more, those pseudo-counts grow as the matrix does
 RULE_ROWS, RULE_SHARE = 30.0, 1.0  # the same for the prior of a rule's precision
 RULE_LEAD = 0.2  # however broad, a rule is expected to mend this share of the errors of guessing its class
 BEYOND_RULES = 0.6  # the say of self-training, where rules leave a tenth of the texts or more uncovered
@@ -120,7 +125,7 @@ RULE_RECALL = 0.5  # a rule is not expected to find more of its class than this
 SOURCES_COMPARED, SHARED_ROWS, OVERLAP_CELLS = 200, 20, 3_000_000  # the search for sources that copy
 USUAL_CORRELATION = 0.15  # of two sources' errors
 MOST_COPYING = 0.4  # when copying takes this share of the answers' weight, classes keep the vote's sizes
-ROW_LIKENESS = 0.15  # the correlation of any two answers for a row, by which its posterior is tempered
+ROW_LIKENESS = 0.02, 4.0, 0.2  # of any two answers: the least, the scale of what a fit leaves, and the most
 SOURCE_PRECISIONS = 1.0, 4.0  # of what verified rows teach about a source's label, and about all its labels
 SOURCE_MISFIT = 0.03, 0.25  # a source's accuracy is off by the first, and by the second times its error rate
 

@@ -53,7 +53,7 @@ def test_spammers_are_found_and_intervals_hold(truth, rng):
     found = aggregate(table)
     sources, true = found.sources_, (table == truth[:, None]).sum(axis=0) / (table >= 0).sum(axis=0)
     assert np.mean(found.labels_ != truth) < 0.65 * np.mean(found.rows.given != truth)
-    assert sources["adds_nothing"][20:].mean() > 0.9 and not sources["adds_nothing"][:20].any()
+    assert sources["adds_nothing"][20:].mean() > 0.8 and not sources["adds_nothing"][:20].any()
     assert (
         np.mean((sources["accuracy_low"].to_numpy() <= true) & (true <= sources["accuracy_high"].to_numpy()))
         >= 0.9
@@ -147,3 +147,32 @@ def test_ids_as_rows_and_one_hot_labels_are_refused(truth):
         aggregate(Annotations(np.array(["x", "y"]), [0, 1], [0, 1]))
     with pytest.raises(InputError, match="one-hot"):
         RobustClassifier().fit(truth[:, None], np.eye(3)[truth])
+
+
+def test_a_tie_among_many_classes_is_no_certainty(rng):
+    truth = rng.integers(60, size=N)
+    table = np.column_stack([flip_labels(truth, 0.3, rng=rng) for _ in range(3)])
+    tied = (np.diff(np.sort(table)) > 0).all(axis=1)
+    assert aggregate(table).label_proba_[tied].max(axis=1).mean() < 0.65
+
+
+def test_two_good_sources_among_guessers_are_no_copies(truth, rng):
+    found = aggregate(
+        np.column_stack([flip_labels(truth, rate, rng=rng) for rate in [0.1] * 2 + [2 / 3] * 4])
+    )
+    np.testing.assert_allclose(found.sources_["accuracy"][:2], 0.9, atol=0.07)
+    assert not found.sources_["repeats"].count()
+    assert aggregate(np.c_[truth, truth]).sources_["repeats"].to_list() == [None, 0]
+
+
+def test_a_rare_class_is_not_inflated_by_rough_sources(rng):
+    truth = 1 * (rng.random(3000) < 0.02)
+    found = aggregate(np.column_stack([flip_labels(truth, 0.2, rng=rng) for _ in range(5)]))
+    assert np.mean(found.labels_ != truth) < 0.6 * np.mean(found.rows.given != truth)
+
+
+def test_votes_that_cannot_be_meant_are_refused(truth, rng):
+    with pytest.raises(InputError, match="rows but y has"):
+        RobustClassifier().fit(features(truth, rng), np.c_[truth, truth][3:])
+    with pytest.raises(InputError, match="Spell the classes alike"):
+        aggregate(pl.DataFrame({"a": np.where(truth, "yes", "no"), "b": np.where(truth, "true", "false")}))

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 import steadfit
 from steadfit.cli import main
 from steadfit.errors import InputError
-from steadfit.export import to_onnx
+from steadfit.export import onnx_inputs, to_onnx
 
 CLASSIFIERS = [
     steadfit.LinearClassifier(alpha=0.01),
@@ -84,10 +84,23 @@ def test_a_regression_answers_the_same(options):
     np.testing.assert_allclose(run(model, table)[0], model.predict(table), atol=1e-7)
 
 
+@pytest.mark.parametrize("model", CLASSIFIERS, ids=repr)
+@pytest.mark.parametrize("columns", [["note"], ["note", "colour", "day", "a", "title"]], ids=len)
+def test_texts_and_dates(model, columns):
+    (table, score), rng = table_and_score(0), np.random.default_rng(0)
+    words = ["the", "Film", "電", "影", "naïve", "good", "good", *(f"w{n}" for n in range(30))]
+    notes, titles = (
+        [" ".join([*rng.choice(words, 6), "good" if s > 0 else "BAD!"]) for s in score] for _ in "ab"
+    )
+    days = np.datetime64("2024-01-01") + rng.integers(900, size=len(score))
+    X = table.with_columns(note=pl.Series(notes), title=pl.Series(titles), day=days).select(columns)
+    model = clone(model).fit(X[:200], score[:200] > 0)
+    X = X.with_columns(note=pl.Series([None, "unheard of", "good good good", *notes[3:]]))
+    session = onnxruntime.InferenceSession(to_onnx(model).SerializeToString())
+    np.testing.assert_allclose(session.run(None, onnx_inputs(model, X))[1], model.predict_proba(X), atol=1e-4)
+
+
 def test_what_cannot_be_exported_is_named():
-    table = pl.DataFrame({"note": ["a good film", "a bad film"], "day": ["2024-01-31", "2024-02-01"]})
-    with pytest.raises(InputError, match=r"'note' \(text\), 'day' \(dates\)"):
-        to_onnx(steadfit.BoostingClassifier(n_rounds=1).fit(table, [0, 1]))
     table, score = table_and_score(0)
     X = table.select("b", noisy=score)
     with pytest.raises(InputError, match="scikit-learn members"):

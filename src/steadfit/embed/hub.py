@@ -45,6 +45,11 @@ class Checkpoint:
             )
         return Path(self.name)
 
+    def require(self) -> None:
+        """That it is at hand, so that a model fails alike whether or not the cache has its rows."""
+        require_extra()
+        _ = self.folder
+
     @property
     def media(self) -> set[str]:
         """What it can encode."""

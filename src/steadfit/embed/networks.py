@@ -4,7 +4,6 @@ import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import transformers
 from transformers.utils import logging
 
 from steadfit.arrays import Array
+from steadfit.embed.hub import Checkpoint
 from steadfit.errors import InputError
 from steadfit.threads import thread_count
 
@@ -21,8 +21,9 @@ _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
 @lru_cache(4)
-def network(folder: Path, medium: str) -> Callable[[Sequence[Any]], Array]:
+def network(checkpoint: Checkpoint, medium: str) -> Callable[[Sequence[Any]], Array]:
     """A function from texts, or from images, to their vectors."""
+    folder = checkpoint.folder
     device = str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
     try:
         with _quietly():
@@ -34,7 +35,7 @@ def network(folder: Path, medium: str) -> Callable[[Sequence[Any]], Array]:
             if needs_code
             else str(error).strip().partition("\n")[0]
         )
-        raise InputError(f"The encoder in {folder} cannot be loaded: {reason.rstrip('.')}.") from None
+        raise InputError(f"The encoder {checkpoint.name} cannot be loaded: {reason.rstrip('.')}.") from None
     if device == "cpu" and torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64"):
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:

@@ -11,7 +11,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.embed.cache import recalled, remember
-from steadfit.embed.hub import Checkpoint, require_extra
+from steadfit.embed.hub import Checkpoint
 from steadfit.embed.images import read_image
 from steadfit.errors import InputError
 from steadfit.progress import announce, is_heard
@@ -19,7 +19,7 @@ from steadfit.wording import counted
 
 _MOST_CHARACTERS = 40_000  # more than any encoder reads
 _AT_ONCE = {"text": 512, "image": 16}
-_SIDE = 512
+_SIDE, _MINIATURE = 512, 8
 _MOST_NAMED = 5
 
 
@@ -51,6 +51,21 @@ def image_vectors(checkpoint: Checkpoint, paths: Sequence[Path], length: int) ->
     return np.array([found.get(key, np.full(length, np.nan, np.float32)) for key in keys])
 
 
+def miniatures(paths: Sequence[Path]) -> Array:
+    """A few pixels of each image, which resizing and compressing leave alone. NaN if it cannot be read."""
+    keys = [b"miniature" + _content(path) for path in paths]
+    found, new = recalled(keys), {}
+    for key, path in dict(zip(keys, paths, strict=True)).items():
+        with suppress(InputError):
+            if key not in found:
+                new[key] = np.asarray(
+                    read_image(path, 8 * _MINIATURE).resize((_MINIATURE, _MINIATURE))
+                ).astype(np.float32)
+    remember(new)
+    found |= new
+    return np.array([found.get(key, np.full(3 * _MINIATURE**2, np.nan, np.float32)) for key in keys])
+
+
 def vector_length(checkpoint: Checkpoint, medium: str) -> int:
     from PIL import Image
 
@@ -62,13 +77,15 @@ def _vectors(
     checkpoint: Checkpoint, medium: str, values: Mapping[bytes, Any], read: Callable[[Any], Any]
 ) -> dict[bytes, Array]:
     """Those that `read` makes None of are left out. If all are in the cache, PyTorch is never imported."""
-    require_extra()
-    folder, found = checkpoint.folder, recalled(values)
+    checkpoint.require()
+    found = recalled(values)
     for keys in _with_progress([key for key in values if key not in found], medium):
         if inputs := {key: value for key in keys if (value := read(values[key])) is not None}:
             from steadfit.embed.networks import network
 
-            remember(new := dict(zip(inputs, network(folder, medium)(list(inputs.values())), strict=True)))
+            remember(
+                new := dict(zip(inputs, network(checkpoint, medium)(list(inputs.values())), strict=True))
+            )
             found |= new
     return found
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse as sp
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.inputs import sample_weights
@@ -21,6 +22,7 @@ from steadfit.estimators.targets import (
 from steadfit.estimators.verified import Verified, row_positions
 from steadfit.noise.annotations import Annotations
 from steadfit.noise.labels import BLANK, Labels
+from steadfit.wording import listed
 
 
 def read_labels(
@@ -52,6 +54,7 @@ def read_labels(
         raise InputError(
             "The rows with a label and a weight above zero hold one class at most. Two are needed."
         )
+    _require_shared_labels(labels)
     if len(labels.answers) > labels.verified.sum():
         raise InputError("A row is verified twice. Give one answer for each row.")
     if noise_matrix is not None and clean_classes is not None:
@@ -62,11 +65,11 @@ def read_labels(
     return replace(labels, clean=_clean(classes, clean_classes), noise_matrix=matrix), checked.closed(n_rows)
 
 
-def in_long_form(y: Any) -> Any:
+def in_long_form(y: Any, n_rows: int) -> Any:
     """`Annotations` for a frame or a matrix with a column for each source. Anything else stays as it is."""
     if getattr(y, "ndim", len(getattr(y, "shape", ()))) != 2 or y.shape[1] < 2 or sp.issparse(y):
         return y
-    cells = np.asarray(y)
+    require_one_each(n_rows, cells := np.asarray(y))
     if cells.dtype.kind in "biuf" and cells.min() >= 0 and np.allclose(cells.sum(axis=1), 1):
         raise InputError(
             "y looks like one-hot or soft labels. Give one label a row, or Annotations.from_columns(y) if "
@@ -77,7 +80,7 @@ def in_long_form(y: Any) -> Any:
 
 def labels_among(classes: Array, y: Any, n_rows: int, sources: Sequence[Any] = ()) -> Labels:
     """The labels of new rows, in the codes of a fitted model's `classes` and `sources`."""
-    if not isinstance(y := in_long_form(y), Annotations):
+    if not isinstance(y := in_long_form(y, n_rows), Annotations):
         require_one_each(n_rows, given := codes_among(classes, y))
         rows = np.flatnonzero(given != BLANK)
         return replace(Labels.of(classes, given), annotations=Annotations(rows, len(sources), given[rows]))
@@ -87,6 +90,23 @@ def labels_among(classes: Array, y: Any, n_rows: int, sources: Sequence[Any] = (
         row_positions(y.row, n_rows, "Annotations"), own[codes], codes_among(classes, y.label)
     )
     return replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries[entries.label != BLANK])
+
+
+def _require_shared_labels(labels: Labels) -> None:
+    """A source that spells the classes in its own way would seem always wrong."""
+    if len(labels.sources) < 2 or len(said := labels.said) == labels.counted.sum():
+        return
+    uses = sp.csr_array((np.ones(len(said)), (said.source, said.label)))
+    is_shared = (uses > 0).sum(axis=0) > 1
+    is_apart = (
+        ((uses > 0).sum(axis=1) > 1) & (uses @ is_shared == 0) & (uses.sum(axis=1) >= settings.SHARED_ROWS)
+    )
+    if is_apart.any():
+        own = labels.task.classes[uses[[code := int(is_apart.argmax())]].indices]
+        raise InputError(
+            f"Source {labels.sources.tolist()[code]!r} answers {listed(own.tolist())}, which no other "
+            "source does. Spell the classes alike for all of them."
+        )
 
 
 def _source_codes(sources: Array) -> tuple[Array, Array]:

@@ -44,7 +44,7 @@ def find_label_errors(
     given = _checked(probabilities)
     verified = by_position(verified, probabilities)
     labels, closed = read_labels(
-        in_long_form(y), len(given), sample_weight, verified, audited, noise_matrix, clean_classes
+        in_long_form(y, len(given)), len(given), sample_weight, verified, audited, noise_matrix, clean_classes
     )
     classes, positions = labels.task.classes, np.arange(len(given))
     if given.shape[1] != len(classes):

@@ -135,7 +135,7 @@ class RobustClassifier(ClassifierMixin, Estimator):
         """The share of labels that the predictions agree with. Blank labels are left out."""
         X, y, sample_weight = computed(X, y, sample_weight)
         predicted = self.predict(X)
-        if isinstance(y := in_long_form(y), Annotations):
+        if isinstance(y := in_long_form(y, len(predicted)), Annotations):
             given = labels_among(self.classes_, y, len(predicted)).given
             y = np.where(given < 0, np.array(None), self.classes_[given])
         return agreement(self.classes_, predicted, y, sample_weight)
@@ -206,14 +206,15 @@ class RobustClassifier(ClassifierMixin, Estimator):
         if not isinstance(self.members, list | tuple | None):
             raise InputError("members must be a list of scikit-learn classifiers.")
         X, y, sample_weight, groups, verified, audited = computed(X, y, *known)
-        y = in_long_form(y)
-        is_long = isinstance(y.y if isinstance(y, Spelled) else y, Annotations)
+        is_long = (
+            isinstance(y.y if isinstance(y, Spelled) else y, Annotations) or len(getattr(y, "shape", ())) > 1
+        )
         features = self._fit_features(X, None if is_long else y, find_ids=True)
         if self.embed and not features.encoder:
             raise InputError("embed needs a data frame, with a column of text or of image paths.")
         self.columns_ = features.sparse_columns_in_use()
         count = len(features := features.with_sparse_columns(self.columns_))
-        if isinstance(y, Annotations):
+        if isinstance(y := in_long_form(y, count), Annotations):
             rows = row_positions(y.row, count, "Annotations")
             found = spelled(y.label, len(y), lambda: Design.fit(features).matrix(features[rows]))
             y = replace(y, label=found.y)
@@ -223,6 +224,8 @@ class RobustClassifier(ClassifierMixin, Estimator):
             y, count, sample_weight, by_position(verified, X), audited, self.noise_matrix, self.clean_classes
         )
         labels = labels.without(features.unread)
+        if features.width and labels.counted.sum() < 2:
+            raise InputError("Only one row has a label. Learning needs at least two.")
         table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count), closed))
         seed = int(check_random_state(self.random_state).randint(2**31))
         names = getattr(self, "feature_names_in_", None)

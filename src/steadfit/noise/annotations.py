@@ -1,7 +1,9 @@
 """Who said what about which row, in long form."""
 
+import warnings
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -49,8 +51,8 @@ class Annotations:
     def from_columns(cls, frame: Any, abstain: Any = "auto") -> Self:
         """From a data frame or a matrix with a column for each source. A blank cell is no answer.
 
-        Nor is one that holds `abstain`. By default that is -1, as in Snorkel, in a matrix with a class 0 or
-        2 and in a frame whose columns mostly name one class each.
+        Nor is one that holds `abstain`, a value or a list. By default that is -1, as in Snorkel, in a matrix
+        with a class 0 or 2 and in a frame whose columns mostly name one class each.
         """
         is_frame = hasattr(frame, "columns")
         if (
@@ -64,11 +66,13 @@ class Annotations:
         columns = [frame[name].to_list() if is_frame else frame[:, name].tolist() for name in names]
         if not names or not len(frame):
             raise InputError("There are no answers: give at least one row and one column.")
-        if abstain == "auto":
-            abstain = -1 if abstains_as_snorkel([set(map(str, own)) for own in columns], is_frame) else None
+        if isinstance(abstain, str) and abstain == "auto":
+            abstain = [-1] * abstains_as_snorkel([set(map(str, own)) for own in columns], is_frame)
+        values = abstain if isinstance(abstain, list | tuple | set) else [abstain] * (abstain is not None)
         said = np.concatenate([np.fromiter(own, object) for own in columns])
-        if abstain is not None:
-            said[[is_same is True for is_same in (cell == abstain for cell in said.tolist())]] = None
+        if keys := set(map(_key, values)):
+            is_silent = cache(lambda text: _key(text) in keys)
+            said[np.fromiter(map(is_silent, map(str, said)), bool)] = None
         return cls(
             np.tile(np.arange(len(frame)), len(names)),
             np.repeat(np.fromiter(names, object), len(frame)),
@@ -97,7 +101,22 @@ def abstains_as_snorkel(values: list[set[str]], has_names: bool) -> bool:
     others = [{text.removesuffix(".0") for text in own} - {"-1", "nan", "None", ""} for own in values]
     classes = set().union(*others)
     are_rules = sum(len(own) <= 1 for own in others) > len(others) / 2
-    return all(map(str.isdecimal, classes)) and len(classes) > 1 and (are_rules or not has_names)
+    if (
+        len(classes) < 2
+        or not all(map(str.isdecimal, classes))
+        or set().union(*values).isdisjoint({"-1", "-1.0"})
+    ):
+        return False
+    if not are_rules and (has_names or classes == {"0", "1"}):
+        reading, other = (
+            ("a class", "abstain=-1 or --abstain -1") if has_names else ("no answer", "abstain=None")
+        )
+        warnings.warn(f"The label -1 is read as {reading}. If it is not, give {other}.", stacklevel=3)
+    return are_rules or not has_names
+
+
+def _key(label: Any) -> str:
+    return str(label).strip().casefold().removesuffix(".0")
 
 
 def _taken(column: Array, entries: Array) -> Any:

@@ -18,7 +18,7 @@ from steadfit.pipeline.tally import Tally
 
 _CONFUSIONS = 3
 _REPEATS, _COPIES = 0.5, 0.9
-_NO_INFORMATION = 0.02
+_NO_INFORMATION = 0.005
 
 
 def source_qualities(
@@ -116,7 +116,8 @@ def _information(counts: Array, source: Array, label: Array, n_sources: int) -> 
     entropy = entr(overall).sum() + 1e-9
     by_chance = (np.bincount(source, minlength=n_sources) - 1 + is_rule) * (len(overall) - 1) / 2
     information = ((gains - by_chance) / answers / entropy).clip(0, 1)
-    return information, (information < _NO_INFORMATION) & (answers >= settings.SHARED_ROWS + 4 * by_chance)
+    is_blind = (information < _NO_INFORMATION) | (gains < by_chance + 2 * np.sqrt(by_chance) + 1)
+    return information, is_blind & (answers >= settings.SHARED_ROWS + 4 * by_chance)
 
 
 def _partners(dependence: Dependence | None, answers: Array) -> tuple[Array, Array]:

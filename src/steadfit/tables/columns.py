@@ -67,9 +67,6 @@ class Vector:
     def fit(cls, column: pl.Series) -> Vector:
         return cls(column.name, len(_as_lists(column.drop_nulls().head(10_000)).drop_nulls()[0]))
 
-    def settled_by(self, column: pl.Series, conventions: Conventions) -> Vector:
-        return self
-
     def feature_names(self) -> list[str]:
         return [f"{self.name}[{place}]" for place in range(self.length)]
 

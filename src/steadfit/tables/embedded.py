@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from steadfit.arrays import Array
 from steadfit.embed import hub
 from steadfit.embed.images import IMAGE_FILE, located
-from steadfit.embed.vectors import image_vectors, text_vectors, vector_length
+from steadfit.embed.vectors import image_vectors, miniatures, text_vectors, vector_length
 from steadfit.errors import InputError
 from steadfit.tables import cells
 from steadfit.tables.cells import Conventions
@@ -42,9 +43,6 @@ class Embedded:
             asked = hub.Checkpoint.named(default)
         return cls(column.name, medium, asked, vector_length(asked, medium))
 
-    def settled_by(self, column: pl.Series, conventions: Conventions) -> Embedded:
-        return self
-
     def feature_names(self) -> list[str]:
         return [f"{self.name}: vector[{place}]" for place in range(self.length)]
 
@@ -73,6 +71,12 @@ def asked_for(embed: Any) -> hub.Checkpoint | None:
         )
     hub.require_extra()
     return None if isinstance(embed, bool) else hub.Checkpoint.named(os.fspath(embed))
+
+
+def pixels_of(column: pl.Series, conventions: Conventions) -> Array:
+    return miniatures(
+        [located(path.strip(), conventions.folder) for path in cells.as_text(column).fill_null("")]
+    )
 
 
 def holds_images(column: pl.Series) -> bool:

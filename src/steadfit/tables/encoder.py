@@ -17,7 +17,7 @@ from steadfit.forks import fork_safe
 from steadfit.tables import amounts, cells, names
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
-from steadfit.tables.embedded import Embedded, asked_for, holds_images
+from steadfit.tables.embedded import Embedded, asked_for, holds_images, pixels_of
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
 from steadfit.tables.kinds import Kind, kind_of
@@ -110,7 +110,12 @@ class Encoder:
         named = [*self.ids, *(column.name for column in self.categories if names.is_id(column.name))]
         table = as_polars(frame, list(dict.fromkeys([*named, id_] if id_ else named)))
         ids = {column.name: cells.as_groups(column) for column in table if column.n_unique() < len(column)}
-        return replace(self.transform(frame, conventions), ids=ids)
+        pixels = (
+            [pixels_of(column, conventions) for column in as_polars(frame, self.images)]
+            if self.images
+            else []
+        )
+        return replace(self.transform(frame, conventions), ids=ids, pixels=tuple(pixels))
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -188,8 +193,11 @@ class Encoder:
     def _settled_by(self, table: pl.DataFrame, conventions: Conventions) -> Encoder:
         shown = amounts.mark_in([table[column.name] for column in self.numeric if isinstance(column, Number)])
         conventions = replace(conventions, shown_decimal=shown)
-        settled = {column.name: column.settled_by(table[column.name], conventions) for column in self.numeric}
-        return replace(self, columns=tuple(settled.get(column.name, column) for column in self.columns))
+        columns = (
+            own.settled_by(table[own.name], conventions) if isinstance(own, Number | Date) else own
+            for own in self.columns
+        )
+        return replace(self, columns=tuple(columns))
 
     def _numbers(self, table: pl.DataFrame, conventions: Conventions) -> Array:
         """Columns that share a decimal mark also share any sign that this table has another."""

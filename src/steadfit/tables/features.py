@@ -25,7 +25,8 @@ class Features:
     `numbers` is dense, with NaN for a missing cell. `codes` has a column for each category column:
     the position of the cell's level, commonest first, or -1 for a rare or unseen one. `sparse` is
     TF-IDF of the text columns, or a sparse matrix as it was given. `ids` has a key for each row
-    under the name of each column that may name an item; only fitting reads them.
+    under the name of each column that may name an item, and `pixels` a miniature of each image;
+    only fitting reads them.
     """
 
     numbers: Array
@@ -33,6 +34,7 @@ class Features:
     sparse: sp.csr_array | None = None
     encoder: Encoder | None = None
     ids: dict[str, Array] = field(default_factory=dict)
+    pixels: tuple[Array, ...] = ()
 
     @classmethod
     def of(cls, X: DenseOrSparse) -> Features:
@@ -48,7 +50,10 @@ class Features:
     def __getitem__(self, rows: Array | slice) -> Features:
         sparse = None if self.sparse is None else self.sparse[rows]
         ids = {name: keys[rows] for name, keys in self.ids.items()}
-        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], sparse=sparse, ids=ids)
+        pixels = tuple(own[rows] for own in self.pixels)
+        return replace(
+            self, numbers=self.numbers[rows], codes=self.codes[rows], sparse=sparse, ids=ids, pixels=pixels
+        )
 
     @property
     def level_counts(self) -> list[int]:

@@ -80,7 +80,11 @@ def spell_labels(labels: Array, evidence: Evidence | None = None, exact: bool = 
     similar = [group for group in groups.values() if len(set(map(str.strip, group))) > 1]
     # Where words come in two cases, the column was typed carelessly. Only codes can mean it.
     are_codes = all(any(map(_is_code, group)) for group in similar)
-    if exact or are_distinct(similar, lambda text: labels == text, evidence if are_codes else None):
+    if exact or are_distinct(
+        similar,
+        lambda text: np.array([isinstance(own, str) and own == text for own in values]),
+        evidence if are_codes else None,
+    ):
         groups = alike({text: counts[text] for group in groups.values() for text in group}, str.strip)
     else:
         similar = []

@@ -1,6 +1,7 @@
 """Sources that err together, such as copies of a rule or models of one family, share one vote."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.noise.annotations import Annotations
 from steadfit.noise.labels import BLANK
+
+_COPY = 0.95
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,23 @@ class Overlap:
         table[np.searchsorted(rows, said.row), np.searchsorted(sources, said.source)] = said.label
         return cls(sources, rows, table, ((table != BLANK) | is_rule[sources]).astype(np.float32))
 
-    def dependence(self, posterior: Array, pairs: Array, chances: Array, power: float = 1.0) -> Dependence:
+    @cached_property
+    def shared(self) -> Array:
+        """On how many rows each two sources were both asked."""
+        return (self.asked.T @ self.asked) * ~np.eye(len(self.sources), dtype=bool)
+
+    def dependence(self, correlation: Array, agreement: Array, has_features: bool) -> Dependence:
+        """`agreement` is the correlation of the answers themselves. Sources that always agree are copies.
+
+        Two that agree often may just be good, unless features or a third source can tell the difference.
+        """
+        weakest = np.where(agreement > 0, agreement, np.inf).min(axis=1, initial=np.inf)
+        has_witness = has_features | (np.minimum(weakest, weakest[:, None]) < 0.8 * agreement)
+        return Dependence(
+            self.sources, np.maximum(correlation * has_witness, agreement * (agreement > _COPY))
+        )
+
+    def correlation(self, posterior: Array, pairs: Array, chances: Array) -> Array:
         """`chances` are those of each of the `pairs` of source and label, under each true class.
 
         The truth is drawn from the `posterior`, under which independent sources leave no correlation.
@@ -70,11 +89,18 @@ class Overlap:
             residuals = ((self.table == label) - expected[drawn]) * self.asked
             products += residuals.T @ residuals
             squares += residuals**2
-        variances, shared = squares.T @ self.asked, self.asked.T @ self.asked
+        variances = squares.T @ self.asked
         # Sources that never err on the rows that they share show nothing by agreeing.
-        correlation = products / np.sqrt((variances + 2) * (variances.T + 2))
-        surely = correlation - 2 * (1 - correlation**2) / np.sqrt(shared + 1e-9)
-        # Hard rows make any two sources err together a little, which is no reason to weigh one less.
+        return products / np.sqrt((variances + 2) * (variances.T + 2))
+
+    def likeness(self, correlation: Array) -> float:
+        """How far any two answers for a row go together. The fit absorbs most, so what is left is scaled."""
+        least, scale, most = settings.ROW_LIKENESS
+        left = np.sum(correlation * self.shared) / (self.shared.sum() + 1)
+        return float(np.clip(least + scale * left, least, most))
+
+    def excess(self, correlation: Array) -> Array:
+        """The part of a correlation that neither chance nor hard rows explain, from 0 to 1."""
+        surely = correlation - 2 * (1 - correlation**2) / np.sqrt(self.shared + 1e-9)
         excess = ((surely - settings.USUAL_CORRELATION) / (1 - settings.USUAL_CORRELATION)).clip(0, 1)
-        excess *= (shared >= settings.SHARED_ROWS) & ~np.eye(count, dtype=bool)
-        return Dependence(self.sources, (excess**power).astype(np.float32))
+        return (excess * (self.shared >= settings.SHARED_ROWS)).astype(np.float32)

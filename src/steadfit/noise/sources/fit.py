@@ -39,19 +39,23 @@ def fit_sources(
     With features, `start` has their log-odds and the matrix that suits all sources at once.
     """
     answers = _Answers(labels, coverage, has_features=prior is not None)
+    overlap = answers.overlap
     # Copies that outnumber the others would pass for the truth, so at first all agreement counts as copying.
     plain = answers.sizes / answers.asked[answers.source]
     posterior = np.broadcast_to(answers.shares, (len(labels), labels.n_classes))
-    dependence = answers.overlap.dependence(posterior, answers.pairs, plain[:, None], power=2)
+    agreement = overlap.excess(overlap.correlation(posterior, answers.pairs, plain[:, None]))
+    dependence = overlap.dependence(agreement**2, agreement, prior is not None)
     matrix = answers.matrix(weights := dependence.weights(labels.said))
     posterior, log_odds = answers.vote(matrix), np.zeros(1)
     if start:
         log_odds = start[0]
         posterior = softmax(log_odds + matrix @ np.log(start[1].matrix.T + 1e-6)[answers.label], axis=1)
-    for turn in range(settings.SOURCE_ROUNDS):
+    fewest, most = settings.SOURCE_ROUNDS
+    for turn in range(fewest if prior else int(np.clip(settings.SOURCE_WORK / len(weights), fewest, most))):
         step = answers.maximise(posterior, dependence)
         if turn % 5 == 2:
-            dependence = answers.overlap.dependence(posterior, answers.pairs, step.chances)
+            correlation = overlap.correlation(posterior, answers.pairs, step.chances)
+            dependence = overlap.dependence(overlap.excess(correlation), agreement, prior is not None)
             matrix = answers.matrix(weights := dependence.weights(labels.said))
         evidence = with_lone_answers(matrix @ step.table + step.offset, labels)
         if prior is None:
@@ -62,7 +66,7 @@ def fit_sources(
         shift = answers.shift_to_the_vote(evidence, matrix, weights)
         posterior = _softmax_in_place(np.add(evidence, shift, out=evidence))
     parts = Transition(step.pooled), answers.pairs, step.table, step.offset + shift, dependence
-    return SourceModel(*parts, settings.ROW_LIKENESS), np.log(step.shares)
+    return SourceModel(*parts, overlap.likeness(correlation)), np.log(step.shares)
 
 
 def _softmax_in_place(logits: Array) -> Array:
@@ -167,7 +171,11 @@ class _Answers:
     def _confusions(self, counts: Array) -> tuple[Array, Array]:
         """The matrix of all sources, and each pair's chance under each true class."""
         n_classes, usual = counts.shape[1], settings.USUAL_ACCURACY
-        pooled = settings.POOLED_ROWS * (usual * np.eye(n_classes) + (1 - usual) / n_classes)
+        hits, pseudo_counts = counts[self.is_own].sum(), settings.POOLED_ROWS
+        usual = (hits + pseudo_counts * usual) / (counts.sum() + pseudo_counts)
+        # Among many classes, a row would otherwise confirm the rare confusion that explains its own answers.
+        cells = max((n_classes / settings.FEW_CLASSES) ** 2, 1)
+        pooled = cells * pseudo_counts * np.where(np.eye(n_classes), usual, (1 - usual) / (n_classes - 1))
         np.add.at(pooled.T, self.label, counts)
         pooled /= pooled.sum(axis=1, keepdims=True)
         by_class, hits = self.by_source @ counts, self.by_source @ counts[self.is_own]
@@ -176,7 +184,9 @@ class _Answers:
         accuracy = (hits + settings.ACCURACY_ROWS * expected) / (total + settings.ACCURACY_ROWS)
         odds = np.exp(logit(accuracy.clip(1e-9, 1 - 1e-9)) - logit(expected))[self.source, None]
         centre = pooled.T[self.label] * np.where(self.is_own, odds, 1) / (1 + right * (odds - 1))
-        strength = settings.CONFUSION_ROWS + settings.CONFUSION_SHARE * by_class[self.source]
+        strength = cells * settings.CONFUSION_ROWS + np.minimum(
+            settings.CONFUSION_SHARE * by_class[self.source], settings.MOST_PULL
+        )
         return pooled, (counts + strength * centre) / (by_class[self.source] + strength)
 
     def _firing_rates(self, counts: Array, is_own: Array, fired: Array, shares: Array) -> Array:

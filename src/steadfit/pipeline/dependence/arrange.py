@@ -15,7 +15,7 @@ from steadfit.noise.notes import Repeats
 from steadfit.pipeline.dependence.copies import Merged, content_keys
 from steadfit.pipeline.dependence.groups import codes, frequencies, in_several, joined, likeness
 from steadfit.pipeline.dependence.items import item_columns
-from steadfit.pipeline.dependence.near_copies import near_numbers, near_texts
+from steadfit.pipeline.dependence.near_copies import near_images, near_numbers, near_texts
 from steadfit.pipeline.dependence.timeline import Timeline
 from steadfit.pipeline.rows import Rows
 from steadfit.stacking.training import Training
@@ -92,6 +92,10 @@ def _links(views: Views, given: Array, columns: list[str]) -> Iterator[tuple[str
     yield "near_copies", near_numbers(views.matrix.dense, features.numbers.shape[1]), ()
     if features.sparse is not None:
         yield "near_copies", near_texts(features.sparse), ()
+    for name, pixels in zip(encoder.images if encoder else (), features.pixels, strict=False):
+        vectors = features.numbers[:, np.array(columns[: features.numbers.shape[1]]) == name]
+        for own, share in zip((vectors, pixels), settings.NEAR_IMAGES, strict=True):
+            yield "near_copies", near_images(own, share), ()
     for name, keys in features.ids.items():
         many = len(np.unique(keys)) >= settings.FEWEST_ITEMS
         if many and likeness(keys, given) > settings.ITEM_LIKENESS:

@@ -43,6 +43,22 @@ def near_texts(X: sp.csr_array) -> Array:
     return keys
 
 
+def near_images(X: Array, share: float) -> Array:
+    """The same for the vectors of images. All pairs are compared, which costs little beside encoding them."""
+    from sklearn.neighbors import NearestNeighbors
+
+    rank = settings.NEAR_IMAGE_RANK
+    keys, known = len(X) + np.arange(len(X)), np.flatnonzero(~np.isnan(X[:, 0]))
+    if len(known) <= 2 * rank:
+        return keys
+    points = ((X[known] - X[known].mean(axis=0)) / (X[known].std(axis=0) + 1e-9)).astype(np.float32)
+    distances, neighbours = NearestNeighbors(n_neighbors=rank, algorithm="brute").fit(points).kneighbors()
+    usual = np.minimum(distances[:, -1:], distances[neighbours, -1])
+    rows, places = np.nonzero(distances <= share * usual)
+    keys[known] = components(len(known), rows, neighbours[rows, places])
+    return keys
+
+
 def _distinct(X: Array) -> tuple[Array, Array]:
     """The different rows, in few dimensions, and each row's place among them."""
     if X.shape[1] > _DIMENSIONS:

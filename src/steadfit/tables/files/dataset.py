@@ -129,7 +129,7 @@ def open_labelled(
     if source.images:
         roles = replace(roles, label=roles.label or image_folder.LABEL, id=roles.id or image_folder.FILE)
     table = Table(source, roles.columns, conventions)
-    export = None if roles.has_sources else export_of(table.columns, roles.label, source.is_archive)
+    export = None if roles.has_sources else export_of(table.first, roles.label, source.is_archive)
     if not roles.label and not export:
         raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
     if roles.annotator and (roles.sources or not roles.id):

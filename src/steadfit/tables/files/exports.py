@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import polars as pl
 
 from steadfit.errors import InputError
 from steadfit.tables import cells
+from steadfit.tables.files.header import LINE
 from steadfit.tables.labels import one_label
 from steadfit.tables.names import folded
 from steadfit.wording import listed
@@ -36,29 +38,39 @@ class Export:
         def read(lines: pl.DataFrame) -> pl.DataFrame:
             said = {
                 "source": cells.as_text(lines[annotator]),
-                "label": cells.each(lines[label], one_label, pl.String),
+                "label": cells.each(lines[label], _of_cell, pl.String),
             }
             return pl.DataFrame(said).with_row_index("line")
 
         return cls(tool, id_, label, [label, annotator], read)
 
 
-def export_of(columns: list[str], label: str | None, is_archive: bool) -> Export | None:
+def export_of(first: pl.DataFrame, label: str | None, is_archive: bool) -> Export | None:
     """Told by the columns. A `label` that is not the tool's own makes it an ordinary table."""
-    present = set(columns)
+    present = set(columns := [name for name in first.columns if name != LINE])
     named = next((name for name in columns if label and folded(name) == folded(label)), label)
     if {"HITId", "WorkerId", "AssignmentId"} <= present and (
         named not in present or str(named).startswith("Answer.")
     ):
         own = [name for name in columns if name.startswith("Answer.")]
         return Export("Mechanical Turk", "HITId", named or "answer", own, _listed(_of_turk, own, named))
-    if {"id", "annotations"} <= present and present & {"data", "text"} and named not in present:
-        tool = "Label Studio" if "data" in present else "doccano"
-        return Export(tool, "id", label or "label", ["annotations"], _listed(_of_annotations, label))
+    if (
+        {"id", "annotations"} <= present
+        and present & {"data", "text"}
+        and (named not in present or f"'from_name': {named!r}" in str(first["annotations"].to_list()))
+    ):
+        if first.schema.get("data") != pl.Struct:
+            return Export("doccano", "id", label or "label", ["annotations"], _listed(_of_annotations, label))
+        kept = {"id", *(own for name in first["data"].struct.fields for own in (name, f"{name} (data)"))} - {
+            named,
+            "annotations",
+        }
+        own = [name for name in columns if name not in kept or f"{name} (data)" in present - {"id (data)"}]
+        return Export("Label Studio", "id", named or "label", own, _listed(_of_annotations, label))
     if {"id", "annotation_id", "annotator"} <= present and named in present:
         return Export.of_columns("Label Studio", "id", str(named), "annotator")
     if {"_input_hash", "answer"} <= present and named in (None, "accept", "label", "answer"):
-        own = ["answer", "accept", "label", "options", "config", "score", "priority"]
+        own = ["answer", "accept", "label", "options", "config", "score", "priority", "flagged", "user_input"]
         return Export("Prodigy", "_input_hash", named or "label", own, _listed(_of_prodigy, named))
     is_doccano = (
         {"id", "label"} <= present and ("Comments" in present or is_archive) and present & {"text", "data"}
@@ -101,6 +113,19 @@ def _text(label: Any) -> str | None:
     return None if (label := one_label(label)) is None else str(label)
 
 
+def _of_cell(text: str) -> str | None:
+    """Label Studio writes any answer but a single choice as JSON."""
+    with suppress(ValueError, TypeError, AttributeError, KeyError):
+        value = json.loads(text) if text.startswith(("{", "[{")) else None
+        ((kind, chosen),) = (value[0] if isinstance(value, list) else value).items()  # type: ignore[union-attr]
+        text = _chosen(kind, chosen)
+    return _text(text)
+
+
+def _chosen(kind: str, value: Any) -> Any:
+    return [" > ".join(path) for path in value] if kind == "taxonomy" else value
+
+
 def _of_annotations(lines: pl.DataFrame, question: str | None) -> Iterator[Answer]:
     found: dict[str, list[Answer]] = {}
     for line, annotations in enumerate(lines["annotations"].to_list()):
@@ -111,8 +136,7 @@ def _of_annotations(lines: pl.DataFrame, question: str | None) -> Iterator[Answe
                 found.setdefault("label", []).append((line, who, own["label"]))
             for result in () if own.get("was_cancelled") else own.get("result") or ():
                 if result["type"] in ("choices", "rating", "taxonomy"):
-                    label = result["value"][result["type"]]
-                    label = [" > ".join(path) for path in label] if result["type"] == "taxonomy" else label
+                    label = _chosen(result["type"], result["value"][result["type"]])
                     found.setdefault(result["from_name"], []).append((line, who, label))
     yield from found[_one_question(list(found), question)]
 
@@ -139,7 +163,7 @@ def _of_turk(lines: pl.DataFrame, columns: list[str], question: str | None) -> I
         for name, value in fields.items() if row.get("AssignmentStatus") != "Rejected" else ():
             # A group of radio buttons has a field for each: "mood.glad", or "glad.on" if it has no name.
             group, _, button = name.rpartition(".")
-            if group and (is_on := str(value).lower()) in ("true", "false"):
+            if group and len(fields) > 1 and (is_on := str(value).lower()) in ("true", "false"):
                 name, value = ("answer", group) if button == "on" else (group, button)
                 value = value if is_on == "true" else None
             if value not in (None, ""):

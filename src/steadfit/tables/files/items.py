@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import cells
 from steadfit.tables.files.exports import FILE, Export
@@ -33,8 +34,14 @@ class Items(Table):
         ids = cells.as_text(frame[export.id]).str.strip_chars()
         if len(unnamed := frame[LINE].filter(ids.fill_null("") == "")):
             raise InputError(f"Line {unnamed[0]} of {self.source.name} has no {export.id!r} to name its row.")
-        firsts = ids.is_first_distinct()
-        self.of_line = ids.replace_strict(ids.filter(firsts), np.arange(ids.n_unique())).to_numpy()
+        self.columns, unused = _describing(frame, _numbered(ids), export, kept)
+        # Lines that share an id and differ in a text or the like are about different items.
+        telling = [
+            name for name in self.columns if name != export.id and frame[name].n_unique() > ids.n_unique() / 2
+        ]
+        keys = pl.DataFrame([ids, *(cells.as_text(frame[name]).str.strip_chars() for name in telling)])
+        self.of_line = _numbered(keys.to_struct().hash())
+        firsts = pl.Series(self.of_line).is_first_distinct()
         said = (said := export.read(frame)).filter(label_keys(said["label"]) != "")
         said = said.with_columns(
             pl.col("source").fill_null("").str.strip_chars().replace("", "(nobody named)")
@@ -42,7 +49,6 @@ class Items(Table):
         by_item = said.group_by(pl.Series(_ITEM, self.of_line[said["line"]])).agg(
             pl.struct("source", "label").alias(SAID)
         )
-        self.columns, unused = self._describing(frame, export, kept)
         items = frame.filter(firsts).select(
             pl.selectors.by_name(*self.columns, LINE), pl.int_range(pl.len()).alias(_ITEM)
         )
@@ -53,22 +59,32 @@ class Items(Table):
         self.notes = [
             f"They have the {counted(len(said), 'answer')} on {counted(len(frame), 'line')}{origin}."
         ]
+        if split := len(self.first) - ids.n_unique():
+            self.notes.append(f"Kept apart, as they share an id but not their cells: {counted(split)}.")
         self.notes += [f"Left out, as they are about the answers: {listed(unused)}."] * bool(unused)
 
     def _read(self, skipped: Counter[str]) -> Iterator[pl.DataFrame]:
         yield self.first
 
-    def _describing(
-        self, frame: pl.DataFrame, export: Export, kept: list[str]
-    ) -> tuple[list[str], list[str]]:
-        """The columns that describe the items, and the others that hold no answer."""
-        names = [name for name in frame.columns if name not in (LINE, FILE, *export.own)]
-        first = np.unique(self.of_line, return_index=True)[1][self.of_line]
-        later, theirs = np.flatnonzero(first != np.arange(len(first)))[:10_000], bookkeeping(frame.columns)
 
-        def describes(name: str) -> bool:
-            one, other = (cells.as_text(frame[name][rows]) for rows in (later, first[later]))
-            return name not in theirs and one.eq_missing(other).sum() >= _MOSTLY * len(later)
+def _numbered(keys: pl.Series) -> Array:
+    """From 0, in the order in which they first come."""
+    distinct = keys.unique(maintain_order=True)
+    return keys.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
 
-        own = [name for name in names if name in (export.id, *kept) or describes(name)]
-        return own, [name for name in names if name not in own]
+
+def _describing(
+    frame: pl.DataFrame, items: Array, export: Export, kept: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that describe the items, and the others that hold no answer."""
+    names = [name for name in frame.columns if name not in (LINE, FILE, *export.own)]
+    first = np.unique(items, return_index=True)[1][items]
+    later, theirs = np.flatnonzero(first != np.arange(len(first)))[:10_000], bookkeeping(frame.columns)
+
+    def describes(name: str) -> bool:
+        one, other = (cells.as_text(frame[name][rows]) for rows in (later, first[later]))
+        filled = one.is_not_null() | other.is_not_null()
+        return name not in theirs and (one == other).sum() >= _MOSTLY * filled.to_numpy().sum()
+
+    own = [name for name in names if name in (export.id, *kept) or describes(name)]
+    return own, [name for name in names if name not in own]
