@@ -147,6 +147,7 @@ DOUBT_MISFIT = 0.7  # by about this share a model's own count of its errors is o
 TEACHING_ANSWERS, FIRST_ANSWERS = 300, 25  # the scale and the offset of the curve 1 / answers
 LEARNING_POWER = 0.15  # errors fall as labels to minus this
 REFIT_SCATTER = 0.03  # the share of the errors that come or go with any new fit
+RANDOM_SHARE = 0.25  # of the rows that the page asks about
 WORTH_A_ROUND = 10  # labels that 100 answers must put right
 UNLIKE = 0.002  # the p-value below which half-answered random rows were not answered at random
 KNOWN_WELL = 0.05  # how far above its value the share of wrong labels may lie when a review stops

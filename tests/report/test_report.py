@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
@@ -21,20 +19,6 @@ def labelled_table(n_classes):
     return pl.DataFrame(
         {"<b>x</b>": 9 * truth + rng.normal(size=len(truth)), "note": note, "y": names[given]}
     )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (
-        program := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
-        pytest.skip("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.mark.parametrize("n_classes", [2, 26])

@@ -15,6 +15,7 @@ from steadfit.cli.export import export
 from steadfit.cli.fit import fit
 from steadfit.cli.predict import predict
 from steadfit.cli.reproduce import reproduce
+from steadfit.cli.review import review
 from steadfit.cli.stress import stress
 from steadfit.errors import InputError
 
@@ -29,7 +30,7 @@ app = App(
     exit_on_error=False,
     print_error=False,
 )
-_COMMANDS: list[Callable[..., object]] = [fit, predict, evaluate, export, stress, reproduce]
+_COMMANDS: list[Callable[..., object]] = [fit, review, predict, evaluate, export, stress, reproduce]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 app.register_install_completion_command(help="Set up tab completion for bash, zsh or fish.")
@@ -60,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _with_data_first(words: list[str]) -> list[str]:
     """`--label` takes several columns, so it would swallow the file in `fit --label y train.csv`."""
     start = next((place for place, word in enumerate(words) if word.partition("=")[0] == "--label"), 0)
-    if start and words[0] in ("fit", "stress") and words[1].startswith("-") and words[1] != "-":
+    if start and words[0] in ("fit", "review", "stress") and words[1].startswith("-") and words[1] != "-":
         values = list(takewhile(lambda word: word == "-" or word[:1] != "-", words[start + 1 :]))
         if len(values) > ("=" not in words[start]) and (
             Path(values[-1]).exists() or set(values[-1]) & set("./*") or values[-1] == "-"

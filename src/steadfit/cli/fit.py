@@ -103,8 +103,6 @@ def fit(
 def _write_findings(
     model: Any, job: "Job", checking: Review, round_number: int, findings: "FitReport"
 ) -> None:
-    from steadfit.review.corrected import write_corrected
-    from steadfit.review.sheet import for_readers
     from steadfit.review.workbook import write_review
 
     if checking.review:
@@ -114,17 +112,7 @@ def _write_findings(
         findings.add_review(listing, [*checking.verified, checking.review])
     if checking.corrected:
         announce("Writing the corrected table", 1)
-        write_corrected(job.data, job.best_labels(model), model.classes_, checking.corrected)
+        job.write_corrected(model, checking.corrected)
         findings.add_corrected(model.summary(), checking.corrected)
     if checking.report:
-        from steadfit.report import write_report
-
-        write_report(
-            checking.report,
-            model.summary(),
-            for_readers(job.sheet(model.review(checking.top, 0, "errors"), round_number)),
-            title=Path(job.data.name).name,
-            notes=findings.table_lines,
-            conflicts=findings.conflicts,
-            folder=job.data.table.conventions.folder if job.data.table else None,
-        )
+        job.write_report(model, checking.report, checking.top, findings.table_lines)

@@ -36,7 +36,6 @@ class FitReport:
     table_lines: list[str] = field(default_factory=list)
     model_lines: list[str] = field(default_factory=list)
     closing_lines: list[str] = field(default_factory=list)
-    conflicts: pl.DataFrame | None = None
 
     @classmethod
     def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool, robust: bool) -> "FitReport":
@@ -103,8 +102,8 @@ class FitReport:
             self._add_optimum(model)
 
     def _add_findings(self, model: Any) -> None:
-        summary, self.conflicts = model.summary(), model.conflicts_.with_columns(pl.col("set", "row") + 1)
-        sets = self.conflicts.group_by("set", maintain_order=True).agg("row")["row"].to_list()
+        summary = model.summary()
+        sets = model.conflicts_.group_by("set", maintain_order=True).agg(pl.col("row") + 1)["row"].to_list()
         self.facts |= summary.to_dict() | {"conflicts": sets}
         self.model_lines.append(
             str(replace(summary, left_out={}, reading=()))

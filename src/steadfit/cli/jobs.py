@@ -18,8 +18,8 @@ from steadfit.errors import InputError
 from steadfit.estimators.verified import Verified
 from steadfit.pipeline.run import InMemory
 from steadfit.review.answers import Answers
-from steadfit.review.corrected import best_labels
-from steadfit.review.sheet import ROW, review_sheet, shown_columns
+from steadfit.review.corrected import best_labels, write_corrected
+from steadfit.review.sheet import ROW, for_readers, review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, dataset_of, open_labelled
 from steadfit.tables.files.image_folder import images_in
 from steadfit.tables.files.items import Items
@@ -74,7 +74,23 @@ class Job:
             content = data.table.rows(positions)
         return review_sheet(listing, content, id_, shown, round_number, data.roles)
 
-    def best_labels(self, model: Any) -> Iterable[pl.DataFrame]:
+    def write_corrected(self, model: Any, path: Path) -> None:
+        write_corrected(self.data, self._best_labels(model), model.classes_, path)
+
+    def write_report(self, model: Any, path: Path, top: int, notes: Sequence[str] = ()) -> None:
+        from steadfit.report import write_report
+
+        write_report(
+            path,
+            model.summary(),
+            for_readers(self.sheet(model.review(top, 0, "errors"), 1)),
+            title=Path(self.data.name).name,
+            notes=notes,
+            conflicts=model.conflicts_.with_columns(pl.col("set", "row") + 1),
+            folder=self.data.table.conventions.folder if self.data.table else None,
+        )
+
+    def _best_labels(self, model: Any) -> Iterable[pl.DataFrame]:
         known = best_labels(model.findings_.rows, model.findings_.answers.row)
         if not self.census or len(known) == self.data.n_rows:
             return [known]

@@ -8,7 +8,9 @@ from pathlib import Path
 from steadfit.errors import InputError
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], may_hold_answers: bool = False
+) -> None:
     from steadfit.review.sheet import holds_answers
     from steadfit.tables.files.source import files_matching
 
@@ -25,7 +27,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
         if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
             raise InputError(f"{path} cannot be written: it or its folder is read-only.")
-        if holds_answers(path):
+        if not may_hold_answers and holds_answers(path):
             raise InputError(f"{path} holds answers, so it will not be overwritten. Choose a new name.")
         if path.exists() and any(_is_input(path, source) for source in read):
             raise InputError(f"{path} is an input, so it will not be overwritten. Choose another name.")

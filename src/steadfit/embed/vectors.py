@@ -58,9 +58,8 @@ def miniatures(paths: Sequence[Path]) -> Array:
     for key, path in dict(zip(keys, paths, strict=True)).items():
         with suppress(InputError):
             if key not in found:
-                new[key] = np.asarray(
-                    read_image(path, 8 * _MINIATURE).resize((_MINIATURE, _MINIATURE))
-                ).astype(np.float32)
+                image = read_image(path, 8 * _MINIATURE).resize((_MINIATURE, _MINIATURE))
+                new[key] = np.asarray(image, np.float32).ravel()
     remember(new)
     found |= new
     return np.array([found.get(key, np.full(3 * _MINIATURE**2, np.nan, np.float32)) for key in keys])

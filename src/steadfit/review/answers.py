@@ -13,7 +13,7 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.review.filled import AUDIT, Filled
+from steadfit.review.filled import AUDIT, SIZE, Filled
 from steadfit.review.matching import LOST, RowFinder
 from steadfit.review.sampled import drawn_from, why_not_random
 from steadfit.review.sheet import ANSWER, GIVEN, ROUND
@@ -26,7 +26,7 @@ from steadfit.wording import counted, listed
 
 Place = tuple[Path, int]
 
-_UNSURE = "?"
+UNSURE = "?"
 _MOST_NAMED = 50
 
 
@@ -39,7 +39,8 @@ class Answer:
     answer: Any
     given: Any
     audit: bool | None
-    drawn_from: int = 0
+    drawn_from: int
+    round: int
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,18 @@ class Answers:
 
 
 def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
-    """Later rounds come last, and a file of no round follows the one before it."""
+    """Later rounds come last, and a line of no round goes with the file before it."""
     files = [Filled.read(path, data.roles, data.columns) for path in paths]
     rounds = (
         pl.Series([file.lines[ROUND].max() for file in files], dtype=pl.Int64).forward_fill().fill_null(0)
     )
     finder = RowFinder(data)
     every = [
-        own for place in np.argsort(rounds, kind="stable") for own in _answers_in(files[place], data, finder)
+        own
+        for file, latest in zip(files, rounds, strict=True)
+        for own in _answers_in(file, data, finder, latest)
     ]
+    every.sort(key=lambda own: own.round)
     lost = [own.where for own in every if own.row == LOST]
     found = _checked([own for own in every if own.row != LOST], data.classes.tolist())
     if lost:
@@ -95,7 +99,7 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
         # A label that no answer explains has been changed for good.
         if data.y[own.row] not in [each.answer for each in said[own.row]]:
             found[place] = replace(own, given=data.y[own.row])
-    unsure = sum(own[-1].answer == _UNSURE for own in said.values())
+    unsure = sum(own[-1].answer == UNSURE for own in said.values())
     changed = sum(own[0].answer != own[-1].answer for own in said.values())
     return Answers(found, lost, unsure, changed, max(seen, default=0))
 
@@ -109,7 +113,7 @@ def lines_of(places: Sequence[Place], most: int = 8) -> str:
     return " and ".join([*parts, *[f"{len(places) - most:,} more"] * (len(places) > most)])
 
 
-def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
+def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: int) -> list[Answer]:
     if (lines := file.answered).is_empty():
         warnings.warn(f"{file.path} holds no answers. They go in its column {ANSWER!r}.", stacklevel=2)
         return []
@@ -122,10 +126,14 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
     given = [label if was in garbled else was for was, label in zip(given or now, now, strict=True)]
     said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())
     _require_same_table(file, rows, [label in own for label, *own in zip(now, given, said, strict=True)])
-    size = drawn_from(lines.filter(rows != LOST), data.positions[rows[rows != LOST]], data.n_rows)
+    sizes = {
+        size: drawn_from(lines.filter(own), data.positions[rows[own]], data.n_rows)
+        for size in set(lines[SIZE])
+        if (own := (lines[SIZE] == size).to_numpy() & (rows != LOST)).any()
+    }
     is_correction = np.array([was is not None and own != was for own, was in zip(said, given, strict=True)])
     flaw = why_not_random(file, rows, is_correction)
-    if size is None:
+    if None in sizes.values():
         flaw = "the table has grown, and its new rows are not at its end. Review again for a new sample"
     if any(unread):
         flaw = "some of the answers cannot be read"
@@ -139,10 +147,12 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder) -> list[Answer]:
         warnings.warn(
             f"The random rows of {file.path} do not count as a random sample: {flaw}.", stacklevel=2
         )
-    entries = zip(lines[LINE], rows.tolist(), said, given, lines[AUDIT], unread, strict=True)
+    facts = lines.select(LINE, AUDIT, SIZE, pl.col(ROUND).fill_null(round_number)).iter_rows()
     return [
-        Answer((file.path, line), row, answer, was, audit and not flaw, size or 0)
-        for line, row, answer, was, audit, skip in entries
+        Answer((file.path, line), row, answer, was, audit and not flaw, sizes.get(size) or 0, number)
+        for (line, audit, size, number), row, answer, was, skip in zip(
+            facts, rows.tolist(), said, given, unread, strict=True
+        )
         if not skip
     ]
 
@@ -207,5 +217,5 @@ def _checked(answers: list[Answer], classes: list[Any]) -> list[Answer]:
     spelled = {
         own: f"{NEW} {label}" if isinstance(label, str) else label for own, label in others.new.items()
     }
-    spelled |= dict.fromkeys(others.unsure, _UNSURE)
+    spelled |= dict.fromkeys(others.unsure, UNSURE)
     return [replace(own, answer=spelled.get(own.answer, own.answer)) for own in answers]

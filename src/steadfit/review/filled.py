@@ -11,7 +11,7 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.review.sheet import ANSWER, CHANCE, GIVEN, PICKED, ROUND, ROW, TICKET, header_for
+from steadfit.review.sheet import ANSWER, CHANCE, GIVEN, PICKED, ROUND, ROW, SUGGESTED, TICKET, header_for
 from steadfit.review.tickets import Tickets, fingerprints
 from steadfit.tables import amounts, cells
 from steadfit.tables.files.header import LINE
@@ -56,7 +56,7 @@ class Filled:
                 else unguarded(cells.as_text(sheet[name])).fill_null("").str.strip_chars()
             )
 
-        found = {name: text(name) for name in (ROW, GIVEN, CHANCE, PICKED, ROUND, TICKET)}
+        found = {name: text(name) for name in (ROW, GIVEN, SUGGESTED, CHANCE, PICKED, ROUND, TICKET)}
         found |= {ID: text(*id_names), ANSWER: text(*answer_names), LINE: sheet[LINE]}
         if found[ANSWER] is None or (found[ID] is None and found[ROW] is None):
             raise InputError(
@@ -88,7 +88,7 @@ class Filled:
 
     def garbled(self, classes: Sequence[str]) -> list[str]:
         """The labels that a spreadsheet has made alike, if the file shows no more than one of each set."""
-        if self.is_workbook or GIVEN not in self.lines.columns:
+        if self.is_workbook or not {GIVEN, SUGGESTED} <= {*self.lines.columns}:  # no spreadsheet's CSV
             return []
         written = {*self.lines[GIVEN], *self.lines[ANSWER]}
         return [name for own in confusable(classes) if written.isdisjoint(own[1:]) for name in own]

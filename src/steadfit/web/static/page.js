@@ -1,0 +1,187 @@
+import { classFor, clearSearch, found, move, offerClasses, searches } from "./classes.js";
+import { $, Gone, UNSURE, ask, complain, count, make, text } from "./common.js";
+import { showProgress } from "./progress.js";
+import { offerFilters, onOpen, showTable } from "./table.js";
+
+const POLL_MILLISECONDS = 1500;
+const SPOKEN_CHARACTERS = 600;
+// Each tab undoes its own answers, also after a reload.
+const done = JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]");
+let card = null;
+let offered = "";
+let isBusy = false;
+let isGone = false;
+let isFromTable = false;
+
+const named = (label) => (label === UNSURE ? "unsure" : label);
+
+function showState(state) {
+  showProgress(state);
+  if (offered === (offered = JSON.stringify(state.classes))) return;
+  offerClasses(state.classes, answer);
+  offerFilters(state.classes, state.sources);
+}
+
+function showCard({ state, card: next, preload = [] }) {
+  showState(state);
+  card = next;
+  const { images = [], texts = [], cells = [], sources = [] } = card ?? {};
+  $("where").replaceChildren(card ? `Row ${count(card.row + 1)}` : "No row is left to check.", ...(card?.id ? [" · ", text(card.id)] : []));
+  $("images").replaceChildren(...images.map(({ name, address }) => make("img", { src: address, alt: `The image ${name}` })));
+  $("texts").replaceChildren(...texts.flatMap(([name, value]) => [make("h3", {}, text(name)), make("p", { dir: "auto" }, value)]));
+  $("cells").replaceChildren(...cells.map(([name, value]) => make("div", {}, make("dt", {}, text(name)), make("dd", {}, text(value || "–")))));
+  $("sources").replaceChildren(...sources.map(([source, label]) => make("li", {}, text(source), ": ", make("b", {}, text(label)))));
+  const isGiven = typeof card?.given === "string";
+  const given = isGiven ? [sources.length ? "The vote is " : "Labelled ", make("b", {}, text(card.given)), ". "] : ["No label yet. "];
+  const earlier = typeof card?.answer === "string" ? ["You answered ", make("b", {}, text(named(card.answer))), ". "] : [];
+  $("given").replaceChildren(...given, ...earlier, "Which is right?", ...(isGiven ? [" ", make("kbd", {}, "Enter"), " keeps it."] : []));
+  $("question").hidden = !card;
+  $("unsure").disabled = $("add").disabled = !card;
+  $("undo").disabled = !done.length;
+  $("card").scrollTop = 0;
+  clearSearch();
+  for (const address of preload) new Image().src = address;
+  const content = [...texts.map(([, value]) => value), ...cells.map((cell) => cell.join(" "))].join(". ");
+  $("spoken").textContent = [$("saved").textContent, $("where").textContent, content.slice(0, SPOKEN_CHARACTERS), card && $("given").textContent].join(". ");
+  focusReview();
+}
+
+function focusReview() {
+  if (!$("review").hidden && !$("naming").open) (searches() && card ? $("search") : $("card")).focus({ preventScroll: true });
+}
+
+// A key that is pressed while an answer is on its way is dropped: it would land on a row that nobody has seen.
+async function once(work, onError = (error) => complain(error.message)) {
+  if (isBusy) return;
+  isBusy = true;
+  try {
+    await work();
+    complain(null);
+  } catch (error) {
+    isGone = error instanceof Gone;
+    onError(error);
+  }
+  isBusy = false;
+}
+
+function remember(change) {
+  change();
+  sessionStorage.setItem(location.pathname, JSON.stringify(done.slice(-1000)));
+}
+
+async function save(label, more = {}) {
+  const { row, answer: before } = card;
+  const next = await ask("answer", { row, label, ...more });
+  remember(() => done.push({ row, before }));
+  $("saved").textContent = `Saved row ${count(row + 1)} as ${named(label)}`;
+  $("naming").close();
+  showCard(next);
+  if (isFromTable) await switchTo("table", row);
+}
+
+function answer(label) {
+  if (card) once(() => save(label), (error) => complain(`That answer was not saved. ${error.message}`));
+}
+
+function undo() {
+  if (!done.length) return;
+  once(async () => {
+    const { row, before } = done.at(-1);
+    await ask("answer", { row, label: before, typed: before !== null && before !== UNSURE, insist: true });
+    remember(() => done.pop());
+    $("saved").textContent = `Took back the answer for row ${count(row + 1)}`;
+    showCard(await ask(`row/${row}`));
+  });
+}
+
+function askForName() {
+  if (!card) return;
+  $("name").value = $("search").value;
+  forgetTypo();
+  $("naming").showModal();
+}
+
+function forgetTypo() {
+  $("typo").textContent = "";
+  $("create").textContent = "Add";
+}
+
+function create() {
+  const typed = $("name").value.trim();
+  if (!typed) return;
+  once(() => save(typed, { typed: true, insist: Boolean($("typo").textContent) }), (error) => {
+    $("typo").textContent = error.message;
+    $("create").textContent = "Add it anyway";
+  });
+}
+
+async function switchTo(view, row) {
+  isFromTable = false;
+  for (const name of ["review", "table"]) {
+    $(name).hidden = name !== view;
+    $(`to-${name}`).ariaCurrent = name === view ? "page" : null;
+  }
+  if (view === "review") return focusReview();
+  await showTable();
+  (document.querySelector(`[data-row="${row}"]`) ?? document.querySelector("#filters select")).focus();
+}
+
+function actionFor(event) {
+  const { key, target } = event;
+  const isTyping = target === $("search") && $("search").value !== "";
+  if (event.ctrlKey || event.metaKey) return key === "z" && !isTyping && !$("review").hidden ? undo : null;
+  if (key === "=" && !isTyping) return () => switchTo($("review").hidden ? "review" : "table");
+  if ($("review").hidden) return null;
+  if (key === "Escape") return isFromTable && !isTyping ? () => switchTo("table", card.row) : clearSearch;
+  if (target === $("search") && ["ArrowDown", "ArrowUp"].includes(key)) return () => move(key === "ArrowDown" ? 1 : -1);
+  if (key === "Enter" && target.tagName !== "BUTTON") {
+    const label = found() ?? (isTyping ? null : card?.given);
+    return typeof label === "string" ? () => answer(label) : isTyping ? askForName : null;
+  }
+  if (isTyping) return null;
+  const letters = searches() ? {} : { u: () => answer(UNSURE), n: askForName, z: undo };
+  const actions = { ...letters, "?": () => answer(UNSURE), "+": askForName, Backspace: undo };
+  return actions[key] ?? (classFor(key) === undefined ? null : () => answer(classFor(key)));
+}
+
+document.addEventListener("keydown", (event) => {
+  const action = $("naming").open ? event.key === "Enter" && event.target === $("name") && create : actionFor(event);
+  if (!action || event.altKey || event.isComposing) return;
+  event.preventDefault();
+  if (!event.repeat || event.key.startsWith("Arrow")) action();
+});
+
+const clicks = {
+  unsure: () => answer(UNSURE),
+  add: askForName,
+  undo,
+  create,
+  cancel: () => $("naming").close(),
+  "to-review": () => switchTo("review"),
+  "to-table": () => switchTo("table"),
+};
+for (const [id, action] of Object.entries(clicks)) $(id).addEventListener("click", action);
+$("name").addEventListener("input", forgetTypo);
+$("naming").addEventListener("close", focusReview);
+onOpen((row) =>
+  once(async () => {
+    showCard(await ask(`row/${row}`));
+    await switchTo("review");
+    isFromTable = true;
+  }),
+);
+
+async function poll() {
+  try {
+    showState(await ask("state"));
+    if (isGone) complain(null);
+    isGone = false;
+  } catch (error) {
+    if (!isGone) complain(error.message);
+    isGone = error instanceof Gone;
+  }
+  setTimeout(poll, POLL_MILLISECONDS);
+}
+
+await once(async () => showCard(await ask("next")));
+poll();
