@@ -20,6 +20,7 @@ from steadfit.wording import counted
 
 if TYPE_CHECKING:
     from steadfit.cli.jobs import Job
+    from steadfit.review.session import Fit
     from steadfit.tables.files.dataset import Dataset
     from steadfit.web.app import Writer
 
@@ -67,6 +68,7 @@ def review(
             from steadfit.cli.jobs import Job
             from steadfit.review.session import Session
             from steadfit.threads import thread_limit
+            from steadfit.web.background import InBackground
             from steadfit.web.server import listening_on, serve
 
             earlier = [path for path in verified if path.resolve() != answers.resolve()]
@@ -79,8 +81,9 @@ def review(
             )
             job = Job(Learner(clean_class=clean_class), replace(read, frame=cells))
             job.learner.estimator(job.data, seed)  # so that a wrong option is refused now
-            session = Session(job.data, partial(job.fit, seed=seed, listed=0), answers, earlier)
-        # Reading has said its warnings, and each new fit would say them again.
+            refit = partial(_refit, replace(job, data=replace(job.data, table=None)), seed)
+            session = Session(job.data, InBackground(refit, options.threads), answers, earlier)
+        # Reading has said its warnings, and each download would say them again.
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         stack.enter_context(thread_limit(options.threads))
         serve(listener, session, _writers(job), partial(_announce, answers, no_browser, options.quiet))
@@ -90,6 +93,13 @@ def review(
             f"{counted(len(session.answers), 'answer')} so far. Go on with the same command, or run: {again}",
             sys.stderr,
         )
+
+
+def _refit(job: "Job", seed: int, paths: list[Path]) -> "Fit":
+    from steadfit.review.answers import read_answers
+    from steadfit.review.session import Fit
+
+    return Fit.of(job.fit(read_answers(paths, job.data), seed, 0))
 
 
 def _not_numbers(data: "Dataset") -> list[str]:

@@ -51,7 +51,7 @@ class AnswerLog:
     def put(self, row: int, line: pl.DataFrame) -> None:
         """A row that has a line keeps it, with its ticket, and takes only the new answer."""
         line, is_own = (
-            line.cast(pl.String).with_columns(pl.lit(row, pl.Int64).alias(_PLACE)),
+            line.with_columns(pl.lit(row, pl.Int64).alias(_PLACE)),
             pl.col(_PLACE) == row,
         )
         if len(old := self._lines.filter(is_own).tail(1)):

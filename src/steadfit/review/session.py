@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.hashing import uniform
 from steadfit.noise.audit_design import audit_priority
-from steadfit.review.answers import UNSURE, Answers, read_answers
+from steadfit.review.answers import UNSURE, read_answers
 from steadfit.review.log import AnswerLog, is_filled
 from steadfit.review.sheet import ANSWER, GIVEN, ROUND, ROW, TICKET, header_for, review_sheet, shown_columns
 from steadfit.tables import cells
@@ -29,21 +30,31 @@ _AHEAD = 2000  # rows of each list: more than anyone answers during a fit
 class Fit:
     """A model that knows the first `changes` to the answers, and the rows next in line by it.
 
-    `by_suspicion` has all rows, the likeliest errors first.
+    `by_suspicion` has all rows: the likeliest errors first, and the answered ones last.
     """
 
     model: Any
-    changes: int
     chosen: list[int]
     drawn: list[int]
     by_suspicion: Array
+    changes: int = 0
+
+    @classmethod
+    def of(cls, model: Any) -> "Fit":
+        listing = model.review(_AHEAD, _AHEAD // 4)
+        chosen, drawn = (listing.filter(audit=own)["row"].to_list() for own in (False, True))
+        order = np.argsort(-model.error_proba_ - 2 * model.findings_.rows.unchecked, kind="stable")
+        return cls(model, chosen, drawn, order)
 
 
 class Session:
-    """Any thread may call it. `data.frame` holds the table's cells, and labels are given as text."""
+    """Any thread may call it. `data.frame` holds the table's cells, and labels are given as text.
+
+    `fit` learns from the answers in some files.
+    """
 
     def __init__(
-        self, data: Dataset, fit: Callable[[Answers], Any], path: Path, earlier: Sequence[Path]
+        self, data: Dataset, fit: Callable[[list[Path]], Fit], path: Path, earlier: Sequence[Path]
     ) -> None:
         assert data.frame is not None
         self.data, self.frame, self._fit, self._earlier = data, data.frame, fit, list(earlier)
@@ -56,6 +67,7 @@ class Session:
         self._known = texts_of(data.classes.tolist())
         self.answers: dict[int, str] = {}
         self._before: dict[int, str] = {}  # the answers of the other files
+        self._lines = lru_cache(16)(self._line)
         self._load(path)
 
     @property
@@ -97,10 +109,14 @@ class Session:
                 self.answers = {key: own for key, own in self.answers.items() if key != row}
                 self.answers |= {row: self._before[row]} if row in self._before else {}
             else:
-                self._log.put(row, self._line(row, label))
+                self._log.put(row, self.line(row).with_columns(pl.Series(ANSWER, [self._spelled(label)])))
                 self.answers = self.answers | {row: label}
             self._changes += 1
             self._changed.notify_all()
+
+    def line(self, row: int) -> pl.DataFrame:
+        """Ask for it while the person reads the row, and the answer has only to be written."""
+        return self._lines(row, self._is_audit.get(row, False), self._round)
 
     def as_class(self, typed: str, insist: bool) -> str:
         """The class that a person means, which may be a new one. An error says why it looks like a slip."""
@@ -136,13 +152,12 @@ class Session:
                 self._changed.wait_for(lambda: not self.is_current)
                 changes = self._changes
             try:
-                model = self._fit(read_answers(self._paths(self._log.path), self.data))
-                listing = model.review(_AHEAD, _AHEAD // 4)
-                chosen, drawn = (listing.filter(audit=own)["row"].to_list() for own in (False, True))
-                order = np.argsort(-model.error_proba_, kind="stable")
-                self.latest, self.failure = Fit(model, changes, chosen, drawn, order), None
-            except Exception as error:  # the answers are safe, so the review goes on with the last model
-                self._failed_at, self.failure = changes, str(error) or type(error).__name__
+                self.latest, self.failure = (
+                    replace(self._fit(self._paths(self._log.path)), changes=changes),
+                    None,
+                )
+            except InputError as error:  # the answers are safe, so the review goes on with the last model
+                self._failed_at, self.failure = changes, str(error)
             with self._changed:
                 self._changed.notify_all()
 
@@ -172,23 +187,24 @@ class Session:
             self._changes += 1
             self._changed.notify_all()
 
-    def _line(self, row: int, label: str) -> pl.DataFrame:
-        id_ = self.data.roles.id
-        facts = {
-            "row": row,
-            "given": texts_of([self.data.y[row]]),
-            "suggested": None,
+    def _spelled(self, label: str) -> str:
+        if label == UNSURE:
+            return UNSURE if "unsure" in self.classes else "unsure"
+        return label if label in self._known else f"{NEW} {label}"
+
+    def _line(self, row: int, is_audit: bool, round_number: int) -> pl.DataFrame:
+        """The row's line in the file, without its cells or an answer."""
+        id_, latest = self.data.roles.id, self.latest
+        facts = {"row": row, "given": texts_of([self.data.y[row]]), "suggested": None, "audit": is_audit}
+        facts |= {
+            "error_proba": latest.model.error_proba_[row] if latest else 0.0,
             "drawn_from": len(self.data.y),
         }
-        facts["error_proba"] = float(self.latest.model.error_proba_[row]) if self.latest else 0.0
-        listing = pl.DataFrame(facts | {"audit": self._is_audit.get(row, False)})
-        sheet = review_sheet(
-            listing, self.frame[[row]] if self.frame.width else self.frame, id_, self.shown, self._round
+        content = self.frame[[row]] if self.frame.width else self.frame
+        sheet = review_sheet(pl.DataFrame(facts), content, id_, self.shown, round_number)
+        return sheet[[*[header_for(id_ or "")] * bool(id_), ROW, GIVEN, ANSWER, ROUND, TICKET]].cast(
+            pl.String
         )
-        written = label if label in self._known else f"{NEW} {label}"
-        written = written if label != UNSURE else UNSURE if "unsure" in self.classes else "unsure"
-        own = [*[header_for(id_ or "")] * bool(id_), ROW, GIVEN, ANSWER, ROUND, TICKET]
-        return sheet.select(pl.selectors.by_name(own)).with_columns(pl.lit(written).alias(ANSWER))
 
 
 def texts_of(labels: list[Any]) -> list[Any]:

@@ -57,10 +57,11 @@ class _Page:
         return JSONResponse(self._state())
 
     def next(self, _: Request) -> Response:
-        rows = self._session.upcoming(_PRELOADED if self._views.images else 1)
+        rows = self._session.upcoming(_PRELOADED)
         preload = [f"image/{row}/{place}" for row in rows[1:] for place in range(len(self._views.images))]
         card = self._views.card(rows[0]) if rows else None
-        return JSONResponse({"state": self._state(), "card": card, "preload": preload})
+        page = {"state": self._state(), "card": card, "preload": preload}
+        return JSONResponse(page, background=BackgroundTask(self._prepare, rows))
 
     def row(self, request: Request) -> Response:
         return JSONResponse(
@@ -117,6 +118,12 @@ class _Page:
             shutil.rmtree(folder)
             raise
         return FileResponse(folder / name, filename=name, background=BackgroundTask(shutil.rmtree, folder))
+
+    def _prepare(self, rows: list[int]) -> None:
+        for row in rows[:1]:
+            self._session.line(row)
+        for row in rows[1:]:
+            self._views.card(row)
 
     def _state(self) -> dict[str, Any]:
         return self._views.state() | {"downloads": list(self._writers)}

@@ -1,6 +1,5 @@
 """Serving a session on loopback until the user stops it."""
 
-import contextvars
 import os
 import secrets
 import socket
@@ -37,7 +36,7 @@ def serve(
     config = uvicorn.Config(
         app, log_level="error", lifespan="off", ws="none", proxy_headers=False, timeout_graceful_shutdown=1
     )
-    threading.Thread(target=contextvars.copy_context().run, args=[session.keep_fitting], daemon=True).start()
+    threading.Thread(target=session.keep_fitting, daemon=True).start()
     announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

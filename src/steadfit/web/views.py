@@ -1,6 +1,7 @@
 """What the page shows of a session, in the types that JSON has."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Views:
         encoder = session.data.features.encoder
         self.images = [name for name in session.shown if holds_images(session.frame[name])]
         self._texts = [own.name for own in encoder.texts] if encoder else []
+        self._cards = lru_cache(16)(self._card)
         votes = session.data.votes
         self._sources = [] if votes is None else sorted(set(votes.source.tolist()))
 
@@ -53,6 +55,9 @@ class Views:
 
     def card(self, row: int) -> dict[str, Any]:
         """It says neither how the row was picked nor what the model thinks."""
+        return self._cards(row) | {"answer": self._session.answers.get(row)}
+
+    def _card(self, row: int) -> dict[str, Any]:
         session, roles = self._session, self._data.roles
         values = {
             name: (text or "")[:_MOST_CHARACTERS]

@@ -72,7 +72,7 @@ class Dataset:
     def columns(self) -> list[str]:
         """Those of the file, and keys that JSON Lines bring in later."""
         known = [column.name for column in self.features.encoder.columns] if self.features.encoder else []
-        return list(dict.fromkeys([*(self.table.columns if self.table else ()), *known]))
+        return list(dict.fromkeys([*(self.table.columns if self.table else self.roles.columns), *known]))
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The cells of these rows, for which the file may be read again."""
