@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtrit
 
+from steadfit import settings
 from steadfit.arrays import Array
 
 Z = 1.645
@@ -39,6 +40,18 @@ class Estimate:
         centre, damping = (mean + z * z / (2 * count)) / (1 + z * z / count), 1 + z * z / count
         reach = z * np.sqrt((mean * (1 - mean) + z * z / (4 * count)) / count / damping**2 + variance)
         return cls(*np.clip([mean, min(mean, centre - reach), max(mean, centre + reach)], 0, 1).tolist())
+
+    def drawn_to(self, expected: float) -> Self:
+        """For errors: where an audit is too small to tell, a model's own count is the better guess."""
+        misfit = (settings.DOUBT_MISFIT * max(expected, self.value)) ** 2
+        value = expected + (self.value - expected) * misfit / (
+            misfit + ((self.high - self.value) / Z) ** 2 + 1e-300
+        )
+        return type(self)(float(value), float(min(self.low, value)), float(max(self.high, value)))
+
+    @property
+    def complement(self) -> Self:
+        return type(self)(1 - self.value, 1 - self.high, 1 - self.low)
 
     def shifted(self, by: float) -> Self:
         """A lower end at 0 stays there, since it says that there may be none at all."""

@@ -131,11 +131,9 @@ class _Rates:
             variance,
             self.groups,
         )
-        return (
-            found
-            if self.audit.any() or self.beliefs.evidence > 0.95
-            else found.spanning(self.agreement(predicted))
-        )
+        if self.audit.any():
+            return found.complement.drawn_to(1 - np.average(chances, weights=labels.weights)).complement
+        return found if self.beliefs.evidence > 0.95 else found.spanning(self.agreement(predicted))
 
     def calibration(self, predicted: Array) -> tuple[CalibrationBin, ...]:
         """Against the audit's answers, or else the given labels: never against the model's beliefs."""

@@ -80,12 +80,7 @@ def _remaining(labels: Labels, beliefs: Beliefs, tally: Tally, blanks: bool) -> 
     found = corrected(
         expected - residuals.sum() / n_rows, whole, share / n_rows, residuals[drawn], audit[drawn]
     )
-    # Where the audit is too small to tell, the model's own count is the better guess.
-    misfit = (settings.DOUBT_MISFIT * max(expected, found.value)) ** 2
-    value = expected + (found.value - expected) * misfit / (
-        misfit + ((found.high - found.value) / Z) ** 2 + 1e-300
-    )
-    return Estimate(*np.minimum([value, min(found.low, value), max(found.high, value)], share).tolist())
+    return Estimate(*np.minimum([*vars(found.drawn_to(expected)).values()], share).tolist())
 
 
 def _forecast(
