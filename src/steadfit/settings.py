@@ -112,10 +112,7 @@ SOURCE_ROUNDS = 18, 60  # of expectation-maximisation. Without features, a rare 
 SOURCE_WORK = 50_000_000  # answers × rounds, between those bounds
 USUAL_ACCURACY, POOLED_ROWS = 0.7, 10.0  # the prior of the matrix of all sources, and its pseudo-counts
 ACCURACY_ROWS = 10.0  # answers after which a source's own accuracy counts as much as the usual one
-CONFUSION_ROWS, CONFUSION_SHARE = (
-    2.0,
-    0.2,
-)  # the pull of the pooled matrix: pseudo-counts, and a lasting share
+CONFUSION_ROWS, CONFUSION_SHARE = 2.0, 0.2  # the pooled matrix counts as these, and this share of the answers
 MOST_PULL = 30.0  # ... up to this many, so that a busy source may differ from the rest
 FEW_CLASSES = 7  # with more, those pseudo-counts grow as the matrix does
 RULE_ROWS, RULE_SHARE = 30.0, 1.0  # the same for the prior of a rule's precision

@@ -239,3 +239,15 @@ def test_a_file_cut_down_to_its_corrections_condemns_no_other_row(run):
     assert (pl.read_csv("c.csv")["best_label"] != table["truth"]).sum() <= (
         table["y"] != table["truth"]
     ).sum()
+
+
+def test_answers_follow_the_lines_of_libsvm_text(run):
+    table = table_of(300)
+    lines = [f"{int(y == 'dog')} 1:{a} 2:{b}" for a, b, y, _ in table.rows()]
+    Path("t.svm").write_text("\n".join(lines))
+    run("fit t.svm --top 10 --audit 10 --review r.csv")
+    sheet = answer(table.with_columns(truth=(pl.col("truth") == "dog").cast(int)))
+    assert sheet["features"][0] == lines[sheet["row"][0] - 1][2:]
+    Path("t.svm").write_text("\n".join(lines[::-1]))
+    run("fit t.svm --verified r.csv --corrected c.csv")
+    assert set(pl.read_csv("c.csv").filter(basis="verified")["row"]) == set(301 - sheet["row"])

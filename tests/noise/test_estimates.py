@@ -6,9 +6,9 @@ import pytest
 from steadfit.noise.annotations import Annotations, Picked
 from steadfit.noise.audit import prediction_powered
 from steadfit.noise.audit_design import audit_priority
-from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import ForwardCorrected
+from steadfit.noise.row_findings import RowFindings
 from steadfit.noise.transition import Transition
 
 MODEL = Transition(np.array([[0.9, 0.1], [0.4, 0.6]]))

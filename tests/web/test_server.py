@@ -99,3 +99,15 @@ def test_only_the_printed_address_gets_in_and_only_the_tables_images_get_out(sta
 def test_the_table_is_never_taken_for_the_answers(table, capsys):
     assert main(["review", "t.csv", "--label", "y", "--answers", "t.csv"]) == 1
     assert "is an input" in capsys.readouterr().err
+
+
+def test_a_spreadsheets_own_line_takes_the_answer(start, table):
+    assert main(["fit", "t.csv", "--label", "y", "--review", "a.csv", "--top", "5", "--audit", "5"]) == 0
+    (sheet := pl.read_csv("a.csv")).with_columns(remark=pl.lit("mine")).write_csv("a.csv", separator=";")
+    address, row = start().address, sheet["row"][3] - 1
+    for label in ("dog", None):
+        fetch(f"{address}answer", {"row": row, "label": label})
+        lines = pl.read_csv("a.csv", separator=";")
+        assert (
+            lines["answer"].to_list() == [None] * 3 + [label] + [None] * 6 and lines["remark"].count() == 10
+        )

@@ -20,9 +20,11 @@ from steadfit.pipeline.run import InMemory
 from steadfit.review.answers import Answers
 from steadfit.review.corrected import best_labels, write_corrected
 from steadfit.review.sheet import ROW, for_readers, review_sheet, shown_columns
-from steadfit.tables.files.dataset import Dataset, dataset_of, open_labelled
+from steadfit.tables.files.dataset import Dataset, dataset_of
 from steadfit.tables.files.image_folder import images_in
 from steadfit.tables.files.items import Items
+from steadfit.tables.files.labelled import open_labelled
+from steadfit.tables.files.libsvm import as_cells
 from steadfit.tables.labels import Spelled
 
 _ROWS_USED = {
@@ -72,6 +74,8 @@ class Job:
             content = self.census.cells(positions, [*filter(None, [id_]), *shown, *data.roles.sources])
         elif data.table and len(positions):
             content = data.table.rows(positions)
+        elif len(positions):
+            content = as_cells(data.features[positions].for_trees())
         return review_sheet(listing, content, id_, shown, round_number, data.roles)
 
     def write_corrected(self, model: Any, path: Path) -> None:

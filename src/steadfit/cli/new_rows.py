@@ -13,8 +13,8 @@ from steadfit.errors import InputError
 from steadfit.tables import Encoder, Features
 from steadfit.tables.cells import Conventions
 from steadfit.tables.files import image_folder
-from steadfit.tables.files.dataset import open_labelled
 from steadfit.tables.files.header import LINE
+from steadfit.tables.files.labelled import open_labelled
 from steadfit.tables.files.libsvm import read_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table, lines_skipped

@@ -77,7 +77,9 @@ def review(
             listener = stack.enter_context(listening_on(port))
             read = stack.enter_context(labelled(data, columns, reading, unlabelled=True))
             cells = (
-                read.table.whole(read.roles.columns + _not_numbers(read)) if read.table else pl.DataFrame()
+                read.table.whole(read.roles.columns + _not_numbers(read))
+                if read.table
+                else pl.concat(read.batches())
             )
             job = Job(Learner(clean_class=clean_class), replace(read, frame=cells))
             job.learner.estimator(job.data, seed)  # so that a wrong option is refused now

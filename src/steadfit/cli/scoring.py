@@ -78,9 +78,6 @@ def suspects_sheet(
     table, names, roles = open_table(model, source, conventions, label)
     id_ = usual_id(model, table)
     present = set(map(folded, table.columns))
-    shown = [
-        table.find(name)
-        for name in shown_columns(model.encoder_, replace(roles_of(model), id=id_)) or names
-        if folded(name) in present
-    ]
+    known = shown_columns(model.encoder_, replace(roles_of(model), id=id_)) if model.encoder_ else names
+    shown = [table.find(name) for name in known if folded(name) in present]
     return review_sheet(listing, table.rows(listing["row"].to_numpy()), id_, shown, 1, roles)

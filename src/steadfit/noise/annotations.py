@@ -79,6 +79,10 @@ class Annotations:
             said,
         )
 
+    def pairs(self, n_classes: int) -> Array:
+        """One number for each entry's source and label, if both are codes."""
+        return self.source.astype(np.int64) * n_classes + self.label
+
     def __array__(self, *_: Any, **__: Any) -> Array:
         raise InputError("Only RobustClassifier itself takes Annotations. Give one label for each row.")
 

@@ -9,7 +9,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate
 from steadfit.noise.classes import ClassScores, class_table, commonest, poorly_found
-from steadfit.noise.findings import RowFindings
+from steadfit.noise.row_findings import RowFindings
 from steadfit.wording import counted, plain
 
 if TYPE_CHECKING:

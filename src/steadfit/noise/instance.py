@@ -59,7 +59,7 @@ class InstanceDependent:
             smoothed = Transition(transition.matrix + settings.LEAST_NOISE / labels.n_classes)
         else:
             said = labels.said[labels.verified[labels.said.row]]
-            pairs = np.unique(said.source.astype(np.int64) * labels.n_classes + said.label)
+            pairs = np.unique(said.pairs(labels.n_classes))
         centres = np.array([per_class(own).mean(axis=0) for own in scores[1:]])
         spreads, unfitted = np.array([spread(own) for own in scores[1:]]), np.empty(0)
         model = cls(transition, smoothed, centres, spreads, labels.clean, unfitted, unfitted, pairs)

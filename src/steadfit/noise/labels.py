@@ -79,7 +79,7 @@ class Labels:
         """Equal for rows that were told the same by the same sources."""
         keys, said = (self.observed.pattern + 1).astype(np.uint64), self.said
         if len(self.sources) > 1:
-            np.add.at(keys, said.row, mix((said.source.astype(np.int64) + 1) * self.n_classes + said.label))
+            np.add.at(keys, said.row, mix(said.pairs(self.n_classes) + self.n_classes))
         return keys
 
     @cached_property

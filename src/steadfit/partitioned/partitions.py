@@ -9,8 +9,8 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.noise import Annotations
-from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.row_findings import RowFindings
 from steadfit.partitioned.census import Census
 from steadfit.partitioned.pieces import Piece
 from steadfit.partitioned.workers import for_each

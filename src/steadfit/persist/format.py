@@ -72,7 +72,7 @@ FORMAT = {
         "doubtful",
     ),
     "noise.RowFindings": (
-        "noise.findings.RowFindings",
+        "noise.row_findings.RowFindings",
         "row given suggested error_proba unchecked audit_priority priority likeliest chances",
     ),
     "noise.Summary": (

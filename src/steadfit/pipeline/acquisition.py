@@ -9,7 +9,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.matrix import Blocks
-from steadfit.noise.findings import RowFindings
+from steadfit.noise.row_findings import RowFindings
 
 _SEED = 2**41
 

@@ -12,9 +12,9 @@ from steadfit.folds import Folds
 from steadfit.noise import Estimate, Evaluation, Summary
 from steadfit.noise.audit import Z
 from steadfit.noise.classes import class_scores
-from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import Likelihood
+from steadfit.noise.row_findings import RowFindings
 from steadfit.noise.summary import ASSUMPTION
 from steadfit.noise.task import chance_of
 from steadfit.stacking.beliefs import Beliefs

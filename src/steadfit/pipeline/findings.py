@@ -16,7 +16,8 @@ from steadfit.noise.audit_design import (
     with_inclusion,
     with_picks,
 )
-from steadfit.noise.findings import Findings, RowFindings
+from steadfit.noise.findings import Findings
+from steadfit.noise.row_findings import RowFindings
 from steadfit.pipeline.acquisition import distrust, spread_out
 from steadfit.pipeline.estimates import summarise
 from steadfit.pipeline.forecast import doubtful_answers, review_progress

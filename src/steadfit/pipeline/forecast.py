@@ -8,9 +8,9 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z, corrected
 from steadfit.noise.audit_design import audit_weights
-from steadfit.noise.findings import RowFindings
 from steadfit.noise.labels import BLANK, Labels
 from steadfit.noise.review_progress import ReviewProgress
+from steadfit.noise.row_findings import RowFindings
 from steadfit.noise.summary import Summary
 from steadfit.noise.task import chance_of
 from steadfit.pipeline.tally import Tally

@@ -26,7 +26,7 @@ def source_qualities(
 ) -> tuple[SourceQuality, ...]:
     """`labels` are of the sample, and a verified row's `posterior` has not seen its answer."""
     said, names, classes = labels.said, labels.sources.tolist(), labels.task.classes.tolist()
-    pairs, places = np.unique(said.source.astype(np.int64) * len(classes) + said.label, return_inverse=True)
+    pairs, places = np.unique(said.pairs(len(classes)), return_inverse=True)
     matrix = sp.csr_array((labels.weights[said.row], (places, said.row)), (len(pairs), len(labels)))
     counts, (source, label) = matrix @ labels.settled(posterior) + 1e-12, np.divmod(pairs, len(classes))
     answers, checked = (

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.noise.findings import BASES, RowFindings
+from steadfit.noise.row_findings import BASES, RowFindings
 from steadfit.noise.transition import Transition
 from steadfit.pipeline.acquisition import priorities
 from steadfit.pipeline.rows import Rows

@@ -133,8 +133,12 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
     }
     is_correction = np.array([was is not None and own != was for own, was in zip(said, given, strict=True)])
     flaw = why_not_random(file, rows, is_correction)
-    if None in sizes.values():
-        flaw = "the table has grown, and its new rows are not at its end. Review again for a new sample"
+    if None in sizes.values() and lines[AUDIT].any():
+        warnings.warn(
+            f"The table has grown since {file.path} drew its random rows, and not at its end, so they no "
+            "longer count as a random sample. Those that are drawn from now on will.",
+            stacklevel=2,
+        )
     if any(unread):
         flaw = "some of the answers cannot be read"
         warnings.warn(
@@ -149,7 +153,15 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
         )
     facts = lines.select(LINE, AUDIT, SIZE, pl.col(ROUND).fill_null(round_number)).iter_rows()
     return [
-        Answer((file.path, line), row, answer, was, audit and not flaw, sizes.get(size) or 0, number)
+        Answer(
+            (file.path, line),
+            row,
+            answer,
+            was,
+            audit and not flaw and sizes.get(size) is not None,
+            sizes.get(size) or 0,
+            number,
+        )
         for (line, audit, size, number), row, answer, was, skip in zip(
             facts, rows.tolist(), said, given, unread, strict=True
         )

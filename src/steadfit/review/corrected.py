@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from steadfit.arrays import Array
-from steadfit.noise.findings import BASES, RowFindings
+from steadfit.noise.row_findings import BASES, RowFindings
 from steadfit.review.sheet import ROW, header_for
 from steadfit.tables import amounts
 from steadfit.tables.columns import Number

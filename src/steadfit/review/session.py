@@ -81,7 +81,7 @@ class Session:
     def upcoming(self, count: int) -> list[int]:
         """The next rows to ask about. Until there is a model, all are drawn at random."""
         with self._changed:
-            self._follow_the_file()
+            self.follow_the_file()
             lists = (
                 {True: self.latest.drawn, False: self.latest.chosen}
                 if self.latest
@@ -103,7 +103,7 @@ class Session:
     def answer(self, row: int, label: str | None) -> None:
         """It is on disk when this returns. `label` is a class, `UNSURE`, or None to take an answer back."""
         with self._changed:
-            self._follow_the_file()
+            self.follow_the_file()
             if label is None:
                 self._log.remove(row)
                 self.answers = {key: own for key, own in self.answers.items() if key != row}
@@ -136,7 +136,7 @@ class Session:
     def current(self) -> Fit:
         """Waits for a model that knows every answer so far."""
         with self._changed:
-            self._follow_the_file()
+            self.follow_the_file()
             wanted = self._changes
             self._changed.wait_for(
                 lambda: max(self._failed_at, self.latest.changes if self.latest else -1) >= wanted
@@ -181,11 +181,13 @@ class Session:
         self._before = {own.row: label for own, label in others}
         self._round = max(answers.last_round, 1 + max((own.round for own, _ in others), default=0))
 
-    def _follow_the_file(self) -> None:
-        if self._log.is_stale:
-            self._load(self._log.path)
-            self._changes += 1
-            self._changed.notify_all()
+    def follow_the_file(self) -> None:
+        """Takes in what something else has written there."""
+        with self._changed:
+            if self._log.is_stale:
+                self._load(self._log.path)
+                self._changes += 1
+                self._changed.notify_all()
 
     def _spelled(self, label: str) -> str:
         if label == UNSURE:
@@ -200,7 +202,7 @@ class Session:
             "error_proba": latest.model.error_proba_[row] if latest else 0.0,
             "drawn_from": len(self.data.y),
         }
-        content = self.frame[[row]] if self.frame.width else self.frame
+        content = self.frame[[row]]
         sheet = review_sheet(pl.DataFrame(facts), content, id_, self.shown, round_number)
         return sheet[[*[header_for(id_ or "")] * bool(id_), ROW, GIVEN, ANSWER, ROUND, TICKET]].cast(
             pl.String

@@ -11,9 +11,10 @@ import polars as pl
 
 from steadfit.errors import InputError
 from steadfit.hashing import mix, uniform
-from steadfit.noise.findings import answers_in_words
+from steadfit.noise.sources.quality import answers_in_words
 from steadfit.review.tickets import Tickets, fingerprints
 from steadfit.tables import Encoder, cells
+from steadfit.tables.files.libsvm import FEATURES
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import label_keys
@@ -80,7 +81,7 @@ def review_sheet(
 def shown_columns(encoder: Encoder | None, roles: Roles) -> list[str]:
     """The columns by which a person judges a row: text, then what the model does not read, such as a path."""
     if not encoder:
-        return []
+        return [FEATURES]
     unread = [name for name, reason in encoder.left_out.items() if reason not in ("empty", "bookkeeping")]
     names = [
         *(text.name for text in encoder.texts),

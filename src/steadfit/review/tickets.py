@@ -14,6 +14,8 @@ from steadfit.tables.files.write import unguarded
 from steadfit.tables.names import folded
 from steadfit.tables.spellings import MISSING
 
+FINGERPRINT_CHARACTERS = 17  # at the start of a ticket
+
 _CHARACTERS = 1000  # fewer than a review file shows of a cell
 
 

@@ -54,7 +54,14 @@ def _misfit(label: Any, classes: Sequence[Any]) -> str | None:
         fits = isinstance(label, str) and label != ""
     else:
         fits = isinstance(label, Real) and not isinstance(like, bool) and (label % 1 == 0 or like % 1 != 0)
-    return None if fits else f"is none of the classes {listed(classes, 30)}"
+    kind = (
+        "text"
+        if isinstance(like, str)
+        else "true or false"
+        if isinstance(like, bool)
+        else "a number like them"
+    )
+    return None if fits else f"is none of the classes {listed(classes, 30)}, and an answer must be {kind}"
 
 
 def _typo(label: Any, known: dict[str, Any]) -> str | None:

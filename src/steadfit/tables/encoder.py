@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,13 @@ from steadfit.forks import fork_safe
 from steadfit.tables import amounts, cells, names
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.columns import Category, Column, Date, LeftOut, Number, Text, Vector
-from steadfit.tables.embedded import Embedded, asked_for, holds_images, pixels_of
+from steadfit.tables.embedded import Embedded, pixels_of
 from steadfit.tables.features import Features, side_by_side
 from steadfit.tables.frames import as_polars
-from steadfit.tables.kinds import Kind, kind_of
-from steadfit.tables.labels import as_evidence
-from steadfit.tables.spellings import Evidence
-from steadfit.tables.text import Vocabulary
+from steadfit.tables.kinds import Kind
+from steadfit.tables.readings import IMAGE_PATHS, REASONS, read_as
 from steadfit.wording import listed
 
-_REASONS = {"id": "an id", "nested": "nested values", "ignored": "as asked"}
-_IMAGE_PATHS, _NO_WORDS = "paths of images", "no word repeats"
 _TEXT_HINT = "Text is read word by word. --embed, or embed=True, adds its meaning from a pretrained encoder."
 _IMAGE_HINT = "To learn from the images, add --embed or embed=True."
 _CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874)]
@@ -63,26 +59,11 @@ class Encoder:
         """
         if not frame.shape[0]:
             raise InputError("The table has no rows.")
-        table, kinds = as_polars(frame), kinds or {}
-        places = names.find_columns(kinds, table.columns)
-        asked = {table.columns[place]: kind for place, kind in zip(places, kinds.values(), strict=True)}
-        added = names.bookkeeping(table.columns) - set(asked)
-        evidence = cache(partial(as_evidence, y)) if y is not None and len(y) == len(table) else None
-        columns = [
-            LeftOut(column.name, "bookkeeping")
-            if column.name in added
-            else _fit_column(column, asked.get(column.name), evidence)
-            for column in table
-        ]
-        encoder = cls(
-            tuple(
-                _with_encoders(columns, table, asked, embed) if embed else map(_noting_images, columns, table)
-            )
-        )
+        encoder = cls(read_as(table := as_polars(frame), kinds or {}, y, embed))
         if not encoder.used and not may_be_empty:
             found = [f"{name}: {reason}" for name, reason in encoder.left_out.items()]
             mend = f" Left out: {listed(found)}. Use one with --number or --text, or pass an array."
-            mend = f" {_IMAGE_HINT}" if _IMAGE_PATHS in encoder.left_out.values() else mend
+            mend = f" {_IMAGE_HINT}" if IMAGE_PATHS in encoder.left_out.values() else mend
             raise InputError("The table has no column to learn from." + mend * bool(found))
         return encoder._settled_by(table, conventions)
 
@@ -135,7 +116,7 @@ class Encoder:
                 others = f", and so are the spellings of {len(sets) - 1:,} more" * (len(sets) > 1)
                 notes.append(f"In column {category.name!r}, {listed(sets[0])} are one level{others}.")
         is_plain = any(not own.embedded for own in self.texts)
-        return notes + [_TEXT_HINT] * is_plain + [_IMAGE_HINT] * (_IMAGE_PATHS in self.left_out.values())
+        return notes + [_TEXT_HINT] * is_plain + [_IMAGE_HINT] * (IMAGE_PATHS in self.left_out.values())
 
     @property
     def expected_encoding(self) -> str | None:
@@ -152,7 +133,7 @@ class Encoder:
 
     @cached_property
     def ids(self) -> list[str]:
-        return [name for name, reason in self.left_out.items() if reason in (_REASONS["id"], _IMAGE_PATHS)]
+        return [name for name, reason in self.left_out.items() if reason in (REASONS["id"], IMAGE_PATHS)]
 
     @cached_property
     def numeric(self) -> list[Number | Vector | Date | Embedded]:
@@ -218,54 +199,6 @@ class Encoder:
             for part in own.numbers(table[own.name], contexts[marks.get(own.name)])
         ]
         return _dense(parts, len(table))
-
-
-def _fit_column(column: pl.Series, asked: Kind | None, evidence: Evidence | None) -> Column:
-    match kind := asked or kind_of(column):
-        case "number":
-            return Number(column.name)
-        case "vector":
-            return Vector.fit(column)
-        case "date":
-            return Date(column.name)
-        case "category":
-            return Category.fit(column, bool(asked) or column.dtype in (pl.Categorical, pl.Enum), evidence)
-        case "text":
-            vocabulary = Vocabulary.fit(cells.as_text(column))
-            return Text(column.name, vocabulary) if vocabulary.words else LeftOut(column.name, _NO_WORDS)
-    return LeftOut(column.name, _REASONS.get(kind, kind))
-
-
-def _noting_images(read: Column, column: pl.Series) -> Column:
-    is_id = isinstance(read, LeftOut) and read.reason == _REASONS["id"]
-    return LeftOut(read.name, _IMAGE_PATHS) if is_id and holds_images(column) else read
-
-
-def _with_encoders(
-    columns: list[Column], table: pl.DataFrame, kinds: Mapping[str, Kind], embed: Any
-) -> list[Column]:
-    """Texts keep their words beside their vectors."""
-    media = {
-        own.name: "image" if own.name not in kinds and holds_images(table[own.name]) else "text"
-        for own in columns
-        if isinstance(own, Text)
-        or own == LeftOut(own.name, _NO_WORDS)
-        or (own.name not in kinds and holds_images(table[own.name]))
-    }
-    if not media:
-        raise InputError("There is nothing to embed: no column holds text, or paths of images. See --text.")
-    if (asked := asked_for(embed)) and not asked.media & set(media.values()):
-        raise InputError(f"The encoder {asked.name} cannot read {' or '.join(set(media.values()))} columns.")
-
-    def read(own: Column) -> Column:
-        embedded = Embedded.fit(table[own.name], media[own.name], asked)
-        return (
-            replace(own, embedded=embedded)
-            if isinstance(own, Text) and embedded.medium == "text"
-            else embedded
-        )
-
-    return [read(own) if own.name in media else own for own in columns]
 
 
 def _dense(parts: list[pl.Series], n_rows: int) -> Array:

@@ -54,6 +54,7 @@ class _Page:
         self._writing = threading.Lock()  # the table's file has one position to read from
 
     def state(self, _: Request) -> Response:
+        self._session.follow_the_file()
         return JSONResponse(self._state())
 
     def next(self, _: Request) -> Response:

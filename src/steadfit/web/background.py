@@ -19,15 +19,26 @@ class InBackground:
 
     def __init__(self, function: Callable[[Any], Any], threads: int | None) -> None:
         self._function, self._threads = function, threads
-        self._pipe: Connection | None = None
+        # The process inherits this, so Ctrl-C cannot stop it halfway through its imports.
+        before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._pipe: Connection | None = self._start()
+        self._is_told = False
+        signal.signal(signal.SIGINT, before)
 
     def __call__(self, argument: Any) -> Any:
         try:
             self._pipe = self._pipe or self._start()
+            if not self._is_told:
+                self._pipe.send(self._function)
+            self._is_told = True
             self._pipe.send(argument)
             result, problem = self._pipe.recv()
         except (EOFError, OSError):
-            self._pipe, problem = None, "Its process was stopped, perhaps for lack of memory."
+            self._pipe, self._is_told, problem = (
+                None,
+                False,
+                "Its process was stopped, perhaps for lack of memory.",
+            )
         if problem:
             raise InputError(problem)
         return result
@@ -37,7 +48,6 @@ class InBackground:
         ours, theirs = context.Pipe()
         with theirs:
             context.Process(target=_work, args=[theirs, self._threads], daemon=True).start()
-        ours.send(self._function)
         return ours
 
 

@@ -89,7 +89,7 @@ def rules_among(source: Array, label: Array, sizes: Array, n_sources: int) -> Ar
 def share_of_rules(labels: Labels) -> float:
     """Among all answers."""
     said, n_classes = labels.said, labels.n_classes
-    pairs, sizes = np.unique(said.source.astype(np.int64) * n_classes + said.label, return_counts=True)
+    pairs, sizes = np.unique(said.pairs(n_classes), return_counts=True)
     return float(
         rules_among(pairs // n_classes, pairs % n_classes, sizes, len(labels.sources))[said.source].mean()
     )
@@ -101,7 +101,7 @@ class _Answers:
     def __init__(self, labels: Labels, coverage: float, has_features: bool) -> None:
         said, n_classes, n_sources = labels.said, labels.n_classes, len(labels.sources)
         self.labels, self.once = labels, once_each(said)
-        keys = said.source.astype(np.int64) * n_classes + said.label
+        keys = said.pairs(n_classes)
         self.pairs = np.unique(keys)
         self.cells = said.row.astype(np.int32), np.searchsorted(self.pairs, keys).astype(np.int32)
         self.source, self.label = np.divmod(self.pairs, n_classes)

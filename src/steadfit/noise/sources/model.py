@@ -54,7 +54,7 @@ class SourceModel:
 
 def places_of(said: Annotations, pairs: Array, n_classes: int) -> Array:
     """Where each answer's source and label stand among the sorted `pairs`, or -1."""
-    keys = said.source.astype(np.int64) * n_classes + said.label
+    keys = said.pairs(n_classes)
     places = np.searchsorted(pairs, keys)
     return np.where(np.append(pairs, -1)[places] == keys, places, -1)
 

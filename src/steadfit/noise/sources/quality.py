@@ -1,11 +1,16 @@
 """How good each source is, as figures and in words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from steadfit.noise.audit import Estimate
 from steadfit.wording import aligned, counted, listed
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_LISTED = 14
 
@@ -73,3 +78,14 @@ def source_headline(sources: Sequence[SourceQuality], is_audited: bool) -> str:
         "Their accuracy is judged by each other, and they can all be wrong together." * (not is_audited),
     ]
     return " ".join(filter(None, parts))
+
+
+def answers_in_words(said: pl.DataFrame) -> pl.DataFrame:
+    """From the columns row, source and label to `sources`, such as "cat: ann, bo; dog: gpt"."""
+    import polars as pl
+
+    by_label = said.group_by("row", "label", maintain_order=True).agg(
+        pl.col("source").str.join(", "), pl.len()
+    )
+    parts = pl.format("{}: {}", "label", "source").sort_by("len", descending=True, maintain_order=True)
+    return by_label.group_by("row").agg(sources=parts.str.join("; "))

@@ -10,16 +10,14 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.noise.annotations import Annotations, abstains_as_snorkel
+from steadfit.noise.annotations import Annotations
 from steadfit.tables import amounts, cells
 from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.design import Design
 from steadfit.tables.encoder import Encoder
 from steadfit.tables.features import Features
-from steadfit.tables.files import image_folder
-from steadfit.tables.files.exports import Export, export_of
-from steadfit.tables.files.items import Items
-from steadfit.tables.files.libsvm import read_whole_libsvm
+from steadfit.tables.files.labelled import open_labelled
+from steadfit.tables.files.libsvm import FEATURES, as_cells, read_whole_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import class_labels, label_keys, require_classes, target_numbers
@@ -27,7 +25,8 @@ from steadfit.tables.files.votes import SAID, label_cells, said_in, winners
 from steadfit.tables.kinds import Kind
 from steadfit.tables.labels import Spelled
 from steadfit.tables.roles import Roles
-from steadfit.wording import listed
+
+_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,9 @@ class Dataset:
     @property
     def columns(self) -> list[str]:
         """Those of the file, and keys that JSON Lines bring in later."""
-        known = [column.name for column in self.features.encoder.columns] if self.features.encoder else []
+        known = (
+            [column.name for column in self.features.encoder.columns] if self.features.encoder else [FEATURES]
+        )
         return list(dict.fromkeys([*(self.table.columns if self.table else self.roles.columns), *known]))
 
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -79,8 +80,12 @@ class Dataset:
         if self.frame is not None:
             yield self.frame
             return
+        if self.table is None:
+            for start in range(0, len(self.y), _ROWS):
+                yield as_cells(self.features[start : start + _ROWS].for_trees())
+            return
         done = 0
-        for batch in self.table.batches() if self.table else ():
+        for batch in self.table.batches():
             first, last = np.searchsorted(self.positions, [done, done + len(batch)])
             yield batch if last - first == len(batch) else batch[self.positions[first:last] - done]
             done += len(batch)
@@ -120,39 +125,6 @@ def read_dataset(
     table, roles, kinds = open_labelled(source, roles, kinds or {}, conventions)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
     return dataset_of(frame, table, roles, kinds, continuous, unlabelled, embed)
-
-
-def open_labelled(
-    source: Source, roles: Roles, kinds: Mapping[str, Kind], conventions: Conventions
-) -> tuple[Table, Roles, dict[str, Kind]]:
-    """The table, and the columns that the user named, under its own spellings."""
-    if source.images:
-        roles = replace(roles, label=roles.label or image_folder.LABEL, id=roles.id or image_folder.FILE)
-    table = Table(source, roles.columns, conventions)
-    export = None if roles.has_sources else export_of(table.first, roles.label, source.is_archive)
-    if not roles.label and not export:
-        raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
-    if roles.annotator and (roles.sources or not roles.id):
-        raise InputError("With --annotator, give one --label column, and name each answer's row with --id.")
-    found = {role: table.find(name) for name, role in roles.named.items() if role != "label" or not export}
-    roles = replace(roles, **found, sources=tuple(dict.fromkeys(map(table.find, roles.sources))))  # type: ignore[arg-type]
-    kinds = {table.find(name): kind for name, kind in kinds.items()}
-    if roles.annotator:
-        export = Export.of_columns("", str(roles.id), str(roles.label), roles.annotator)
-    if export:
-        export = replace(export, id=roles.id or export.id)
-        table = Items(table, export, [*roles.columns, *kinds])
-        roles = replace(roles, id=export.id, label=export.label, annotator=roles.annotator or export.tool)
-        return table, roles, {name: kind for name, kind in kinds.items() if name in table.columns}
-    values = [set(cells.as_text(table.first[name]).drop_nulls().unique()) for name in roles.sources]
-    if (
-        not roles.abstain
-        and any("-1" in own for own in values)
-        and abstains_as_snorkel(values, has_names=True)
-    ):
-        roles = replace(roles, abstain=("-1",))
-        table.notes.append("The sources look like rules, so -1 is read as no answer.")
-    return table, roles, kinds
 
 
 def dataset_of(

@@ -61,11 +61,11 @@ def export_of(first: pl.DataFrame, label: str | None, is_archive: bool) -> Expor
     ):
         if first.schema.get("data") != pl.Struct:
             return Export("doccano", "id", label or "label", ["annotations"], _listed(_of_annotations, label))
-        kept = {"id", *(own for name in first["data"].struct.fields for own in (name, f"{name} (data)"))} - {
-            named,
-            "annotations",
+        fields = first["data"].struct.fields
+        kept = {"id", *(f"{name} (data)" if f"{name} (data)" in present else name for name in fields)} - {
+            named
         }
-        own = [name for name in columns if name not in kept or f"{name} (data)" in present - {"id (data)"}]
+        own = [name for name in columns if name not in kept]
         return Export("Label Studio", "id", named or "label", own, _listed(_of_annotations, label))
     if {"id", "annotation_id", "annotator"} <= present and named in present:
         return Export.of_columns("Label Studio", "id", str(named), "annotator")

@@ -11,8 +11,13 @@ import polars as pl
 from scipy import sparse as sp
 
 from steadfit.errors import InputError
+from steadfit.tables import cells
 from steadfit.tables.files.source import Source
 from steadfit.tables.limits import MAX_SPARSE_COLUMNS
+
+FEATURES = "features"
+
+_PAIRS_SHOWN = 60
 
 
 def read_libsvm(source: Source, width: int | None = None) -> Iterator[tuple[pl.Series, sp.csr_array]]:
@@ -74,3 +79,18 @@ def _matrix(pairs: pl.DataFrame, n_rows: int, width: int | None) -> sp.csr_array
     rows, columns = (pairs[name].to_numpy().astype(np.int32) for name in ("row", "index"))
     shape = (n_rows, width or int(columns.max(initial=0)) + 1)
     return sp.csr_array((pairs["value"].to_numpy(), (rows, columns)), shape=shape)
+
+
+def as_cells(X: sp.csr_array) -> pl.DataFrame:
+    """Each row's first pairs as text, by which a person can judge it and an answer can find it."""
+    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    kept = np.arange(X.nnz) - X.indptr[rows] < _PAIRS_SHOWN
+    pairs = pl.DataFrame(
+        {"row": rows[kept], "index": X.indices[kept], "value": cells.as_text(pl.Series(X.data[kept]))}
+    )
+    texts = pairs.group_by("row").agg(pl.format("{}:{}", "index", "value").str.join(" ").alias(FEATURES))
+    return (
+        pl.DataFrame({"row": np.arange(X.shape[0])})
+        .join(texts, "row", "left", maintain_order="left")
+        .drop("row")
+    )

@@ -83,6 +83,7 @@ def _write_delimited(
         safe = pl.DataFrame(
             [_guarded(column) if column.dtype == pl.String else column for column in _flat(batch)]
         )
+        safe = safe.with_columns(pl.selectors.string().replace("", None))  # or it would be written as ""
         safe.columns = _guarded(pl.Series(batch.columns)).to_list()
         text = safe.write_csv(include_header=not count, **dialect)
         # Excel reads a file as UTF-8 only if it starts with a byte-order mark.

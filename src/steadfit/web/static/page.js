@@ -10,7 +10,7 @@ const done = JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]");
 let card = null;
 let offered = "";
 let isBusy = false;
-let isGone = false;
+let hasFailed = false;
 let isFromTable = false;
 
 const named = (label) => (label === UNSURE ? "unsure" : label);
@@ -58,7 +58,7 @@ async function once(work, onError = (error) => complain(error.message)) {
     await work();
     complain(null);
   } catch (error) {
-    isGone = error instanceof Gone;
+    hasFailed = error instanceof Gone;
     onError(error);
   }
   isBusy = false;
@@ -111,7 +111,7 @@ function create() {
   if (!typed) return;
   once(() => save(typed, { typed: true, insist: Boolean($("typo").textContent) }), (error) => {
     $("typo").textContent = error.message;
-    $("create").textContent = "Add it anyway";
+    if (!error.message.includes("must be")) $("create").textContent = "Add it anyway";
   });
 }
 
@@ -173,15 +173,15 @@ onOpen((row) =>
 
 async function poll() {
   try {
-    showState(await ask("state"));
-    if (isGone) complain(null);
-    isGone = false;
+    if (offered) showState(await ask("state"));
+    else showCard(await ask("next"));
+    if (hasFailed) complain(null);
+    hasFailed = false;
   } catch (error) {
-    if (!isGone) complain(error.message);
-    isGone = error instanceof Gone;
+    if (!hasFailed) complain(error.message);
+    hasFailed = true;
   }
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
-await once(async () => showCard(await ask("next")));
 poll();
