@@ -87,7 +87,8 @@ def test_answers_reveal_and_mend_systematic_errors(first, table):
 
 def test_only_rows_that_could_be_random_count_as_an_audit(first, table):
     suspects, corrections = np.argsort(-first.error_proba_)[:100], np.flatnonzero(table[1] != table[2])[:100]
-    assert refit(table, range(100)).summary().audited == 100
+    head = refit(table, range(100)).summary()
+    assert head.audited == 100 and head.noise.high - head.noise.low < 0.2
     assert refit(table, suspects).summary().is_floor
     assert refit(table, corrections).summary().is_floor
     assert refit(table, range(100), audited=range(40)).summary().audited == 40

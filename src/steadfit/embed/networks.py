@@ -14,9 +14,9 @@ from transformers.utils import logging
 from steadfit.arrays import Array
 from steadfit.embed.hub import Checkpoint
 from steadfit.errors import InputError
-from steadfit.threads import thread_count
+from steadfit.threads import parallel_map, thread_count
 
-_TOKENS = {"cpu": 2048}
+_TOKENS = {"cpu": 1024}
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
@@ -60,8 +60,16 @@ def _linear(weight: Any, bias: Any, inputs: Any) -> Any:
 
 def _for_texts(folder: str, device: str) -> tuple[Any, Callable[[Sequence[str]], Array]]:
     from sentence_transformers import SentenceTransformer
+    from sentence_transformers.util import batch_to_device
 
     model = SentenceTransformer(folder, device=device, **_LOCAL).float().eval()
+
+    prompt = model.prompts.get(model.default_prompt_name)
+
+    @torch.inference_mode()
+    def forward(inputs: Any) -> Array:
+        torch.set_num_threads(1)  # a batch for each thread keeps them busier than a share of each product
+        return model(inputs)["sentence_embedding"].cpu().numpy()
 
     def encode(texts: Sequence[str]) -> Array:
         """In batches of like numbers of tokens, so that little is spent on padding."""
@@ -70,10 +78,11 @@ def _for_texts(folder: str, device: str) -> tuple[Any, Callable[[Sequence[str]],
         order = np.argsort(lengths)
         batches = lengths[order].cumsum() // _TOKENS.get(device, 2**14)
         parts = np.split(order, np.flatnonzero(np.diff(batches)) + 1)
-        vectors = [
-            model.encode([texts[row] for row in own], batch_size=len(own), show_progress_bar=False)
+        inputs = [
+            batch_to_device(model.preprocess([texts[row] for row in own], prompt=prompt), device)
             for own in parts
         ]
+        vectors = parallel_map(forward, inputs[::-1])[::-1] if device == "cpu" else [*map(forward, inputs)]
         return np.concatenate(vectors)[np.argsort(order)]
 
     return model, encode

@@ -85,7 +85,9 @@ def with_inclusion(labels: Labels, positions: Array, sizes: Array, rates: Array,
         return labels
     rows = entries.row[random]
     last = positions[rows].max() + 1
-    reach = last if (last / n_rows) ** len(rows) < settings.UNLIKELY else n_rows
+    # Rows scattered over the table's first part, and not just its head, were drawn before the rest came.
+    is_older = 2 * len(rows) < last and (last / n_rows) ** len(rows) < settings.UNLIKELY
+    reach = last if is_older else n_rows
     drawn_from = np.where(random & (entries.drawn_from == 0), reach, entries.drawn_from)
     cohorts = np.searchsorted(np.unique(drawn_from[random]), positions, side="right")
     is_blank = labels.given == BLANK

@@ -71,7 +71,7 @@ class AnswerLog:
         """A line that came with the row's cells, or with a note, only loses its answer."""
         if (is_own := self._lines[_PLACE] == row).any():
             others = self._lines.drop(_PLACE, *OWN_COLUMNS, self._id or _PLACE, strict=False)
-            is_bare = others.select(pl.all().is_null(), **{_PLACE: is_own}).to_numpy().all(axis=1)
+            is_bare = others.select(pl.all().is_null(), **{_PLACE: is_own}).to_numpy().min(axis=1)
             emptied = self._lines.with_columns(pl.when(~is_own).then(ANSWER).alias(ANSWER))
             self._write(emptied.filter(~is_bare))
 
