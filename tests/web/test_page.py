@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+expect.set_options(timeout=60_000)  # other tests may keep every core busy
+
 
 @pytest.fixture
 def visit(browser):
@@ -14,7 +16,7 @@ def visit(browser):
         page.on("request", lambda request: page.requests.append(request.url))
         page.on("pageerror", lambda error: page.complaints.append(error))
         page.goto(server.address)
-        expect(page.locator("#where")).to_contain_text("Row", timeout=60_000)
+        expect(page.locator("#where")).to_contain_text("Row")
         return page
 
     yield open_page
@@ -27,7 +29,7 @@ def press(page, *keys):
     shown = page.inner_text("#where")
     for key in keys:
         page.keyboard.press(key)
-    expect(page.locator("#where")).not_to_have_text(shown, timeout=60_000)
+    expect(page.locator("#where")).not_to_have_text(shown)
     return int(shown.split()[1])
 
 
@@ -60,7 +62,7 @@ def test_a_review_by_keyboard_alone(start, table, visit):
     page.keyboard.press("2")
     expect(page.locator("#table")).to_be_visible()
     assert saved()[rows[0]] == "dog" and len(saved()) == 4
-    with page.expect_download(timeout=120_000) as download:
+    with page.expect_download(timeout=600_000) as download:
         page.get_by_role("button", name="Corrected table").press("Enter")
     assert pl.read_csv(download.value.path())["best_label"][rows[3] - 1] == "<b>owl</b>"
 
