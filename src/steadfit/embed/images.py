@@ -1,5 +1,6 @@
 """Image files as a person sees them: upright, in colour, on white."""
 
+import io
 import re
 import warnings
 from pathlib import Path
@@ -36,6 +37,15 @@ def read_image(path: Path, side: int) -> Image.Image:
     except (OSError, ValueError, SyntaxError, EOFError):
         raise InputError("damaged, or not an image") from None
     return upright.reduce(max(min(upright.size) // side, 1))
+
+
+def as_jpeg(path: Path, width: int, height: int, quality: int) -> bytes:
+    """No larger than `width` by `height`, and with none of the file's metadata."""
+    image = read_image(path, min(width, height))
+    image.thumbnail((width, height))
+    image.info.clear()
+    image.save(content := io.BytesIO(), "JPEG", quality=quality)
+    return content.getvalue()
 
 
 def _in_colour(image: Image.Image) -> Image.Image:

@@ -1,12 +1,11 @@
 """Small pictures of the images that a table names."""
 
 import base64
-import io
 from contextlib import suppress
 
 import polars as pl
 
-from steadfit.embed.images import located, read_image
+from steadfit.embed.images import as_jpeg, located
 from steadfit.errors import InputError
 from steadfit.tables.embedded import holds_images
 
@@ -18,8 +17,6 @@ def thumbnails(rows: pl.DataFrame, folder: str | None) -> dict[str, str]:
     found = {}
     for path in {path for column in rows.head(_MOST) if holds_images(column) for path in column.drop_nulls()}:
         with suppress(InputError):
-            (image := read_image(located(str(path), folder), _SIDE)).thumbnail((_SIDE, _SIDE))
-            image.info.clear()
-            image.save(picture := io.BytesIO(), "JPEG", quality=85)
-            found[path] = "data:image/jpeg;base64," + base64.b64encode(picture.getvalue()).decode()
+            picture = as_jpeg(located(str(path), folder), _SIDE, _SIDE, quality=85)
+            found[path] = "data:image/jpeg;base64," + base64.b64encode(picture).decode()
     return found

@@ -121,7 +121,7 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
     given = _labels(lines[GIVEN], data) if GIVEN in lines.columns else None
     rows = finder.find(file, list(zip(given or said, said, strict=True)))
     now = data.y[rows].tolist()
-    garbled = file.garbled(cells.as_text(pl.Series(data.classes.tolist())).to_list())
+    garbled = file.garbled(cells.texts_of(data.classes.tolist()))
     unread = [own in garbled for own in said]
     given = [label if was in garbled else was for was, label in zip(given or now, now, strict=True)]
     said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())

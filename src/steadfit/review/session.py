@@ -64,7 +64,7 @@ class Session:
         self._changed, self._changes, self._failed_at = threading.Condition(), 0, -1
         self._is_audit: dict[int, bool] = {}
         self._at_random = np.argsort(audit_priority(np.arange(len(data.y))))[:_AHEAD].tolist()
-        self._known = texts_of(data.classes.tolist())
+        self._known = cells.texts_of(data.classes.tolist())
         self.answers: dict[int, str] = {}
         self._before: dict[int, str] = {}  # the answers of the other files
         self._lines = lru_cache(16)(self._line)
@@ -131,7 +131,7 @@ class Session:
                 found.problems.get(label, f"{typed!r} is no name for a class").partition(". If it is")[0]
                 + "."
             )
-        return texts_of([found.new[label]])[0]
+        return cells.texts_of([found.new[label]])[0]
 
     def current(self) -> Fit:
         """Waits for a model that knows every answer so far."""
@@ -171,7 +171,7 @@ class Session:
         labels = [
             str(own.answer).removeprefix(f"{NEW} ")
             if isinstance(own.answer, str)
-            else texts_of([own.answer])[0]
+            else cells.texts_of([own.answer])[0]
             for own in answers.found
         ]
         self.answers = {own.row: label for own, label in zip(answers.found, labels, strict=True)}
@@ -197,7 +197,12 @@ class Session:
     def _line(self, row: int, is_audit: bool, round_number: int) -> pl.DataFrame:
         """The row's line in the file, without its cells or an answer."""
         id_, latest = self.data.roles.id, self.latest
-        facts = {"row": row, "given": texts_of([self.data.y[row]]), "suggested": None, "audit": is_audit}
+        facts = {
+            "row": row,
+            "given": cells.texts_of([self.data.y[row]]),
+            "suggested": None,
+            "audit": is_audit,
+        }
         facts |= {
             "error_proba": latest.model.error_proba_[row] if latest else 0.0,
             "drawn_from": len(self.data.y),
@@ -207,10 +212,3 @@ class Session:
         return sheet[[*[header_for(id_ or "")] * bool(id_), ROW, GIVEN, ANSWER, ROUND, TICKET]].cast(
             pl.String
         )
-
-
-def texts_of(labels: list[Any]) -> list[Any]:
-    """As a file would hold them, and None for a blank."""
-    return cells.as_text(
-        pl.Series([own.item() if isinstance(own, np.generic) else own for own in labels])
-    ).to_list()

@@ -27,7 +27,7 @@ _NARROWEST, _WIDEST, _TALLEST = 6, 75, 409
 
 
 def write_review(sheet: pl.DataFrame, classes: Array, path: Path) -> None:
-    names = cells.as_text(pl.Series(classes.tolist())).to_list()
+    names = cells.texts_of(classes.tolist())
     fragile = [*chain(*confusable(names)), *filter(_LIKE_A_DATE.fullmatch, names)]
     if fragile and path.suffix.lower() in (".csv", ".tsv"):
         warnings.warn(

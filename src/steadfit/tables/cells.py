@@ -119,3 +119,10 @@ def report_unread(cells: pl.Series, values: pl.Series, kind: str) -> None:
     if unread.n_unique() > 2 and len(unread) > values.count():
         raise InputError(f"{problem} Mend them, or fit with --category for this column.")
     warnings.warn(f"{problem} They count as missing.", stacklevel=2)
+
+
+def texts_of(labels: list[Any]) -> list[Any]:
+    """Labels as a file would hold them, and None for a blank."""
+    return as_text(
+        pl.Series([own.item() if isinstance(own, np.generic) else own for own in labels])
+    ).to_list()

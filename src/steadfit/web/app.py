@@ -1,6 +1,5 @@
 """The page's routes. Each is a call on the session, or on a view of it."""
 
-import io
 import shutil
 import tempfile
 import threading
@@ -18,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from steadfit.embed.images import located, read_image
+from steadfit.embed.images import as_jpeg, located
 from steadfit.errors import InputError
 from steadfit.review.answers import UNSURE
 from steadfit.review.session import Session
@@ -99,14 +98,9 @@ class _Page:
         path = located(
             str(self._session.frame[self._views.images[place]][row]).strip(), table.conventions.folder
         )
-        (image := read_image(path, side := _SIDES["small" in request.query_params])).thumbnail(
-            (2 * side, side)
-        )
-        image.info.clear()
-        image.save(content := io.BytesIO(), "JPEG", quality=92)
-        return Response(
-            content.getvalue(), headers={"Cache-Control": "private, max-age=600"}, media_type="image/jpeg"
-        )
+        side = _SIDES["small" in request.query_params]
+        content = as_jpeg(path, 2 * side, side, quality=92)
+        return Response(content, headers={"Cache-Control": "private, max-age=600"}, media_type="image/jpeg")
 
     def download(self, request: Request) -> Response:
         if (name := request.path_params["name"]) not in self._writers:

@@ -10,7 +10,7 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.review.answers import UNSURE
-from steadfit.review.session import Session, texts_of
+from steadfit.review.session import Session
 from steadfit.tables import cells
 from steadfit.tables.embedded import holds_images
 from steadfit.tables.files.votes import said_in
@@ -35,7 +35,7 @@ class Views:
         """The counts are of the answers as they stand, and the estimates those of the latest model."""
         session, latest = self._session, self._session.latest
         answers = {row: label for row, label in session.answers.items() if label != UNSURE}
-        given = texts_of(self._data.y[list(answers)].tolist())
+        given = cells.texts_of(self._data.y[list(answers)].tolist())
         progress = latest.model.summary().progress if latest else None
         figures = {
             name: progress and getattr(progress, name)
@@ -97,7 +97,7 @@ class Views:
             own["image"] = f"image/{own['row']}/0?small" if self.images else None
         if latest:
             findings = latest.model.findings_.rows.take(np.array(rows, int))
-            best = texts_of(latest.model.classes_[findings.likeliest[:, 0]].tolist())
+            best = cells.texts_of(latest.model.classes_[findings.likeliest[:, 0]].tolist())
             for own, label, chance in zip(found, best, findings.error_proba.tolist(), strict=True):
                 own |= {"best": label, "chance_wrong": None if own["given"] is None else chance}
         return {"total": len(passing), "start": start, "step": PAGE_ROWS, "rows": found}
@@ -109,7 +109,7 @@ class Views:
         kinds = {"answered": answered, "open": ~answered, "blank": ~self._data.labelled}
         if not (latest := session.latest):
             return kinds.get(filters.get("show", ""), np.ones(count, bool))
-        found, names = latest.model.findings_, texts_of(latest.model.classes_.tolist())
+        found, names = latest.model.findings_, cells.texts_of(latest.model.classes_.tolist())
         kinds |= {
             "suspect": ~answered & (found.rows.error_proba > 0.5),
             "doubtful": np.isin(found.rows.row, found.doubtful),
@@ -135,7 +135,7 @@ class Views:
         found = zip(
             rows,
             ids,
-            texts_of(self._data.y[rows].tolist()),
+            cells.texts_of(self._data.y[rows].tolist()),
             map(self._session.answers.get, rows),
             strict=True,
         )

@@ -38,7 +38,7 @@ def class_labels(column: pl.Series, evidence: Evidence | None, exact: bool) -> S
 
 def class_codes_of(classes: Array, column: pl.Series) -> Array:
     """Where each cell's label stands in `classes`: -1 if it is blank, -2 if it is none of them."""
-    lookup = label_lookup(cells.as_text(pl.Series(classes.tolist())).to_list())
+    lookup = label_lookup(cells.texts_of(classes.tolist()))
 
     def code(text: str) -> int:
         place = lookup(one_label(text))
