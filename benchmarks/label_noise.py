@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks.measure import timed
@@ -86,3 +88,15 @@ def test_error(outcome: Outcome, split: Split) -> float:
 
 def rate_error(outcome: Outcome, split: Split) -> float:
     return 100 * abs(outcome.noise_rate - np.mean(split.given != split.truth))
+
+
+def encoded(train: pd.DataFrame, test: pd.DataFrame) -> tuple:
+    """For the peers: sublinear TF-IDF of words and word pairs, or standardised one-hot columns."""
+    if "text" in train:
+        words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2)
+        texts = [own.agg(" ".join, axis=1) for own in (train, test)]
+        return words.fit_transform(texts[0]), words.transform(texts[1])
+    both = pd.get_dummies(pd.concat([train, test]), dtype=float)
+    known = both[: len(train)]
+    both = ((both - known.mean()) / (known.std() + 1e-9)).fillna(0).to_numpy()
+    return both[: len(train)], both[len(train) :]

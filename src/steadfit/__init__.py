@@ -11,6 +11,8 @@ _HOMES = {
     "LinearRegressor": "estimators.linear_regressor",
     "MixtureClassifier": "estimators.mixture",
     "RobustClassifier": "estimators.robust",
+    "RobustMultilabelClassifier": "estimators.robust_multilabel",
+    "RobustRegressor": "estimators.robust_regressor",
     "SupportVectorClassifier": "estimators.svm",
     "aggregate": "estimators.aggregate",
     "find_label_errors": "estimators.label_errors",

@@ -106,6 +106,7 @@ META_PRECISION = 2.0  # of the prior on a meta-feature's weight, against 1 for a
 PRIOR_PRECISIONS = 1.0, 10.0  # a loose and a tight prior compete with the transition matrix
 PATTERN_PRICE = 2.0  # the lead in log-likelihood that they need over it
 ANCHOR_ROWS, ORDINARY_ROWS = 300, 60  # unverified rows stand in until this many ordinary ones are verified
+RECALIBRATION_PRECISIONS = 0.5, 8.0, 0.05  # for numbers and tags: of a shift, a slope and a pattern's weight
 
 # Several sources
 SOURCE_ROUNDS = 18, 60  # of expectation-maximisation. Without features, a rare class takes many to settle
@@ -132,6 +133,45 @@ POOL_COLUMNS = 2048  # dense ones, whose covariance is inverted
 POOL_WEIGHT = 5.0  # dense unlabelled rows together count as this many times the labelled ones
 SELF_TRAINING_ROUNDS, SELF_TRAINING_SHARPNESS = 3, 3.0  # more rounds drift from the classes to mere topics
 SELF_TRAINING_SMOOTHING = 0.3  # pseudo-counts of a word, in units of TF-IDF
+
+# Numbers
+SPIKE = 0.05  # of the rows: a value that has more is a cap, or the absence of a thing
+NUMBER_DEPTH, LAST_PACE = (
+    2,
+    0.4,
+)  # trees are deeper by the first, and at last take steps shorter by the second
+MEDIAN_ROWS = 15  # neighbours in prediction, of which fewer than half are slips
+BEND_PRICE = 0.01  # in log-likelihood a row, which a bent scale must gain over a straight one
+BAND_PRICE = 0.005  # of the squared error, which may be given up for means that suit small values too
+SLIP_ROWS = 1500, 5000  # that the first and the second label model are fitted to
+LEAST_RATE = 0.001  # of swaps, and of values that are far off
+FAR_OFF = 6.0  # in usual spreads: the scale of a stray value
+UNIT_DISTANCE = 8.0  # in usual spreads, by which another unit must move a value if it is to be told
+LEAST_PEAK = 0.12  # a second peak has this share of the rows; fewer that far from the first are errors
+SENTINEL_SHARE = 0.15  # a commoner value is a true one, unless it is all nines and far from the others
+SENTINEL_LEAN = 0.12  # of the predictions' ranks, by which a sentinel's rows may differ from the middle
+HEIGHT_PRECISION, SHAPE_PRECISION = 0.5, 1.0  # of the priors on the density
+SLIP_PRICE = 4.0  # half the square of the standard errors at which a kind of slip is as likely as not
+MISFIT_ROWS = 1000  # more rows do not tell slips from a spread any better, since the density is not exact
+SPREAD_PRECISION = 10.0  # rows that hold the spread level, at each knot of its curve
+RATER_ROWS = 4.0  # answers after which a rater's own spread counts as much as the usual one
+
+# Tags
+TAG_CELLS = 200_000  # pairs of a row and a tag that a stack is fitted to
+SLOPE_PRECISION, WEIGHT_PRECISION = 20.0, 0.5  # of the priors on a tag's own slope, and on the shared weights
+TAG_RIDGE = 0.05  # on the weights by which tags tell of each other, as a share of their variance
+LINK_PRECISIONS = 0.05, 20.0, 400.0  # of a tag's own shift, slope and bend, when its flips are estimated
+SHARED_LINK_PRECISIONS, BEND_AT = (1.0, 1.0, 10.0), 3.0  # the same for all tags, and the log-odds of the bend
+TAG_ROWS = 500  # with this many rows, a tag's evidence for flips counts half
+TAG_WIDTHS = 0.05, 0.25  # by which the roots of tags' rates differ: hardly, or a good deal
+ODD_TAGS = 0.02  # the share whose rates may be anything
+MISS_PRICE, ADD_PRICE = (
+    1.0,
+    2.5,
+)  # the leads in log-likelihood at which each kind of flip is as likely as none
+PLAUSIBLE = 2.0  # in log-likelihood below the best: rates that fit this well are inside the interval
+TAG_MISFIT = 0.12, 0.05  # intervals allow for this share of the flips, and this many for each tag given
+FEW_FLIPS = 0.03  # for each tag given: fewer are as good as none
 
 # The review
 AUDIT_SHARE = 0.3  # of an even share of the audit goes to each class, however rare

@@ -14,6 +14,11 @@ def counted(count: int, one: str = "row", many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def figure(value: float, digits: int = 3) -> str:
+    """To that many significant digits, and with no exponent unless it is very large or small."""
+    return f"{float(f'{value:.{digits}g}'):,.15g}"
+
+
 def listed(values: Sequence[object], most: int = 8) -> str:
     """The first few of `values`, quoted, for a message."""
     shown = ", ".join(repr(str(value)[:60]) for value in values[:most])

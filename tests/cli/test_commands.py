@@ -150,7 +150,7 @@ def test_what_the_user_knows_reaches_the_model(run, pets):
         ("fit absent.csv --label pet", "absent.csv: No such file"),
         ("fit pets.csv", "--label"),
         ("fit pets.csv --label pets", "Did you mean 'pet'"),
-        ("fit pets.csv --label weight", "--learner regression"),
+        ("fit pets.csv --label weight", "--task regression"),
         ("fit pets.csv --label pet --learner regression", "needs numbers"),
         ("fit pets.csv --label pet --alpha 1", "--alpha needs --learner linear"),
         ("fit pets.csv --label pet --learner linear --loss hige", "hinge"),

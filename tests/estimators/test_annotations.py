@@ -42,7 +42,7 @@ def test_ties_favour_no_class_and_new_rows_may_have_several_labels_too(table):
     model = fit(X, said)
     assert model.summary().classes[0].share == pytest.approx(np.mean(truth == 0), abs=0.05)
     assert model.evaluate(X, said).agreement == pytest.approx(model.score(X, said))
-    with pytest.raises(InputError, match="Only RobustClassifier"):
+    with pytest.raises(InputError, match="Only the robust models"):
         LinearClassifier().fit(X, said)
 
 

@@ -8,7 +8,7 @@ from steadfit.noise.audit import prediction_powered
 from steadfit.noise.audit_design import audit_priority
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import ForwardCorrected
-from steadfit.noise.row_findings import RowFindings
+from steadfit.noise.row_findings import ClassRows
 from steadfit.noise.transition import Transition
 
 MODEL = Transition(np.array([[0.9, 0.1], [0.4, 0.6]]))
@@ -62,8 +62,8 @@ def test_an_audit_covers_the_share_however_wrong_the_model(rate, claimed, size):
 
 def test_the_audit_is_drawn_before_the_top_list():
     rows, chances = np.arange(1000), np.linspace(0, 1, 1000)
-    top, audit = RowFindings(
-        rows, rows, rows, chances, rows >= 0, audit_priority(rows), chances, rows, rows
+    top, audit = ClassRows(
+        rows, rows, chances, rows >= 0, audit_priority(rows), chances, rows, rows, rows
     ).choose(500, 200)
     assert not set(top) & set(audit)
     assert chances[audit].mean() == pytest.approx(0.5, abs=0.05)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
@@ -91,8 +92,8 @@ def test_an_edited_file_is_refused(saved):
 
 
 def test_a_newer_file_is_refused(saved):
-    rewrite(saved, "header.json", lambda text: text.replace(b'"version": 2', b'"version": 3'))
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+    rewrite(saved, "header.json", lambda text: text.replace(b'"version": ', b'"version": 9'))
+    with pytest.raises(InputError, match=r"version 9.*Upgrade"):
         steadfit.load(saved)
 
 
@@ -150,3 +151,13 @@ def test_files_that_claim_much_memory_are_refused_under_a_cap(saved, tmp_path):
     first, second, third = done.stdout.splitlines()
     assert ("damaged" in first, "too large" in second, "damaged" in third) == (True, True, True)
     assert "MemoryError" not in done.stdout
+
+
+def test_a_file_of_version_2_opens_whole():
+    model = steadfit.load(path := Path(__file__).with_name("version_2.steadfit"))
+    expected = json.loads(path.with_suffix(".json").read_text())
+    assert model.labels_.tolist() == expected["labels"]
+    assert [*map(list, model.review(3, 1).rows())] == expected["review"]
+    np.testing.assert_allclose(
+        model.predict_proba(np.linspace(-1, 1, 60)[::20, None])[:, 1], expected["dog"], rtol=1e-4
+    )

@@ -81,7 +81,9 @@ def opened(tmp_path):
 
 @pytest.fixture
 def read(opened):
-    return lambda content, label="label", **options: read_dataset(opened(content), Roles(label), **options)
+    return lambda content, label="label", task="classification", **options: read_dataset(
+        opened(content), Roles(label, task=task), **options
+    )
 
 
 @pytest.fixture
@@ -183,7 +185,7 @@ def test_a_footnote_is_left_out_and_a_short_row_is_pointed_out(read):
 
 def test_a_row_of_totals_is_not_data(read):
     with pytest.warns(UserWarning, match="Line 42 .* totals"):
-        data = read(delimited([HEADER, *ROWS, ["Total", 1e6, "", "", ""]]), "price", continuous=True)
+        data = read(delimited([HEADER, *ROWS, ["Total", 1e6, "", "", ""]]), "price", task="regression")
     assert data.y.max() < 3000
 
 
@@ -217,7 +219,7 @@ def test_libsvm_columns_keep_their_index(opened):
         (gzip.compress(delimited().encode(), mtime=0)[:-30], "cut short"),
         (parquet()[:-30], "cut short"),
         (workbook([HEADER])[:-30], "not a workbook"),
-        ("x,label\n" + "".join(f"1,{row}.5\n" for row in range(99)), "--learner regression"),
+        ("x,label\n" + "".join(f"1,{row}.5\n" for row in range(99)), "--task regression"),
         ("x,label\n" + "".join(f"1,c{row // 3}\n" for row in range(3 * MAX_CLASSES + 1)), "limit is 5,000"),
         ("label" + ",x" * MAX_COLUMNS + "\n", "limit is 100,000"),
         ("x,label\n" + "w" * MAX_CELL_CHARACTERS + "w,a\n", "Line 2 .* limit"),

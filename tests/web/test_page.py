@@ -80,3 +80,36 @@ def test_many_classes_are_searched_and_two_tabs_double_nothing(start, table, vis
     expect(one.locator("#sources li")).to_have_count(2)
     rows = [press(page, *"kind 1", "ArrowDown", "Enter") for page in (one, other)]
     assert saved() == dict.fromkeys(rows, "kind 10") and len(pl.read_csv("a.csv")) == len(set(rows))
+
+
+def test_numbers_are_typed(start, table, visit):
+    page = visit(start("t.csv --label weight --task regression"))
+    rows = [press(page, "-", "1", ".", "5", "Enter"), press(page, "Enter"), press(page, "?")]
+    assert saved() == dict(zip(rows, ["-1.5", str(table["weight"][rows[1] - 1]), "unsure"], strict=True))
+    page.keyboard.type("many\n")
+    expect(page.locator("#problem")).to_contain_text("no number")
+    with page.expect_download() as download:
+        page.click("text=Corrected table")
+    assert pl.read_csv(download.value.path())["best_label"][rows[0] - 1] == -1.5
+    page.click("#to-table")
+    expect(page.locator("#rows tr")).to_have_count(50)
+    assert not page.complaints
+
+
+def test_tags_are_ticked(start, table, visit):
+    tags = pl.col("y") + pl.when(pl.col("weight") > 4).then(pl.lit(";heavy")).otherwise(pl.lit(""))
+    (table := table.drop("truth").with_columns(y=tags)).write_csv("t.csv")
+    page = visit(start("t.csv --label y --task multilabel"))
+    row = press(page, "3", "Enter")
+    assert set(saved()[row].split("; ")) == set(table["y"][row - 1].split(";")) ^ {"heavy"}
+    page.keyboard.press("+")
+    page.keyboard.type("stray")
+    other = press(page, "Enter")
+    assert "new: stray" in saved()[other]
+    with page.expect_download() as download:
+        page.click("text=Corrected table")
+    assert "stray" in pl.read_csv(download.value.path())["best_label"][other - 1]
+    page.click("#to-table")
+    page.select_option("[name=best]", "stray")
+    expect(page.locator("#rows tr")).to_have_count(1)
+    assert not page.complaints

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 import steadfit
 from steadfit.cli.console import say
@@ -39,7 +39,7 @@ app.register_install_completion_command(help="Set up tab completion for bash, zs
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and turn each failure that a user can mend into one line and an exit code."""
     try:
-        code = app(_with_data_first(list(sys.argv[1:] if arguments is None else arguments)))
+        code = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
         return int(code)
     except KeyboardInterrupt:
@@ -58,16 +58,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("Error: there is not enough memory for this job. Try fewer rows or columns.")
 
 
-def _with_data_first(words: list[str]) -> list[str]:
-    """`--label` takes several columns, so it would swallow the file in `fit --label y train.csv`."""
-    start = next((place for place, word in enumerate(words) if word.partition("=")[0] == "--label"), 0)
-    if start and words[0] in ("fit", "review", "stress") and words[1].startswith("-") and words[1] != "-":
-        values = list(takewhile(lambda word: word == "-" or word[:1] != "-", words[start + 1 :]))
-        if len(values) > ("=" not in words[start]) and (
-            Path(values[-1]).exists() or set(values[-1]) & set("./*") or values[-1] == "-"
-        ):
-            words.insert(1, words.pop(start + len(values)))
-    return words
+def _run(words: list[str]) -> int:
+    """An option of several values swallows the file in `fit --label y train.csv`, and must give it back."""
+    try:
+        return app(words)
+    except MissingArgumentError:
+        for start, word in enumerate(words):
+            values = list(takewhile(lambda own: own == "-" or own[:1] != "-", words[start + 1 :]))
+            kept = {"--label": "=" not in word, "--embed": 0}.get(word.partition("=")[0], len(values))
+            if len(values) > kept and (Path(values[-1]).exists() or set(values[-1]) & set("./*-")):
+                words.insert(1, words.pop(start + len(values)))
+                return app(words)
+        raise
 
 
 def _fail(message: str, code: int = 1) -> int:

@@ -46,26 +46,40 @@ def evaluate(
         The most rows to list there.
     """
     with options.at_work():
+        import numpy as np
+
         from steadfit.cli import scoring
-        from steadfit.cli.new_rows import label_column
+        from steadfit.cli.new_rows import label_column, roles_of
         from steadfit.review.workbook import write_review
 
         check_outputs([review], [model, data])
         fitted = steadfit.load(model)
-        if (review or max_wrong is not None) and (clean or not hasattr(fitted, "classes_")):
+        task, is_plain = (
+            roles_of(fitted).task,
+            not hasattr(fitted, "classes_") and not hasattr(fitted, "stacked_"),
+        )
+        if (review or max_wrong is not None) and (clean or is_plain):
             raise InputError(
-                "--review and --max-wrong look for wrong labels, so they need a classifier and no --clean."
+                "--review and --max-wrong look for wrong labels, so they take no linear regression and no "
+                "--clean."
             )
         with reading.open(data, fitted) as source:
             labelled = fitted, source, reading.conventions, label_column(fitted, source, label)
-            if not hasattr(fitted, "classes_"):
+            if is_plain:
                 options.show(*scoring.of_numbers(*labelled), json)
                 return 0
-            found, strangers = scoring.of_classes(*labelled, clean)
+            found, strangers = (
+                scoring.of_classes(*labelled, clean)
+                if task == "classification"
+                else (scoring.of_batches(*labelled, clean), 0)
+            )
             words, facts = str(found), found.to_dict() | {"unknown_labels": strangers}
             if review:
                 write_review(
-                    sheet := scoring.suspects_sheet(*labelled, found.review(top)), fitted.classes_, review
+                    sheet := scoring.suspects_sheet(*labelled, found.review(top)),
+                    task,
+                    getattr(fitted, "classes_", np.empty(0)).tolist(),
+                    review,
                 )
                 words += f"\n\n{review} lists {counted(len(sheet))} to check, the likeliest errors first."
     # A label that is no class at all cannot be right.

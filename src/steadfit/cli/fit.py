@@ -35,8 +35,8 @@ class Review:
     top: Count = 300
     """How many chosen rows to list."""
 
-    order: Literal["value", "errors", "doubtful"] = "value"
-    """Choose the rows whose answers are worth the most, the likeliest errors, or doubtful answers."""
+    order: Literal["value", "errors", "doubtful"] | None = None
+    """Go by an answer's value (for classes), likeliest errors (for the rest), or doubtful answers."""
 
     audit: Count = 100
     """How many rows to add at random. Their answers tell how many labels are wrong in all."""
@@ -70,6 +70,7 @@ def fit(
     options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
     """Learn a model from a table, and find the labels that are wrong."""
+    learner, columns = learner.for_task(columns)
     learner.check(groups=columns.groups, verified=checking.verified, **(files := checking.files))
     outputs = [output, *files.values()]
     inputs = [data, learner.noise_matrix, *checking.verified]
@@ -85,9 +86,7 @@ def fit(
                     "The table has answers and no column to learn from, so there is no model for -o."
                 )
             answers = read_answers(checking.verified, job.data)
-            findings = FitReport.of_table(
-                job.data, job.rows_used, continuous=learner.continuous, robust=learner.learner == "robust"
-            )
+            findings = FitReport.of_table(job.data, job.rows_used, robust=learner.learner == "robust")
             announce("Fitting", 0)
             model = job.fit(answers, seed, checking.top + checking.audit)
             findings.add_model(model, job.data)
@@ -108,8 +107,8 @@ def _write_findings(
     if checking.review:
         announce("Listing the rows to check", 1)
         listing = model.review(checking.top, checking.audit, checking.order)
-        write_review(job.sheet(listing, round_number), model.classes_, checking.review)
-        findings.add_review(listing, [*checking.verified, checking.review])
+        write_review(job.sheet(listing, round_number), job.data.roles.task, job.data.names, checking.review)
+        findings.add_review(listing, job.data.roles.task, [*checking.verified, checking.review])
     if checking.corrected:
         announce("Writing the corrected table", 1)
         job.write_corrected(model, checking.corrected)

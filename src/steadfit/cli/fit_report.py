@@ -14,10 +14,11 @@ from sklearn.base import is_regressor
 from steadfit.noise import Summary
 from steadfit.pipeline.single_columns import leaking_columns
 from steadfit.review.answers import Answers, lines_of
-from steadfit.review.sheet import ANSWER
+from steadfit.review.sheet import INSTRUCTIONS
 from steadfit.tables.columns import LeftOut
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.table import lines_skipped
+from steadfit.tables.tags import NONE, UNTAGGED
 from steadfit.wording import counted, listed
 
 _READ_AS = {
@@ -38,12 +39,16 @@ class FitReport:
     closing_lines: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_table(cls, data: Dataset, rows_used: str | None, *, continuous: bool, robust: bool) -> "FitReport":
+    def of_table(cls, data: Dataset, rows_used: str | None, *, robust: bool) -> "FitReport":
         """How the file was read."""
         readings = _readings(data)
         blank = data.n_blank
         leaks = leaking_columns(
-            data.features, data.y, data.labelled, data.roles.label or "", continuous=continuous
+            data.features,
+            data.y,
+            data.labelled,
+            data.roles.label or "",
+            continuous=data.roles.task == "regression",
         )
         encoder = data.features.encoder
         encoding = encoder and encoder.encoding
@@ -54,6 +59,10 @@ class FitReport:
         lines += [f"  {reading}: {listed(names)}" for reading, names in columns_by_reading.items()]
         if blank:
             lines.append(f"Rows with a blank label{'' if robust else ', left out of training'}: {blank:,}.")
+        if data.roles.task == "multilabel" and (empty := np.count_nonzero(data.y == NONE)):
+            lines.append(
+                f"Rows with no tags: {empty:,}. To mark a row that nobody has tagged yet, write {UNTAGGED}"
+            )
         notes = [
             *(data.table.notes if data.table else ()),
             *(encoder.notes if encoder else ()),
@@ -157,13 +166,12 @@ class FitReport:
         tally = "" if summary.progress.has_begun else f" {summary.progress.tally}"
         self.closing_lines.append(f"The corrected table is in {path}.{tally}{unchecked * summary.is_floor}")
 
-    def add_review(self, sheet: pl.DataFrame, rounds: list[Path]) -> None:
+    def add_review(self, sheet: pl.DataFrame, task: str, rounds: list[Path]) -> None:
         drawn, expected = int(sheet["audit"].sum()), float(sheet["error_proba"].sum())
         self.facts["review"] = {"rows": len(sheet), "at_random": drawn, "expected_errors": round(expected, 1)}
         self.closing_lines += [
             f"{rounds[-1]} lists {counted(len(sheet))} to check, {drawn:,} of them at random (see --audit).",
-            f"Put each row's right label in the column {ANSWER!r}, also where the given one is right. "
-            "If you cannot tell, put 'unsure'.",
+            INSTRUCTIONS[task],
             f"Then fit again with --verified {shlex.join(map(str, rounds))}",
         ]
 

@@ -14,18 +14,18 @@ import polars as pl
 from steadfit import partitioned
 from steadfit.cli.learners import Learner
 from steadfit.cli.options import Columns, Reading, labelled
-from steadfit.errors import InputError
 from steadfit.estimators.verified import Verified
 from steadfit.pipeline.run import InMemory
 from steadfit.review.answers import Answers
 from steadfit.review.corrected import best_labels, write_corrected
-from steadfit.review.sheet import ROW, for_readers, review_sheet, shown_columns
+from steadfit.review.sheet import ROW, as_texts, for_readers, review_sheet, shown_columns
 from steadfit.tables.files.dataset import Dataset, dataset_of
 from steadfit.tables.files.image_folder import images_in
 from steadfit.tables.files.items import Items
 from steadfit.tables.files.labelled import open_labelled
 from steadfit.tables.files.libsvm import as_cells
 from steadfit.tables.labels import Spelled
+from steadfit.tables.tags import parted
 
 _ROWS_USED = {
     "robust": (
@@ -52,8 +52,7 @@ class Job:
         """On a cluster, a model keeps findings for at least the `listed` rows next in line for review."""
         data, model = self.data, self.learner.estimator(self.data, seed)
         if self.learner.learner == "robust":
-            y = data.spelled if data.votes is None else replace(data.spelled, y=data.votes)
-            known = data.features, y, data.weights, data.groups, answers.verified, None
+            known = data.features, _labels(data), data.weights, data.groups, answers.verified, None
             table = (
                 partial(partitioned.OnCluster, self.census, kept=max(listed, 1000))
                 if self.census
@@ -79,7 +78,7 @@ class Job:
         return review_sheet(listing, content, id_, shown, round_number, data.roles)
 
     def write_corrected(self, model: Any, path: Path) -> None:
-        write_corrected(self.data, self._best_labels(model), model.classes_, path)
+        write_corrected(self.data, self._best_labels(model), model.findings_.task, path)
 
     def write_report(self, model: Any, path: Path, top: int, notes: Sequence[str] = ()) -> None:
         from steadfit.report import write_report
@@ -90,12 +89,12 @@ class Job:
             for_readers(self.sheet(model.review(top, 0, "errors"), 1)),
             title=Path(self.data.name).name,
             notes=notes,
-            conflicts=model.conflicts_.with_columns(pl.col("set", "row") + 1),
+            conflicts=as_texts(model.conflicts_).with_columns(pl.col("set", "row") + 1),
             folder=self.data.table.conventions.folder if self.data.table else None,
         )
 
     def _best_labels(self, model: Any) -> Iterable[pl.DataFrame]:
-        known = best_labels(model.findings_.rows, model.findings_.answers.row)
+        known = best_labels(model.findings_.rows, model.findings_.task, model.findings_.answers.row)
         if not self.census or len(known) == self.data.n_rows:
             return [known]
         # The findings have the answers, and held-out scores for the sample.
@@ -105,7 +104,7 @@ class Job:
 
     def _fit_plain(self, model: Any, answers: Answers) -> None:
         """These learners take the answers in place of the given labels."""
-        data, continuous = self.data, self.learner.continuous
+        data, continuous = self.data, self.learner.learner == "regression"
         checked = Verified.read(data.classes, answers.verified, None, len(data.y))
         if self.census and self.learner.is_linear:
             partitioned.fit_linear(
@@ -124,6 +123,14 @@ class Job:
         return _ROWS_USED["linear" if self.learner.is_linear else self.learner.learner].format(drawn)
 
 
+def _labels(data: Dataset) -> Any:
+    """In the form that the task's model takes."""
+    y = data.y if data.votes is None else data.votes.label
+    y = np.fromiter(map(parted, y), object) if data.roles.task == "multilabel" else y
+    y = y if data.votes is None else replace(data.votes, label=y)
+    return replace(data.spelled, y=y) if data.roles.task == "classification" else y
+
+
 @contextmanager
 def job_for(
     path: Path,
@@ -134,11 +141,12 @@ def job_for(
     verified: Sequence[Path],
     seed: int,
 ) -> Iterator[Job]:
-    if learner.continuous and columns.roles.has_sources:
-        raise InputError("Regression takes one column of numbers, and not several sources.")
-    target = learner.continuous, learner.learner == "robust"
-    if images_in(path) or not (scheduler or partitioned.exceeds_memory(path)):
-        with labelled(path, columns, reading, *target) as data:
+    unlabelled, is_large = learner.learner == "robust", scheduler or partitioned.exceeds_memory(path)
+    if is_large and unlabelled and columns.task != "classification":
+        warnings.warn(f"--task {columns.task} is done in this process, and not on a cluster.", stacklevel=2)
+        is_large = False
+    if images_in(path) or not is_large:
+        with labelled(path, columns, reading, unlabelled) as data:
             yield Job(learner, data)
         return
     with reading.open(path) as source:
@@ -149,11 +157,12 @@ def job_for(
                 stacklevel=2,
             )
             yield Job(
-                learner, dataset_of(table.whole(roles.columns), table, roles, kinds, *target, columns.encoder)
+                learner,
+                dataset_of(table.whole(roles.columns), table, roles, kinds, unlabelled, columns.encoder),
             )
             return
         with partitioned.connect(scheduler or partitioned.LOCAL) as client:
             census = partitioned.Census.of(
-                client, table, roles, kinds, verified, seed, *target, columns.encoder
+                client, table, roles, kinds, verified, seed, unlabelled, columns.encoder
             )
             yield Job(learner, census.sample, census)

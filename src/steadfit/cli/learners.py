@@ -1,13 +1,13 @@
 """From the options of `fit` to a fitted estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, validators
 
 import steadfit
-from steadfit.cli.options import Names
+from steadfit.cli.options import Columns, Names
 from steadfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,9 +19,23 @@ _ESTIMATORS = {
     "boosting": "BoostingClassifier",
     "regression": "LinearRegressor",
 }
+_ROBUST = {
+    "classification": "RobustClassifier",
+    "regression": "RobustRegressor",
+    "multilabel": "RobustMultilabelClassifier",
+}
 _TAKEN_BY = {
     **dict.fromkeys(
-        ["noise_matrix", "clean_class", "independent_rows", "review", "report", "corrected", "groups"],
+        [
+            "noise_matrix",
+            "clean_class",
+            "tolerance",
+            "independent_rows",
+            "review",
+            "report",
+            "corrected",
+            "groups",
+        ],
         ("robust",),
     ),
     **dict.fromkeys(["penalty", "alpha", "radius", "degree"], ("linear", "regression")),
@@ -42,6 +56,9 @@ class Learner:
 
     clean_class: Names = ()
     """Robust: labels that are right wherever they are given."""
+
+    tolerance: Annotated[float | None, Parameter(validator=validators.Number(gte=0))] = None
+    """Robust, for numbers: a value this close to the truth is right."""
 
     independent_rows: Annotated[bool | None, Parameter(negative="")] = None
     """Robust: take each row for a draw of its own, and look for no repeats and no order in time."""
@@ -73,22 +90,36 @@ class Learner:
             if value not in (None, ()) and self.learner not in (takers := _TAKEN_BY.get(name, _ESTIMATORS)):
                 raise InputError(f"--{name.replace('_', '-')} needs --learner {' or '.join(takers)}.")
 
-    @property
-    def continuous(self) -> bool:
-        return self.learner == "regression"
+    def for_task(self, columns: Columns) -> tuple["Learner", Columns]:
+        """The linear regression is a learner's name and a task."""
+        if columns.task != "classification" and (self.noise_matrix or self.clean_class):
+            raise InputError("--noise-matrix and --clean-class are for classes, and no other --task.")
+        if self.tolerance is not None and columns.task != "regression":
+            raise InputError("--tolerance needs --task regression.")
+        if self.learner == "robust" or (self.learner != "regression" and columns.task == "classification"):
+            return self, columns
+        if not self.is_linear or columns.task == "multilabel":
+            raise InputError(f"--learner {self.learner} does not do --task {columns.task}. Leave it out.")
+        if columns.roles.has_sources:
+            raise InputError(
+                "A linear regression takes one column of numbers. For several raters, leave out --learner."
+            )
+        return replace(self, learner="regression"), replace(columns, task="regression")
 
     @property
     def is_linear(self) -> bool:
         return self.learner in ("linear", "regression")
 
     def estimator(self, data: "Dataset", seed: int) -> Any:
-        model = getattr(steadfit, _ESTIMATORS[self.learner])(**self._parameters(data))
+        model = getattr(
+            steadfit, _ROBUST[data.roles.task] if self.learner == "robust" else _ESTIMATORS[self.learner]
+        )(**self._parameters(data))
         return model.set_params(random_state=seed)
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}
         given |= {"degree": self.degree, "n_rounds": self.rounds, "max_depth": self.depth}
-        given["independent_rows"] = self.independent_rows
+        given |= {"independent_rows": self.independent_rows, "tolerance": self.tolerance}
         if self.noise_matrix or self.clean_class:
             given |= self._known_noise(data)
         return {name: value for name, value in given.items() if value is not None}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.base import is_regressor
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
@@ -38,6 +39,7 @@ def new_rows(
         return
     table, names, roles = open_table(model, source, conventions, label, id_)
     label, id_ = roles.label, table.find(id_) if id_ else usual_id(model, table)
+    tags = model.classes_.tolist() if roles.task == "multilabel" else []
     renamed = (
         {image_folder.IMAGE: model.encoder_.images[0]}
         if source.images and model.encoder_ and model.encoder_.images
@@ -49,7 +51,10 @@ def new_rows(
         rows = rows.select(*renamed).rename(renamed) if renamed else rows
         rows = _with_absent_keys(rows, encoder.used, source) if source.format == "json" else rows
         features = encoder.transform(rows, table.conventions)
-        labels, ids = label_cells(batch, roles) if label else None, batch[id_] if id_ else None
+        labels, ids = (
+            label_cells(batch, roles, table.conventions, tags) if label else None,
+            batch[id_] if id_ else None,
+        )
         yield features if model.encoder_ else Features.of(features.numbers), labels, ids
     if skipped := lines_skipped(table.skipped):
         warnings.warn(skipped, stacklevel=2)
@@ -60,7 +65,7 @@ def open_table(
 ) -> tuple[Table, list[str], Roles]:
     """The table, the names of the columns that the model reads, and those of the labels."""
     names = model.encoder_.used if model.encoder_ else list(getattr(model, "feature_names_in_", []))
-    if label == (roles := roles_of(model)).label and roles.has_sources:
+    if label == (roles := roles_of(model)).label and (roles.has_sources or roles.sources):
         # An export is told by its columns again.
         is_named = roles.annotator in Table(source, [*names, *roles.columns]).columns
         roles = replace(roles, groups=None, weights=None, annotator=roles.annotator if is_named else None)
@@ -70,7 +75,7 @@ def open_table(
         )
         return table, names, roles
     table = Table(source, [*names, *filter(None, [label, id_])], conventions, keep_empty=not label)
-    return table, names, Roles(label and table.find(label), abstain=roles.abstain)
+    return table, names, Roles(label and table.find(label), abstain=roles.abstain, task=roles.task)
 
 
 def _with_absent_keys(batch: pl.DataFrame, names: list[str], source: Source) -> pl.DataFrame:
@@ -102,7 +107,10 @@ def label_column(model: Any, source: Source, label: str | None) -> str | None:
 
 
 def roles_of(model: Any) -> Roles:
-    return getattr(model, "roles_", Roles())
+    task = (
+        "regression" if is_regressor(model) else "multilabel" if hasattr(model, "form_") else "classification"
+    )
+    return replace(getattr(model, "roles_", Roles()), task=task)
 
 
 def usual_id(model: Any, table: Table) -> str | None:

@@ -58,6 +58,9 @@ class Columns:
     label: Names = ()
     """The column to predict, or one for each source. LIBSVM text and most tools' exports need none."""
 
+    task: Literal["classification", "regression", "multilabel"] = "classification"
+    """What a label is: a class, a number, or a set of tags. Tags may also have a column each."""
+
     annotator: str | None = None
     """If the table has a row for each answer, the column that says whose it is. Also give --id."""
 
@@ -100,7 +103,9 @@ class Columns:
         from steadfit.tables.roles import Roles
 
         label, sources = next(iter(self.label), None), self.label * (len(self.label) > 1)
-        return Roles(label, self.id, self.groups, self.weights, self.annotator, sources, self.abstain)
+        return Roles(
+            label, self.id, self.groups, self.weights, self.annotator, sources, self.abstain, self.task
+        )
 
     @property
     def kinds(self) -> "dict[str, Kind]":
@@ -119,9 +124,7 @@ DEFAULT_COLUMNS = Columns()
 
 
 @contextmanager
-def labelled(
-    path: Path, columns: Columns, reading: Reading, continuous: bool = False, unlabelled: bool = False
-) -> "Iterator[Dataset]":
+def labelled(path: Path, columns: Columns, reading: Reading, unlabelled: bool = False) -> "Iterator[Dataset]":
     """The rows of a file, which stays open during the block so that rows can be looked up."""
     from steadfit.progress import announce
 
@@ -134,7 +137,6 @@ def labelled(
             columns.roles,
             columns.kinds,
             reading.conventions,
-            continuous=continuous,
             unlabelled=unlabelled,
             embed=columns.encoder,
         )

@@ -31,7 +31,7 @@ def predict(
     json: Json = False,
     options: GlobalOptions = DEFAULT_GLOBALS,
 ) -> None:
-    """Predict each row of a table, however large, with the probability of each class.
+    """Predict each row of a table, however large, with the probability of each class or tag, or an interval.
 
     Parameters
     ----------
@@ -40,7 +40,7 @@ def predict(
     id
         A column to copy to the output. By default, the one that named the training rows.
     threshold
-        CLASS=P: name that class from the probability P on. With classes 0 and 1, P alone will do.
+        CLASS=P: name that class from the probability P on. P alone is for class 1 of 0 and 1, or all tags.
     costs
         CLASS=N: missing that class costs N times as much as missing another.
     """
@@ -66,13 +66,19 @@ def predict(
 def _by_class(model: Any, entries: tuple[str, ...], option: str) -> dict[Any, float] | None:
     import polars as pl
 
+    from steadfit.cli.new_rows import roles_of
     from steadfit.tables.files.targets import class_codes_of
 
+    if entries and roles_of(model).task == "multilabel" and option == "--costs":
+        raise InputError("--costs is for one class a row. For tags, use --threshold.")
     if entries and not hasattr(model, "classes_"):
         raise InputError(f"{option} is for classifiers, and this model predicts a number.")
-    found = {}
+    found: dict[Any, float] = {}
     for name, _, number in (entry.rpartition("=") for entry in entries):
         classes = model.classes_.tolist()
+        if not name and roles_of(model).task == "multilabel":
+            found |= _by_class(model, tuple(f"{tag}={number}" for tag in classes), option) or {}
+            continue
         is_second = (
             not name and option == "--threshold" and len(classes) == 2 and not isinstance(classes[1], str)
         )
@@ -84,20 +90,33 @@ def _by_class(model: Any, entries: tuple[str, ...], option: str) -> dict[Any, fl
 
 
 def _scored(model: Any, X: Any, ids: "pl.Series | None", rule: tuple[Any, Any]) -> "pl.DataFrame":
-    """The id, the prediction, then a column `p_<class>` for each class."""
+    """The id, the prediction, then a column `p_<class>` for each class, or a 90% interval."""
+    import numpy as np
     import polars as pl
 
-    from steadfit.cli.new_rows import model_outputs
+    from steadfit.cli.new_rows import model_outputs, roles_of
     from steadfit.estimators.decisions import decide
     from steadfit.tables.cells import as_text
+    from steadfit.tables.tags import joined
 
-    outputs = model_outputs(model, X)
-    if hasattr(model, "classes_"):
-        classes = model.classes_.tolist()
-        columns = {"prediction": pl.Series(classes).gather(decide(outputs, model.classes_, *rule))}
+    task = roles_of(model).task
+    if task == "regression" and hasattr(model, "stacked_"):
+        found = model.stacked_.prediction(model._features(X)) if len(X) else np.empty((0, 3))
+        columns = {
+            name: pl.Series(found[:, place]) for place, name in enumerate(("prediction", "low", "high"))
+        }
+    elif hasattr(model, "classes_"):
+        classes, outputs = model.classes_.tolist(), model_outputs(model, X)
+        if task == "multilabel":
+            marks = outputs > [(rule[0] or {}).get(tag, 0.5) for tag in classes]
+            columns = {
+                "prediction": pl.Series([joined(model.classes_[own]) for own in marks], dtype=pl.String)
+            }
+        else:
+            columns = {"prediction": pl.Series(classes).gather(decide(outputs, model.classes_, *rule))}
         columns |= {f"p_{label}": pl.Series(outputs[:, place]) for place, label in enumerate(classes)}
     else:
-        columns = {"prediction": pl.Series(outputs)}
+        columns = {"prediction": pl.Series(model_outputs(model, X))}
     if (unread := X.unread).any():
         columns = {
             name: column.clone().scatter(unread.nonzero()[0], None) for name, column in columns.items()

@@ -37,6 +37,7 @@ def review(
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**16), show_default=False)] = 0,
     no_browser: Annotated[bool, Parameter(show_default=False)] = False,
     clean_class: Names = (),
+    tolerance: Annotated[float | None, Parameter(validator=validators.Number(gte=0))] = None,
     columns: Columns = DEFAULT_COLUMNS,
     reading: Reading = DEFAULT_READING,
     seed: Seed = 0,
@@ -56,11 +57,14 @@ def review(
         Only print the page's address.
     clean_class
         Labels that are right wherever they are given.
+    tolerance
+        For numbers: a value this close to the truth is right.
     """
     if answers.suffix.lower() != ".csv":
         raise InputError(
             f"--answers is written as CSV, so name it {answers.stem}.csv. Other files go to --verified."
         )
+    learner, columns = Learner(clean_class=clean_class, tolerance=tolerance).for_task(columns)
     with ExitStack() as stack:
         with options.at_work():
             import polars as pl
@@ -81,7 +85,7 @@ def review(
                 if read.table
                 else pl.concat(read.batches())
             )
-            job = Job(Learner(clean_class=clean_class), replace(read, frame=cells))
+            job = Job(learner, replace(read, frame=cells))
             job.learner.estimator(job.data, seed)  # so that a wrong option is refused now
             refit = partial(_refit, replace(job, data=replace(job.data, table=None)), seed)
             session = Session(job.data, InBackground(refit, options.threads), answers, earlier)

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn import metrics
 
 from steadfit.cli.new_rows import model_outputs, new_rows, open_table, roles_of, usual_id
 from steadfit.errors import InputError
 from steadfit.noise import Evaluation
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import Likelihood
+from steadfit.noise.numbers.summary import regression_scores, regression_words
+from steadfit.noise.task import BLANK
 from steadfit.pipeline.evaluation import evaluate
 from steadfit.review.sheet import review_sheet, shown_columns
 from steadfit.tables.cells import Conventions
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.targets import class_codes_of, known_codes_of, target_numbers
 from steadfit.tables.names import folded
+from steadfit.tables.tags import parted
 
 _SEEN_BEFORE = (
     "These are the training rows, and the model has learned some of their errors. Evaluate on other rows, "
@@ -62,12 +64,32 @@ def of_numbers(
     y = target_numbers(column, conventions).to_numpy()
     if not (known := np.isfinite(y)).any():
         raise InputError(f"Column {column.name!r} holds no number to compare with.")
-    pair = y[known], np.concatenate([predictions for predictions, _ in parts])[known]
-    r2 = metrics.r2_score(*pair)
-    mae = metrics.mean_absolute_error(*pair)
-    rmse = metrics.root_mean_squared_error(*pair)
-    words = f"On {known.sum():,} rows, R² is {r2:.3f}. Mean absolute error: {mae:.4g}. RMS error: {rmse:.4g}."
-    return words, {"rows": known.sum(), "r2": r2, "mae": mae, "rmse": rmse}
+    scores = regression_scores(y[known], np.concatenate([predictions for predictions, _ in parts])[known])
+    return regression_words(scores), scores
+
+
+def of_batches(
+    model: Any, source: Source, conventions: Conventions, label: str | None, clean: bool
+) -> Evaluation:
+    """For a robust model of numbers or tags, which fits its rates of error to each batch."""
+    parts, y = [], []
+    for X, column, _ in new_rows(model, source, conventions, label=label):
+        assert column is not None
+        is_tagged = roles_of(model).task == "multilabel"
+        own = [*map(parted, column)] if is_tagged else target_numbers(column, conventions).to_list()
+        y += (own := [None if unread else cell for cell, unread in zip(own, X.unread, strict=True)])
+        if len(X):
+            parts.append(
+                model._judge_batch(model._features(X), model._labels(np.fromiter(own, object), len(X)))
+            )
+    if all(cell is None for cell in y):
+        raise InputError(f"No row of {source.name} has a label, so there is nothing to evaluate.")
+    labels, trained = model._labels(np.fromiter(y, object), len(y)), model.findings_
+    if len(y) == len(trained.rows.row) and labels.task.named(labels.given).equals(
+        trained.task.named(trained.rows.given)
+    ):
+        warnings.warn(_SEEN_BEFORE, stacklevel=2)
+    return model._evaluation(Likelihood(*map(np.concatenate, zip(*parts, strict=True))), labels, clean)
 
 
 def suspects_sheet(

@@ -52,6 +52,8 @@ def stress(
         check_outputs([output], [data])
         from steadfit import theory
 
+        if columns.task != "classification":
+            raise InputError("stress flips classes, so it takes no other --task.")
         with labelled(data, columns, reading) as table:
             curves = theory.stress(
                 table.features,

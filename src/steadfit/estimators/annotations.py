@@ -21,7 +21,8 @@ from steadfit.estimators.targets import (
 )
 from steadfit.estimators.verified import Verified, row_positions
 from steadfit.noise.annotations import Annotations
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
+from steadfit.noise.task import BLANK, Classification, Task
 from steadfit.wording import listed
 
 
@@ -39,30 +40,36 @@ def read_labels(
     given, codes = class_codes(y.label if is_long else y, len(y) if is_long else n_rows, allow_blank=True)
     checked = Verified.read(given, verified, audited, n_rows)
     codes = np.append(np.searchsorted(classes := checked.classes, given), BLANK).astype(np.int32)[codes]
-    names = np.zeros(1, int)
-    if is_long:
-        names, sources = _source_codes(y.source)
-        rows = row_positions(y.row, n_rows, "Annotations").astype(np.int32 if n_rows < 2**31 else np.intp)
-        entries = replace(y, row=rows, source=sources, label=codes)
-    else:
-        entries = Annotations(np.arange(n_rows), 0, checked.restore(codes))
-    entries += checked.standing
-    entries, weights = entries[entries.label != BLANK], sample_weights(sample_weight, n_rows)
-    labels = replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries, sources=names)
-    labels = labels if weights is None else replace(labels, weights=weights)
+    labels = labels_of(Classification(classes), y, codes, checked, sample_weight, n_rows)
+    entries = labels.annotations
     if len(np.flatnonzero(np.bincount(entries.label[labels.counted[entries.row]]))) < 2:
         raise InputError(
             "The rows with a label and a weight above zero hold one class at most. Two are needed."
         )
     _require_shared_labels(labels)
-    if len(labels.answers) > labels.verified.sum():
-        raise InputError("A row is verified twice. Give one answer for each row.")
     if noise_matrix is not None and clean_classes is not None:
         raise InputError(
             "Give noise_matrix or clean_classes, not both: zeros in the matrix say what is clean."
         )
     matrix = None if noise_matrix is None else _noise_matrix(noise_matrix, classes)
     return replace(labels, clean=_clean(classes, clean_classes), noise_matrix=matrix), checked.closed(n_rows)
+
+
+def labels_of(task: Task, y: Any, codes: Array, checked: Verified, sample_weight: Any, n_rows: int) -> Labels:
+    """`codes` are those of y, or of its labels if it is `Annotations`."""
+    names = np.zeros(1, int)
+    if isinstance(y, Annotations):
+        names, sources = source_codes(y.source)
+        rows = row_positions(y.row, n_rows, "Annotations").astype(np.int32 if n_rows < 2**31 else np.intp)
+        entries = replace(y, row=rows, source=sources, label=codes)
+    else:
+        entries = Annotations(np.arange(n_rows), 0, checked.restore(codes))
+    entries += checked.standing
+    entries, weights = entries[entries.label != BLANK], sample_weights(sample_weight, n_rows)
+    labels = replace(Labels.of(task, np.full(n_rows, BLANK)), annotations=entries, sources=names)
+    if len(labels.answers) > labels.verified.sum():
+        raise InputError("A row is verified twice. Give one answer for each row.")
+    return labels if weights is None else replace(labels, weights=weights)
 
 
 def in_long_form(y: Any, n_rows: int) -> Any:
@@ -80,16 +87,21 @@ def in_long_form(y: Any, n_rows: int) -> Any:
 
 def labels_among(classes: Array, y: Any, n_rows: int, sources: Sequence[Any] = ()) -> Labels:
     """The labels of new rows, in the codes of a fitted model's `classes` and `sources`."""
-    if not isinstance(y := in_long_form(y, n_rows), Annotations):
-        require_one_each(n_rows, given := codes_among(classes, y))
-        rows = np.flatnonzero(given != BLANK)
-        return replace(Labels.of(classes, given), annotations=Annotations(rows, len(sources), given[rows]))
-    (names, codes), known = _source_codes(y.source), {str(name): code for code, name in enumerate(sources)}
-    own = np.array([known.setdefault(str(name), len(known)) for name in names.tolist()])
-    entries = Annotations(
-        row_positions(y.row, n_rows, "Annotations"), own[codes], codes_among(classes, y.label)
-    )
-    return replace(Labels.of(classes, np.full(n_rows, BLANK)), annotations=entries[entries.label != BLANK])
+    y = in_long_form(y, n_rows)
+    codes = codes_among(classes, y.label if isinstance(y, Annotations) else y)
+    return new_labels(Classification(classes), y, codes, n_rows, sources)
+
+
+def new_labels(task: Task, y: Any, codes: Array, n_rows: int, sources: Sequence[Any]) -> Labels:
+    """As `labels_of`, for rows that a model with these `sources` is to judge."""
+    if isinstance(y, Annotations):
+        (names, said), known = source_codes(y.source), {str(name): code for code, name in enumerate(sources)}
+        own = np.array([known.setdefault(str(name), len(known)) for name in names.tolist()])
+        entries = Annotations(row_positions(y.row, n_rows, "Annotations"), own[said], codes)
+    else:
+        require_one_each(n_rows, codes)
+        entries = Annotations(np.arange(n_rows), len(sources), codes)
+    return replace(Labels.of(task, np.full(n_rows, BLANK)), annotations=entries[entries.label != BLANK])
 
 
 def _require_shared_labels(labels: Labels) -> None:
@@ -109,7 +121,7 @@ def _require_shared_labels(labels: Labels) -> None:
         )
 
 
-def _source_codes(sources: Array) -> tuple[Array, Array]:
+def source_codes(sources: Array) -> tuple[Array, Array]:
     """The names, numbers in order and others as they first come, and each entry's place among them."""
     if sources.dtype.kind in "iu":
         names, codes = distinct(sources)

@@ -14,7 +14,7 @@ from steadfit.estimators.decisions import decide
 from steadfit.estimators.inputs import sample_weights
 from steadfit.estimators.on_dask import lazy_on_dask, predicted_beside
 from steadfit.estimators.targets import class_codes, places_among, require_one_each, spelled_aloud
-from steadfit.noise.labels import BLANK
+from steadfit.noise.task import BLANK
 from steadfit.objective.softmax import class_probabilities
 
 

@@ -1,6 +1,7 @@
 """Checks of y, as classes or as numbers. Each error names the row and the mend."""
 
 import warnings
+from collections.abc import Sized
 from numbers import Real
 from typing import Any
 
@@ -9,7 +10,7 @@ from sklearn.utils import column_or_1d
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.noise.labels import BLANK
+from steadfit.noise.task import BLANK
 from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.spellings import Evidence
@@ -19,7 +20,7 @@ UNKNOWN = -2
 
 def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Array, Array]:
     """The sorted classes, and each row's position among them: -1 for None or NaN, if those are allowed."""
-    labels = _one_per_row(y, n_rows)
+    labels = one_per_row(y, n_rows)
     blank = blanks(labels)
     if blank.any() and (not allow_blank or blank.all()):
         raise InputError(
@@ -30,7 +31,9 @@ def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Arra
         _require_finite_target(np.where(blank, 0, labels).astype(float))
         if (classes != classes.round()).any() and len(classes) > max(2, len(known) / 10):
             raise InputError(
-                "Unknown label type: y is continuous, not classes. Use regression to predict a number."
+                "Unknown label type: y is continuous, not classes. To predict a number, use "
+                "RobustRegressor, or "
+                "--task regression in the command."
             )
     if len(classes) == 1:
         raise InputError(
@@ -47,7 +50,7 @@ def class_codes(y: Any, n_rows: int, *, allow_blank: bool = False) -> tuple[Arra
 
 def spelled(y: Any, n_rows: int, evidence: Evidence | None) -> Spelled:
     """y with each class under one spelling. A categorical type says that every spelling is a class."""
-    return y if isinstance(y, Spelled) else spell_labels(_one_per_row(y, n_rows), evidence, is_categorical(y))
+    return y if isinstance(y, Spelled) else spell_labels(one_per_row(y, n_rows), evidence, is_categorical(y))
 
 
 def spelled_aloud(y: Any, n_rows: int, X: Any) -> Array:
@@ -64,7 +67,7 @@ def is_categorical(y: Any) -> bool:
 
 def places_among(classes: Array, labels: Any) -> Array:
     """The position in `classes` of each label, however it is spelled: -1 if it is blank, -2 if it is none."""
-    labels = _one_per_row(labels)
+    labels = one_per_row(labels)
     places = {label: place for place, label in enumerate(classes.tolist())}
     if labels.dtype != object:
         values, inverse = np.unique(labels, return_inverse=True)
@@ -87,7 +90,7 @@ def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
     """`places_among`, for which a label that is no class is an error."""
     codes = places_among(classes, labels)
     if (unknown := np.flatnonzero(codes == UNKNOWN)).size:
-        stranger = _one_per_row(labels)[unknown].tolist()[0]
+        stranger = one_per_row(labels)[unknown].tolist()[0]
         raise InputError(
             f"{argument} holds {stranger!r}, which is not among the classes {classes.tolist()[:20]}."
         )
@@ -132,13 +135,37 @@ def class_matrix(values: Any, classes: Array, argument: str, columns: str) -> Ar
 
 def regression_target(y: Any, n_rows: int) -> Array:
     try:
-        target = _one_per_row(y, n_rows).astype(float, copy=False)
+        target = one_per_row(y, n_rows).astype(float, copy=False)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f"y must hold numbers ({error}). Use a classifier to predict classes.") from None
     _require_finite_target(target)
     return target
+
+
+def numbers_in(cells: Array, argument: str) -> Array:
+    """With NaN for a blank. Text is read as a file's is."""
+    values = np.where(blanks(cells), np.nan, cells) if cells.dtype == object else cells
+    try:
+        numbers = values.astype(float) if values.dtype.kind not in "mM" else None
+    except (TypeError, ValueError):
+        numbers = None
+    if numbers is None:
+        import polars as pl
+
+        from steadfit.tables.files.targets import target_numbers
+
+        texts = [
+            None if blank else str(cell) for cell, blank in zip(cells.tolist(), blanks(cells), strict=True)
+        ]
+        numbers = target_numbers(pl.Series(argument, texts, pl.String), strict=argument != "y").to_numpy()
+    if np.isinf(numbers).any():
+        raise InputError(
+            f"Input {argument} contains infinity, first in row {np.isinf(numbers).argmax()}. Mend it, or "
+            "leave it blank."
+        )
+    return numbers
 
 
 def is_soft(y: Any) -> bool:
@@ -162,12 +189,12 @@ def soft_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     return classes[order], np.asfortranarray(shares[:, order] / shares.sum(axis=1, keepdims=True))
 
 
-def require_one_each(n_rows: int, labels: Array) -> None:
+def require_one_each(n_rows: int, labels: Sized) -> None:
     if len(labels) != n_rows:
         raise InputError(f"X has {n_rows} rows but y has {len(labels)}. Give one label for each row.")
 
 
-def _one_per_row(y: Any, n_rows: int | None = None) -> Array:
+def one_per_row(y: Any, n_rows: int | None = None) -> Array:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     values = _as_array(y)

@@ -1,7 +1,7 @@
 """The arguments `verified` and `audited`, in each of their forms."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from traceback import walk_stack
 from typing import Any, Self
@@ -13,7 +13,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.targets import UNKNOWN, blanks, places_among
 from steadfit.noise.annotations import Annotations, Picked
-from steadfit.noise.labels import BLANK
+from steadfit.noise.task import BLANK
 from steadfit.tables.answers import OtherAnswers
 from steadfit.tables.labels import label_key
 from steadfit.wording import listed
@@ -34,11 +34,7 @@ class Verified:
 
     @classmethod
     def read(cls, classes: Array, verified: Any, audited: Any, n_rows: int) -> Self:
-        entries, given = _entries({} if verified is None else verified, n_rows)
-        if audited is not None:
-            is_mask = np.shape(audited) == (n_rows,) and np.asarray(audited).dtype == bool
-            drawn = np.flatnonzero(audited) if is_mask else row_positions(audited, n_rows, "audited")
-            entries = replace(entries, picked_by=_picks(np.isin(entries.row, drawn)))
+        entries, given = entries_of(verified, audited, n_rows)
         entries = replace(entries, label=_unquoted(entries.label, classes))
         filled = (codes := places_among(classes, entries.label)) != BLANK
         others = OtherAnswers.of(entries.label[codes == UNKNOWN].tolist(), classes.tolist())
@@ -50,9 +46,13 @@ class Verified:
         said = [None if own in others.unsure else others.new.get(own, own) for own in entries.label.tolist()]
         entries = replace(entries, label=places_among(classes, np.fromiter(said, object)))
         was = np.full(len(entries), UNKNOWN) if given is None else places_among(classes, given)
+        return cls.of(classes, entries, was, filled)
+
+    @classmethod
+    def of(cls, classes: Array, entries: Annotations, given: Array, filled: Array) -> Self:
         # Rows that were added to a list by hand have a blank for all that they do not say.
-        was[(was == BLANK) & (entries.drawn_from == 0)] = UNKNOWN
-        return cls(classes, entries[filled], was[filled])
+        given = np.where((given == BLANK) & (entries.drawn_from == 0), UNKNOWN, given)
+        return cls(classes, entries[filled], given[filled])
 
     @property
     def standing(self) -> Annotations:
@@ -130,8 +130,17 @@ def row_positions(rows: Any, n_rows: int, argument: str) -> Array:
     return np.array(rows, np.intp)
 
 
-def _entries(verified: Any, n_rows: int) -> tuple[Annotations, Array | None]:
+def entries_of(verified: Any, audited: Any, n_rows: int) -> tuple[Annotations, Array | None]:
     """The answers as they were typed, and the given labels that stood beside them."""
+    entries, given = _entries({} if verified is None else verified, n_rows)
+    if audited is not None:
+        is_mask = np.shape(audited) == (n_rows,) and np.asarray(audited).dtype == bool
+        drawn = np.flatnonzero(audited) if is_mask else row_positions(audited, n_rows, "audited")
+        entries = replace(entries, picked_by=_picks(np.isin(entries.row, drawn)))
+    return entries, given
+
+
+def _entries(verified: Any, n_rows: int) -> tuple[Annotations, Array | None]:
     if {"row", "answer"} <= set(getattr(verified, "columns", ())):
         names = {"row", "answer", "audit", "drawn_from", "given"} & set(verified.columns)
         columns = {name: np.fromiter(verified[name].to_list(), object) for name in names}
@@ -142,7 +151,12 @@ def _entries(verified: Any, n_rows: int) -> tuple[Annotations, Array | None]:
         )
         entries = Annotations(rows, _REVIEWER, columns["answer"], picks, np.nan, sizes.astype(int))
         return entries, columns.get("given")
-    if not isinstance(verified, Mapping) and np.shape(verified) == (n_rows,):
+    if (
+        not isinstance(verified, Mapping)
+        and not hasattr(verified, "columns")
+        and isinstance(verified, Collection)
+        and len(verified) == n_rows
+    ):
         return Annotations(np.arange(n_rows), _REVIEWER, np.fromiter(verified, object), Picked.UNKNOWN), None
     if not hasattr(verified, "items"):
         raise InputError(

@@ -16,31 +16,42 @@ from steadfit.estimators.boosting import BoostingClassifier
 from steadfit.estimators.linear import LinearModel
 from steadfit.estimators.mixture import MixtureClassifier
 from steadfit.estimators.robust import RobustClassifier
+from steadfit.estimators.robust_multilabel import RobustMultilabelClassifier
+from steadfit.estimators.robust_regressor import RobustRegressor
 from steadfit.export.features import Inputs
 from steadfit.export.graph import DOUBLE, STRING, Graph
-from steadfit.export.robust import ensemble_scores
+from steadfit.export.robust import Parts, number_outputs, tag_chances
 from steadfit.export.scores import forest_scores, monomials, similarities
 from steadfit.matrix import Nystroem
 from steadfit.tables.embedded import Embedded
+from steadfit.wording import plain
 
 
 def to_onnx(model: Any) -> ModelProto:
-    """A graph from `numbers`, `categories` and words to `prediction` and any `probabilities`.
+    """A graph from `numbers`, `categories` and words to `prediction` and any `probabilities` or `interval`.
 
     Its metadata holds, as JSON, the names of the columns of each input, and the `classes`.
     """
     check_is_fitted(model)
     graph = Graph()
     inputs = Inputs(graph, model)
-    scores = _scores(model, graph, inputs)
     metadata: dict[str, Any] = dict(inputs.names)
     metadata |= {"word_pattern": inputs.word_patterns[0]} if inputs.word_patterns else {}
     encoders = [own for own in model.encoder_.numeric if isinstance(own, Embedded)] if model.encoder_ else []
     metadata |= {"encoders": {own.name: vars(own.checkpoint) for own in encoders}} if encoders else {}
-    if hasattr(model, "classes_"):
-        metadata["classes"] = _classify(graph, scores, model.classes_.tolist())
+    if isinstance(model, RobustMultilabelClassifier):
+        chances, metadata["classes"] = tag_chances(graph, inputs, model.stacked_), plain(model.classes_)
+        marks = graph("Cast", graph("Greater", chances, 0.5), to=TensorProto.INT64)
+        graph.output("prediction", marks, TensorProto.INT64, len(model.classes_))
+        graph.output("probabilities", chances, DOUBLE, len(model.classes_))
+    elif isinstance(model, RobustRegressor):
+        mean, ends = number_outputs(graph, inputs, model.stacked_)
+        graph.output("prediction", graph("Squeeze", mean, [1]), DOUBLE)
+        graph.output("interval", ends, DOUBLE, 2)
+    elif hasattr(model, "classes_"):
+        metadata["classes"] = _classify(graph, _scores(model, graph, inputs), model.classes_.tolist())
     else:
-        graph.output("prediction", graph("Squeeze", scores, [1]), DOUBLE)
+        graph.output("prediction", graph("Squeeze", _scores(model, graph, inputs), [1]), DOUBLE)
     return graph.model({key: json.dumps(names) for key, names in metadata.items()})
 
 
@@ -107,4 +118,4 @@ def _(model: BoostingClassifier, graph: Graph, inputs: Inputs) -> str:
 
 @_scores.register
 def _(model: RobustClassifier, graph: Graph, inputs: Inputs) -> str:
-    return ensemble_scores(graph, inputs, model.stacked_.ensemble)
+    return Parts(graph, inputs, model.stacked_.ensemble.reader).scores(model.stacked_.ensemble)

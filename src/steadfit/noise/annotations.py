@@ -40,7 +40,11 @@ class Annotations:
     def __post_init__(self) -> None:
         for name, values in vars(self).items():
             # NumPy would turn a number or NaN among strings into a string.
-            column = np.asarray(values, object if name == "label" and isinstance(values, list) else None)
+            column = (
+                np.fromiter(values, object)
+                if name == "label" and isinstance(values, list)
+                else np.asarray(values)
+            )
             if column.ndim and column.shape != (len(self.row),):
                 raise InputError(
                     f"Annotations has {len(self.row)} rows, but {name} has shape {column.shape}."
@@ -84,7 +88,7 @@ class Annotations:
         return self.source.astype(np.int64) * n_classes + self.label
 
     def __array__(self, *_: Any, **__: Any) -> Array:
-        raise InputError("Only RobustClassifier itself takes Annotations. Give one label for each row.")
+        raise InputError("Only the robust models themselves take Annotations. Give one label for each row.")
 
     def __len__(self) -> int:
         return len(self.row)

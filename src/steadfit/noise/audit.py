@@ -41,6 +41,17 @@ class Estimate:
         reach = z * np.sqrt((mean * (1 - mean) + z * z / (4 * count)) / count / damping**2 + variance)
         return cls(*np.clip([mean, min(mean, centre - reach), max(mean, centre + reach)], 0, 1).tolist())
 
+    @classmethod
+    def of_ratio(
+        cls, misses: Array, sizes: Array, weights: Array, groups: Array | None, variance: float = 0.0
+    ) -> Self:
+        """1 - Σ misses / Σ sizes, as R² and F1 are, by the delta method."""
+        size = np.average(sizes, weights=weights) or 1
+        residuals = (misses - (ratio := np.average(misses, weights=weights) / size) * sizes) / size
+        count = effective_rows(residuals, weights, groups)
+        scatter = np.average(residuals**2, weights=weights) * (1 + settings.FOLD_OVERLAP) / count
+        return cls.around(1 - ratio, scatter + (ratio / count) ** 2 + variance)
+
     def drawn_to(self, expected: float) -> Self:
         """For errors: where an audit is too small to tell, a model's own count is the better guess."""
         misfit = (settings.DOUBT_MISFIT * max(expected, self.value)) ** 2

@@ -13,7 +13,8 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.noise.annotations import Picked
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
+from steadfit.noise.task import BLANK
 
 _FEWEST_TO_TELL = 20  # fewer rows would look random however they were picked
 _SEED = 2**40  # past any seed that draws a sample
@@ -91,8 +92,8 @@ def with_inclusion(labels: Labels, positions: Array, sizes: Array, rates: Array,
     drawn_from = np.where(random & (entries.drawn_from == 0), reach, entries.drawn_from)
     cohorts = np.searchsorted(np.unique(drawn_from[random]), positions, side="right")
     is_blank = labels.given == BLANK
-    kinds = np.where(rates[labels.given] > 1, labels.given + 2, 1)
-    strata = np.where(is_blank, 0, cohorts * (labels.n_classes + 2) + kinds)
+    kinds = np.where(rates[labels.strata] > 1, labels.strata + 2, 1)
+    strata = np.where(is_blank, 0, cohorts * (labels.n_strata + 2) + kinds)
     totals = np.bincount(strata, sizes)
     totals[0] = max(n_rows - sizes[~is_blank].sum(), is_blank.sum(), 1)
     shares = np.bincount(strata[rows], minlength=len(totals)) / np.maximum(totals, 1)
@@ -103,12 +104,10 @@ def with_inclusion(labels: Labels, positions: Array, sizes: Array, rates: Array,
 
 def _looks_random(labels: Labels, suspicion: Array) -> bool:
     """Whether the verified rows are like the others in class and in `suspicion`, and not only corrections."""
-    if (verified := labels.verified).sum() < _FEWEST_TO_TELL or (labels.truth != labels.given)[
-        verified
-    ].all():
+    if (verified := labels.verified).sum() < _FEWEST_TO_TELL or labels.is_wrong[verified].all():
         return False
     ranks = (rankdata(suspicion)[verified] - 0.5) / len(labels) - 0.5
-    expected = np.bincount(labels.given, minlength=labels.n_classes) * verified.mean()
-    misfit = (np.bincount(labels.given[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
+    expected = np.bincount(labels.strata, minlength=labels.n_strata) * verified.mean()
+    misfit = (np.bincount(labels.strata[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
     statistics = [12 * len(ranks) * ranks.mean() ** 2, misfit.sum()]
-    return bool(chi2.sf(statistics, [1, len(expected) - 1]).min() > settings.UNLIKELY)
+    return bool(chi2.sf(statistics, [1, max(len(expected) - 1, 1)]).min() > settings.UNLIKELY)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from steadfit import settings
-from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate
 from steadfit.noise.classes import ClassScores, class_table, commonest, poorly_found
 from steadfit.noise.row_findings import RowFindings
+from steadfit.noise.task import Task
 from steadfit.wording import counted, plain
 
 if TYPE_CHECKING:
@@ -29,13 +29,13 @@ class Evaluation:
     noise: Estimate
     assumption: str
     classes: tuple[ClassScores, ...]
-    _names: Array
+    _task: Task
     _findings: RowFindings
 
     def review(self, top: int = 300, audit: int = 0) -> pl.DataFrame:
-        """The likeliest errors among these rows, as `RobustClassifier.review` lists them."""
+        """The likeliest errors among these rows, as a model's `review` lists them."""
         rows = self._findings
-        return rows.listing(self._names, int(rows.row.max()) + 1, *rows.choose(top, audit, "errors"))
+        return rows.listing(self._task, int(rows.row.max()) + 1, *rows.choose(top, audit, "errors"))
 
     def to_dict(self) -> dict[str, Any]:
         return plain({name: value for name, value in vars(self).items() if not name.startswith("_")})
@@ -51,5 +51,30 @@ class Evaluation:
         else:
             lines.append(f"The labels are taken to be right, so its accuracy is {self.accuracy}.")
         return "\n".join([*filter(None, lines), "", class_table(self.classes)])
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True, repr=False)
+class ScoredEvaluation(Evaluation):
+    """Of numbers or tags, with the summary's measures. `scores` are against the labels as given."""
+
+    scores: dict[str, float]
+    _words: tuple[str, str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = super().to_dict()
+        del facts["classes"]
+        return facts | facts.pop("scores")
+
+    def __str__(self) -> str:
+        measured, labels, accuracy = self._words
+        if not self.noise.high:
+            return f"{measured}\nThe {labels} are taken to be right, so its {accuracy} is {self.accuracy}."
+        return (
+            f"{measured}\n{self.noise} of the {labels} look wrong, as would the model's own confident "
+            "mistakes.\n"
+            f"If they are, its {accuracy} is {self.accuracy}. Assumed: {self.assumption}"
+        )
 
     __repr__ = __str__

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.noise.annotations import Annotations, Picked
+from steadfit.noise.class_summary import ClassSummary
 from steadfit.noise.row_findings import RowFindings
 from steadfit.noise.sources.quality import answers_in_words
 from steadfit.noise.summary import Summary
+from steadfit.noise.task import Task
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +32,7 @@ class Findings:
     `said` has the answers of several sources, as codes.
     """
 
-    classes_: Array
+    task: Task
     rows: RowFindings
     complete: bool
     answers: Annotations
@@ -41,33 +43,32 @@ class Findings:
     said: Annotations = _NONE
 
     @property
+    def classes_(self) -> Array:
+        return self.task.classes
+
+    @property
+    def every_row(self) -> Any:
+        """`rows`, or none if they are only some."""
+        return self.rows if self.complete else self.rows.take(slice(0))
+
+    @property
     def labels_(self) -> Array:
-        return self.classes_[self.rows.likeliest[: None if self.complete else 0, 0]]
+        return self.every_row.best(self.task)
 
     @property
     def label_proba_(self) -> Array:
-        """What is left beyond a row's likeliest classes is spread evenly over the others."""
-        likeliest, chances = (
-            own[: None if self.complete else 0] for own in (self.rows.likeliest, self.rows.chances)
-        )
-        others = len(self.classes_) - likeliest.shape[1]
-        rest = (1 - chances.sum(axis=1, keepdims=True, dtype=float)).clip(0, chances[:, -1:] * others) / max(
-            others, 1
-        )
-        probabilities = rest.repeat(len(self.classes_), axis=1)
-        np.put_along_axis(probabilities, likeliest, chances, 1)
-        return probabilities / probabilities.sum(axis=1, keepdims=True)
+        return self.every_row.probabilities(self.task.width)
 
     @property
     def error_proba_(self) -> Array:
-        return self.rows.error_proba if self.complete else np.empty(0)
+        return self.every_row.error_proba
 
     @property
     def answers_(self) -> pl.DataFrame:
         import polars as pl
 
         picks = np.array([pick.name.lower().replace("_", " ") for pick in Picked])[self.answers.picked_by]
-        columns = {"label": pl.Series(self.classes_.tolist()).gather(self.answers.label), "picked_by": picks}
+        columns = {"label": self.task.named(self.answers.label), "picked_by": picks}
         columns["doubtful"] = np.isin(self.answers.row, self.doubtful)
         return pl.DataFrame(vars(self.answers) | columns).drop("source")
 
@@ -75,22 +76,13 @@ class Findings:
     def sources_(self) -> pl.DataFrame:
         import polars as pl
 
-        sources = self.overview.sources
-        columns = {name: [getattr(own, name) for own in sources] for name in ("source", "answers", "checked")}
-        for name, end in (("accuracy", "value"), ("accuracy_low", "low"), ("accuracy_high", "high")):
-            columns[name] = [own.accuracy and getattr(own.accuracy, end) for own in sources]
-        columns["confusions"] = [own.confuses for own in sources]
-        columns |= {
-            name: [getattr(own, name) for own in sources]
-            for name in ("information", "repeats", "adds_nothing")
-        }
-        return pl.DataFrame(columns, strict=False)
+        return pl.DataFrame(self.overview.source_columns, strict=False)
 
     @property
     def conflicts_(self) -> pl.DataFrame:
         import polars as pl
 
-        given = pl.Series(self.classes_.tolist()).gather(self.conflicts.label)
+        given = self.task.named(self.conflicts.label)
         return pl.DataFrame({"set": self.conflicts.source, "row": self.conflicts.row, "given": given})
 
     @property
@@ -103,6 +95,7 @@ class Findings:
 
     @property
     def noise_matrix_(self) -> Array:
+        assert isinstance(self.overview, ClassSummary)
         return self.overview.matrix
 
     def summary(self) -> Summary:
@@ -114,9 +107,9 @@ class Findings:
         n_rows = progress.rows if progress else len(self.rows.row)
         if (order := order or self.order) == "doubtful":
             chosen = np.searchsorted(self.rows.row, np.array(self.doubtful[:top], int))
-            listing = self.rows.listing(self.classes_, n_rows, chosen, self.rows.choose(top, audit)[1])
+            listing = self.rows.listing(self.task, n_rows, chosen, self.rows.choose(top, audit)[1])
         else:
-            listing = self.rows.listing(self.classes_, n_rows, *self.rows.choose(top, audit, order))
+            listing = self.rows.listing(self.task, n_rows, *self.rows.choose(top, audit, order))
         return self._with_sources(listing) if self.overview.sources else listing
 
     def _with_sources(self, listing: pl.DataFrame) -> pl.DataFrame:
@@ -128,7 +121,7 @@ class Findings:
         )
         answers = {
             "source": pl.Series(names).gather(said.source),
-            "label": pl.Series(self.classes_.tolist()).gather(said.label),
+            "label": self.task.named(said.label),
         }
         texts = answers_in_words(pl.DataFrame({"row": said.row.astype(np.int64)} | answers))
         return listing.join(texts, "row", "left", maintain_order="left")

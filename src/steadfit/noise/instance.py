@@ -19,9 +19,9 @@ from scipy.special import log_softmax, softmax
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.folds import Folds
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.sources.model import SourceModel, places_of
-from steadfit.noise.task import chance_of
+from steadfit.noise.task import BLANK, chance_of
 from steadfit.noise.transition import SLIPS, Transition
 from steadfit.objective.softmax import per_class, spread
 from steadfit.solve.minimise import descend

@@ -12,9 +12,7 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.hashing import mix
 from steadfit.noise.annotations import Annotations, Picked
-from steadfit.noise.task import Classification
-
-BLANK = -1
+from steadfit.noise.task import BLANK, Classification, Task
 
 
 class Observed(NamedTuple):
@@ -33,13 +31,13 @@ class Observed(NamedTuple):
 
 @dataclass(frozen=True)
 class Labels:
-    """`annotations` hold class codes, and `weights` has an entry for each row.
+    """`annotations` hold the `task`'s codes, and `weights` has an entry for each row.
 
     The user may know the `noise_matrix`, or mark the classes whose label is always right as `clean`.
     `sources` names the sources, whose codes the annotations hold. A code past them is an unknown source.
     """
 
-    task: Classification
+    task: Any  # a `Task`; the label models know which kind is theirs
     annotations: Annotations
     weights: Array
     clean: Array
@@ -47,10 +45,11 @@ class Labels:
     sources: Array = field(default_factory=lambda: np.zeros(1, int))
 
     @classmethod
-    def of(cls, classes: Array, given: Array) -> Self:
-        """One source's codes, of which nothing more is known."""
+    def of(cls, task: Task | Array, given: Array) -> Self:
+        """One source's codes, of which nothing more is known. An array stands for its classes."""
+        task = task if isinstance(task, Task) else Classification(task)
         annotations = Annotations(rows := np.flatnonzero(given != BLANK), 0, given[rows])
-        return cls(Classification(classes), annotations, np.ones(len(given)), np.zeros(len(classes), bool))
+        return cls(task, annotations, np.ones(len(given)), np.zeros(task.strata.max() + 1, bool))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -65,6 +64,19 @@ class Labels:
         return len(self.task.classes)
 
     @property
+    def has_classes(self) -> bool:
+        return isinstance(self.task, Classification)
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.clean)
+
+    @cached_property
+    def strata(self) -> Array:
+        """Each given label's stratum, or `BLANK`."""
+        return np.append(self.task.strata, BLANK)[self.given]
+
+    @property
     def has_sources(self) -> bool:
         """Whether each source gets a noise matrix of its own."""
         return len(self.sources) > 1 and self.noise_matrix is None
@@ -77,7 +89,11 @@ class Labels:
     @cached_property
     def keys(self) -> Array:
         """Equal for rows that were told the same by the same sources."""
-        keys, said = (self.observed.pattern + 1).astype(np.uint64), self.said
+        keys, said = (
+            self.observed.pattern.astype(np.uint64) if self.has_classes else self.task.keys[self.given],
+            self.said,
+        )
+        keys += np.uint64(1)
         if len(self.sources) > 1:
             np.add.at(keys, said.row, mix(said.pairs(self.n_classes) + self.n_classes))
         return keys
@@ -97,6 +113,11 @@ class Labels:
     def verified(self) -> Array:
         return self.truth != BLANK
 
+    @property
+    def is_wrong(self) -> Array:
+        """1 where an answer differs from the given label, 0 where it does not, and NaN without one."""
+        return np.where(self.verified, self.task.differ(self.given, self.truth), np.nan)
+
     @cached_property
     def observed(self) -> Observed:
         row, is_answer = self.annotations.row, self.annotations.picked_by != Picked.NOT
@@ -110,12 +131,11 @@ class Labels:
 
     @cached_property
     def given(self) -> Array:
-        """The class that most of a row's sources name, or `BLANK` if it has none. The first breaks a tie."""
+        """The answer that best stands for a row's sources, or `BLANK`. The first breaks a tie."""
         said, given = self.said, np.full(len(self), BLANK)
         given[said.row] = said.label
         if len(said := said[np.bincount(said.row)[said.row] > 1]):
-            support = self.observed.counts[self.observed.pattern[said.row], said.label]
-            said = said[np.argsort(-support, kind="stable")]
+            said = said[np.argsort(-self.task.support(said), kind="stable")]
             rows, firsts = np.unique(said.row, return_index=True)
             given[rows] = said.label[firsts]
         return given
@@ -140,7 +160,12 @@ class Labels:
     @cached_property
     def rare(self) -> Array:
         """For each class, whether it has too few rows to judge."""
-        return np.bincount(self.given[self.counted], minlength=self.n_classes) < settings.FEWEST_TO_JUDGE
+        sizes = np.bincount(self.strata[self.counted], minlength=self.n_strata)
+        return (sizes < settings.FEWEST_TO_JUDGE) & self.has_classes
+
+    def under(self, task: Task) -> Self:
+        """With a task that has the same codes, and other strata."""
+        return replace(self, task=task, clean=np.zeros(task.strata.max() + 1, bool))
 
     def without(self, rows: Array) -> Self:
         """The marked `rows` get no weight."""
@@ -159,12 +184,12 @@ class Labels:
         """`posterior` with each verified row's answer in place of the model's belief."""
         if not len(self.answers):
             return posterior
-        return np.where(self.verified[:, None], self.task.certain(self.truth), posterior)
+        rows, settled = self.answers.row, posterior.copy(order="K")
+        settled[rows] = self.task.settled(posterior[rows], self.given[rows], self.truth[rows])
+        return settled
 
     def error_chance(self, posterior: Array) -> Array:
-        """The posterior's mass away from the given label: summed, so that small chances keep their order."""
-        others = (self.given[:, None] != np.arange(self.n_classes)) & (self.given != BLANK)[:, None]
-        return np.minimum(np.einsum("nk,nk->n", posterior, others, dtype=float), 1)
+        return self.task.error_chance(posterior, self.given)
 
     @cached_property
     def _entries(self) -> sp.csr_array:

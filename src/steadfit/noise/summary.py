@@ -1,45 +1,48 @@
-"""What was found about a table's labels, as numbers and in plain words."""
+"""What was found about a table's labels, as numbers and in plain words. Each task adds its own."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from steadfit import settings
-from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
-from steadfit.noise.classes import ClassNoise, class_table, commonest, poorly_found
 from steadfit.noise.notes import Leak, Repeats, TimeOrder
 from steadfit.noise.review_progress import ReviewProgress
-from steadfit.noise.sources.quality import SourceQuality, source_headline, source_table
-from steadfit.wording import counted, listed, plain
+from steadfit.wording import aligned, counted, listed, plain
 
 ASSUMPTION = "Every error is a random slip: none follows a pattern, and the features leave nothing to chance."
-
 _SUGGESTED_AUDIT = 100
 _FEW = 0.02
-_BADLY_HIT = 0.15
+_MOST_LISTED = 14
 
 
-@dataclass(frozen=True)
-class CalibrationBin:
-    """Rows predicted with a mean `confidence`, and the share of them whose label or answer agreed."""
+class Listing(NamedTuple):
+    """A table of a summary, whose first rows matter most."""
 
-    confidence: float
-    accuracy: float
-    rows: int
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def __str__(self) -> str:
+        more = f"\nand {len(self.rows) - _MOST_LISTED:,} more" * (len(self.rows) > _MOST_LISTED)
+        return f"{self.title}:\n{aligned([self.header, *self.rows[:_MOST_LISTED]])}{more}"
 
 
-@dataclass(frozen=True)
-class Summary:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Summary(ABC):
     """`agreement` is measured: that of held-out predictions with the labels as given.
 
     `noise` is the share of wrong labels, and `accuracy` is against the true ones. An audit measures them.
     While there is none (`is_floor`), they rest on the `assumption`, and `evidence` is the probability that
-    the labels have random errors at all. `matrix` is [true, given]. The plain model is a linear one that
-    takes the labels as given. `features` and `members` are shares. `left_out` says why columns are not read,
-    and `reading` what else was assumed or merged.
+    the labels have random errors at all. `features` and `members` are shares. `left_out` says why columns
+    are not read, and `reading` what else was assumed or merged.
     """
+
+    LABELS: ClassVar[str]  # what its labels are called
+    AGREEMENT: ClassVar[str]  # and its measures
+    ACCURACY: ClassVar[str]
+    LOOKALIKE: ClassVar[str]  # what else would look like errors
 
     rows: int
     verified: int
@@ -47,11 +50,7 @@ class Summary:
     flagged: int
     noise: Estimate
     is_floor: bool
-    classes: tuple[ClassNoise, ...]
-    matrix: Array
     accuracy: Estimate
-    plain_accuracy: Estimate | None
-    calibration: tuple[CalibrationBin, ...]
     features: dict[str, float] = field(default_factory=dict)
     members: dict[str, float] = field(default_factory=dict)
     agreement: Estimate | None = None  # version 1 files have none
@@ -62,15 +61,11 @@ class Summary:
     left_out: dict[str, str] = field(default_factory=dict)
     reading: tuple[str, ...] = ()
     progress: ReviewProgress | None = None
-    sources: tuple[SourceQuality, ...] = ()
+    sources: tuple[Any, ...] = ()
 
     @property
     def assumption(self) -> str | None:
         return ASSUMPTION if self.is_floor else None
-
-    @property
-    def has_features(self) -> bool:
-        return bool(self.calibration)
 
     @property
     def unchecked(self) -> int:
@@ -84,19 +79,27 @@ class Summary:
     @property
     def headlines(self) -> list[str]:
         """What was measured, what casts doubt on it, and what can be said of the errors."""
-        agrees = f"On held-out rows, the model agrees with {self.agreement} of the given labels."
         lines = [
-            source_headline(self.sources, not self.is_floor) if self.sources else "",
-            f"{agrees} {commonest(self.classes)}" if self.agreement else "",
-            self.repeats.recurrence,
-            poorly_found(self.classes, settings.FEWEST_TO_JUDGE) * self.has_features,
+            *self._measured,
             *map(str, self.leaks),
             str(self.time_order.drop) if self.time_order and self.time_order.drop else "",
             self._slips if self.is_floor else self._errors,
-            self._worst_class,
+            self._worst,
             self._advice,
         ]
         return list(filter(None, lines))
+
+    @property
+    def listings(self) -> list[Listing]:
+        return []
+
+    @property
+    def source_columns(self) -> dict[str, list[Any]]:
+        return (
+            {name: [getattr(own, name) for own in self.sources] for name in vars(self.sources[0])}
+            if self.sources
+            else {}
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -113,44 +116,39 @@ class Summary:
         return [*left_out, *self.reading]
 
     @property
+    @abstractmethod
+    def _measured(self) -> list[str]:
+        """The headlines that rest on no assumption."""
+
+    @property
+    def _worst(self) -> str:
+        return ""
+
+    @property
+    def _tables(self) -> list[str]:
+        return [*map(str, self.listings)]
+
+    @property
     def _errors(self) -> str:
         return (
-            f"Measured on {counted(self.audited)} checked at random, {self.noise} of the given labels "
-            f"are wrong, and the model's accuracy on the true labels is {self.accuracy}."
+            f"Measured on {counted(self.audited)} checked at random, {self.noise} of the given {self.LABELS} "
+            f"are wrong, and the model's {self.ACCURACY} is {self.accuracy}."
         )
 
     @property
     def _slips(self) -> str:
-        if self.sources and self.noise.low:
-            return f"If the sources err at random, {self.noise} of the votes are wrong."
         if self.noise.high < _FEW:
-            return f"Few disagreements look like random slips: up to {self.noise.high:.1%} of the labels."
+            return (
+                f"Few disagreements look like random slips: up to {self.noise.high:.1%} of the {self.LABELS}."
+            )
         if not self.noise.low:
             return (
-                "These data cannot tell wrong labels from classes that overlap: anything from none to "
-                f"{self.noise.high:.0%} of the labels could be random slips."
+                f"These data cannot tell wrong {self.LABELS} from {self.LOOKALIKE}: anything from none to "
+                f"{self.noise.high:.0%} of the {self.LABELS} could be random slips."
                 + " They lean towards slips, so some rows are flagged."
                 * (self.flagged > _FEW * self.rows)
             )
-        return f"Disagreements that look like random slips amount to {self.noise} of the labels."
-
-    @property
-    def _worst_class(self) -> str:
-        """A class whose own labels suffer far more than the table's."""
-        hits = [
-            (share, text)
-            for own in self.classes
-            if self.noise.low and not own.too_few
-            for share, text in [
-                (
-                    own.noise.value * (own.noise.low > self.noise.value),
-                    f"of the rows labelled {own.label!r} look wrong",
-                ),
-                (own.missed or 0, f"of the rows that look like {own.label!r} carry another label"),
-            ]
-            if share > max(_BADLY_HIT, 2 * self.noise.value) and share * own.rows >= settings.FEWEST_TO_JUDGE
-        ]
-        return "One class is badly hit: about {:.0%} {}.".format(*max(hits)) if hits else ""
+        return f"Disagreements that look like random slips amount to {self.noise} of the {self.LABELS}."
 
     @property
     def _advice(self) -> str:
@@ -172,26 +170,13 @@ class Summary:
         checked = self.rows - self.unchecked
         flags = f"{self.flagged:,} of {counted(self.unchecked)} look more likely wrong than right"
         flags += f", beside the {checked:,} that were verified." if checked else "."
-        table = class_table(
-            self.classes, "Slips" if self.is_floor else "Wrong", [own.wrong for own in self.classes]
-        )
         progress = []
         if (so_far := self.progress) and so_far.has_begun:
             is_said = so_far.accuracy == self.accuracy
-            progress = ["", *(replace(so_far, accuracy=None) if is_said else so_far).lines]
-        lines = [
-            *self.headlines,
-            *progress,
-            *(["", source_table(self.sources)] if self.sources else []),
-            *["", "Held out, against the labels as given:", table] * self.has_features,
-            "",
-            *[flags] * bool(self.unchecked),
-            *self.notes,
-        ]
-        if self.plain_accuracy and not self.is_floor:
-            lines.append(
-                f"A plain linear model that trusts the labels has an accuracy of {self.plain_accuracy}."
-            )
-        return "\n".join([*lines, *self.table_notes])
+            progress = (replace(so_far, accuracy=None) if is_said else so_far).lines
+        closing = [*[flags] * bool(self.unchecked), *self.notes, *self.table_notes]
+        paragraphs = "\n".join(self.headlines), "\n".join(progress), *self._tables, "\n".join(closing)
+        return "\n\n".join(filter(None, paragraphs))
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)

@@ -68,7 +68,6 @@ class Census:
         kinds: Mapping[str, Kind],
         verified: Sequence[Path],
         seed: int,
-        continuous: bool,
         unlabelled: bool,
         embed: bool | str,
     ) -> Census:
@@ -80,7 +79,7 @@ class Census:
             Path(table.source.name),
             Layout(table.columns, named, table.conventions, table.source.given_encoding),
         )
-        counts = list(for_each(client, "Counting the rows", partial(_count, continuous), pieces))
+        counts = list(for_each(client, "Counting the rows", _count, pieces))
         labels = sum((count.labels for count in counts), Counter[str]())
         if not labels.total() - labels.pop("", 0):
             raise InputError("No row has a label, so there is nothing to learn.")
@@ -90,10 +89,10 @@ class Census:
         )
         codes = {key: code for code, key in enumerate(labels)}
         wanted = Wanted.of([Filled.read(path, named, table.columns) for path in verified])
-        draw = _Draw(sampler, codes, wanted, continuous)
+        draw = _Draw(sampler, codes, wanted)
         drawn = for_each(client, "Drawing a sample", draw, list(zip(pieces, _starts(counts), strict=False)))
         frame = pl.concat([batch for batches in drawn for batch in batches], how="diagonal_relaxed")
-        sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, continuous, unlabelled, embed)
+        sample = dataset_of(frame.drop(LINE, _INCLUSION), table, named, kinds, unlabelled, embed)
         n_rows, drawn_rows = sum(count.rows for count in counts), frame[sample.positions]
         sample = replace(
             sample,
@@ -129,24 +128,24 @@ def _starts(counts: list[Count]) -> list[int]:
     return np.cumsum([0, *(count.rows for count in counts)]).tolist()
 
 
-def strata(batch: pl.DataFrame, layout: Layout, continuous: bool) -> pl.Series:
+def strata(batch: pl.DataFrame, layout: Layout) -> pl.Series:
     """Each row's class, or one word for all numbers; "" where the label is blank."""
     column = label_cells(batch, layout.roles)
-    if not continuous:
+    if layout.roles.task != "regression":
         return label_keys(column)
     return target_numbers(column, layout.conventions).is_null().replace_strict({True: "", False: "number"})
 
 
-def _count(continuous: bool, piece: Piece) -> Count:
+def _count(piece: Piece) -> Count:
     roles, groups = piece.layout.roles, 0
     labels, skipped = Counter[str](), Counter[str]()
     for _, batch in piece.batches([name for name in (*roles.label_columns, roles.groups) if name], skipped):
-        labels.update(dict(strata(batch, piece.layout, continuous).rename("key").value_counts().iter_rows()))
+        labels.update(dict(strata(batch, piece.layout).rename("key").value_counts().iter_rows()))
         groups = max(groups, batch[roles.groups].n_unique() if roles.groups else 0)
         if len(labels) > MAX_CLASSES + 1:
             raise InputError(
                 f"Column {roles.label!r} has more classes than the limit of {MAX_CLASSES:,}. "
-                "To predict a number, add --learner regression."
+                "To predict a number, add --task regression."
             )
     return Count(labels.total(), labels, groups, skipped)
 
@@ -158,7 +157,6 @@ class _Draw:
     sampler: Sampler
     codes: dict[str, int]
     answered: Wanted
-    continuous: bool
 
     def __call__(self, work: tuple[Piece, int]) -> list[pl.DataFrame]:
         (piece, start), taken = work, []
@@ -169,7 +167,7 @@ class _Draw:
             if roles.groups:
                 keys = cells.as_keys(batch[roles.groups])
                 groups = np.where(keys == "", positions.astype(np.uint64), keys.hash())
-            codes = strata(batch, piece.layout, self.continuous).replace_strict(self.codes, default=-1)
+            codes = strata(batch, piece.layout).replace_strict(self.codes, default=-1)
             chances = self.sampler.draw(codes.to_numpy(), positions, groups, answered)
             taken.append(
                 batch.with_columns(pl.Series(LINE, positions), pl.Series(_INCLUSION, chances)).filter(

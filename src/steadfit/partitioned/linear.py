@@ -88,5 +88,5 @@ class _Reader:
 
     def _labelled(self, piece: Piece, only: list[str]) -> Iterator[tuple[Array, pl.DataFrame]]:
         for done, batch in piece.batches(only):
-            if (kept := strata(batch, piece.layout, self.classes is None) != "").any():
+            if (kept := strata(batch, piece.layout) != "").any():
                 yield done + np.flatnonzero(kept), batch.filter(kept)

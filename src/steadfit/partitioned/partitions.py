@@ -9,8 +9,9 @@ import polars as pl
 
 from steadfit.arrays import Array
 from steadfit.noise import Annotations
-from steadfit.noise.labels import BLANK, Labels
-from steadfit.noise.row_findings import RowFindings
+from steadfit.noise.labels import Labels
+from steadfit.noise.row_findings import ClassRows
+from steadfit.noise.task import BLANK
 from steadfit.partitioned.census import Census
 from steadfit.partitioned.pieces import Piece
 from steadfit.partitioned.workers import for_each
@@ -78,10 +79,10 @@ def _scan(
 
 def _best(encoder: Encoder, like: Labels, model: StackedModel, work: Work) -> pl.DataFrame:
     found = (
-        RowFindings.of(rows.positions, rows.labels, model.judge(rows.features, rows.labels).posterior)
+        ClassRows.of(rows.positions, rows.labels, model.judge(rows.features, rows.labels).posterior)
         for rows in _unsampled(encoder, like, work)
     )
-    parts = [best_labels(own, np.empty(0, int)) for own in found]
+    parts = [best_labels(own, like.task, np.empty(0, int)) for own in found]
     return pl.concat(parts) if parts else pl.DataFrame()
 
 

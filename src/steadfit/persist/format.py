@@ -6,6 +6,12 @@ estimator may lack some of its listed attributes. It also stores its parameters 
 
 _FITTED = "encoder_ design_ n_features_in_ feature_names_in_ roles_ classes_"
 _LINEAR = f"{_FITTED} expansion_ coef_ intercept_ objective_ gap_ n_iter_ alpha_ radius_ temperature_"
+_ROBUST = f"{_FITTED} columns_ stacked_ findings_"
+_ROWS = "row given error_proba unchecked audit_priority priority"
+_SUMMARY = (
+    "rows verified audited flagged noise is_floor accuracy features members agreement evidence repeats "
+    "time_order leaks left_out reading progress sources"
+)
 _OBJECTIVES = {
     "loss": "LossMaximum:first,second LossSum:first,second Transformed:loss,factor,scale,shift",
     "margin": "Exponential GeneralisedCrossEntropy:q Hinge LeakyHinge:leak Logistic:scale MadaBoost "
@@ -31,7 +37,9 @@ FORMAT = {
     "estimators.MixtureClassifier": ("MixtureClassifier", f"{_FITTED} coef_ intercept_ noise_matrix_"),
     "estimators.OwnPart": ("stacking.own.OwnPart", "design estimator n_classes"),
     "estimators.Reader": ("stacking.views.Reader", "design dense_levels clip hidden"),
-    "estimators.RobustClassifier": ("RobustClassifier", f"{_FITTED} columns_ stacked_ findings_"),
+    "estimators.RobustClassifier": ("RobustClassifier", _ROBUST),
+    "estimators.RobustMultilabelClassifier": ("RobustMultilabelClassifier", f"{_ROBUST} form_"),
+    "estimators.RobustRegressor": ("RobustRegressor", _ROBUST),
     "estimators.Stack": ("stacking.stack.Stack", "weights bias blend"),
     "estimators.StackedModel": (
         "stacking.ensemble.StackedModel",
@@ -45,7 +53,7 @@ FORMAT = {
     "matrix.Nystroem": ("matrix.Nystroem", "kernel gamma degree landmarks projection"),
     "matrix.Polynomial": ("matrix.Polynomial", "degree"),
     "noise.Annotations": ("noise.Annotations", "row source label picked_by inclusion_probability drawn_from"),
-    "noise.CalibrationBin": ("noise.summary.CalibrationBin", "confidence accuracy rows"),
+    "noise.CalibrationBin": ("noise.class_summary.CalibrationBin", "confidence accuracy rows"),
     "noise.ClassNoise": (
         "noise.classes.ClassNoise",
         "label rows share recall precision average_precision flagged noise mistaken_for too_few missed",
@@ -60,7 +68,7 @@ FORMAT = {
     "noise.Estimate": ("noise.Estimate", "value low high"),
     "noise.Findings": (
         "noise.Findings",
-        "classes_ rows complete answers overview conflicts doubtful order said",
+        "task rows complete answers overview conflicts doubtful order said",
     ),
     "noise.InstanceDependent": (
         "noise.instance.InstanceDependent",
@@ -72,13 +80,12 @@ FORMAT = {
         "doubtful",
     ),
     "noise.RowFindings": (
-        "noise.row_findings.RowFindings",
-        "row given suggested error_proba unchecked audit_priority priority likeliest chances",
+        "noise.row_findings.ClassRows",
+        f"{_ROWS} suggested likeliest chances",
     ),
     "noise.Summary": (
-        "noise.Summary",
-        "rows verified audited flagged noise is_floor classes matrix accuracy plain_accuracy calibration "
-        "features members agreement evidence repeats time_order leaks left_out reading progress sources",
+        "noise.class_summary.ClassSummary",
+        f"{_SUMMARY} classes matrix plain_accuracy calibration",
     ),
     "noise.Dependence": ("noise.sources.dependence.Dependence", "sources correlation"),
     "noise.SourceModel": ("noise.sources.model.SourceModel", "pooled pairs table offset dependence likeness"),
@@ -87,6 +94,40 @@ FORMAT = {
         "source answers checked accuracy confusions information repeats adds_nothing",
     ),
     "noise.Transition": ("noise.transition.Transition", "matrix"),
+    "noise.Classification": ("noise.task.Classification", "classes"),
+    "noise.Recalibration": ("noise.recalibration.Recalibration", "weights"),
+    "numbers.SkewedMean": ("stacking.number_model.SkewedMean", "transform weight band"),
+    "numbers.Density": ("noise.numbers.density.Density", "shape edges heights least"),
+    "numbers.Grid": ("noise.numbers.transform.Grid", "step finest heaping"),
+    "numbers.Intervals": ("stacking.number_model.Intervals", "transform residuals limits"),
+    "numbers.Model": (
+        "stacking.number_model.NumberModel",
+        "ensemble location blend spread intervals label_model pattern recalibration",
+    ),
+    "numbers.RaterQuality": ("noise.numbers.raters.RaterQuality", "source answers bias margin spread"),
+    "numbers.Raters": ("noise.numbers.raters.Raters", "bias scale scatter"),
+    "numbers.Rows": ("noise.numbers.rows.NumberRows", f"{_ROWS} posterior kept"),
+    "numbers.SlipCount": ("noise.numbers.summary.SlipCount", "slip flagged given best"),
+    "numbers.Slips": (
+        "noise.numbers.slips.Slips",
+        "transform grid density factors sentinels shares reaches rates",
+    ),
+    "numbers.Spread": ("stacking.number_model.Spread", "part knots curve"),
+    "numbers.Summary": (
+        "noise.numbers.summary.NumberSummary",
+        f"{_SUMMARY} median_error covered tolerance slips",
+    ),
+    "numbers.Task": ("noise.numbers.task.Regression", "classes tolerance cuts"),
+    "numbers.Transform": ("noise.numbers.transform.Transform", "knee centre spread"),
+    "tags.Flips": ("noise.tags.flips.Flips", "missed added"),
+    "tags.Judge": ("stacking.tag_model.TagJudge", "scorer mixing stack flips pattern recalibration"),
+    "tags.Model": ("stacking.tag_model.TagModel", "scorer stack judging"),
+    "tags.Noise": ("noise.tags.summary.TagNoise", "tag rows recall precision missed added to_add to_remove"),
+    "tags.Rows": ("noise.tags.rows.TagRows", f"{_ROWS} likeliest chances rest doubts"),
+    "tags.Scorer": ("stacking.tag_model.TagScorer", "ensemble shares mixing"),
+    "tags.Stack": ("stacking.tag_stack.TagStack", "weights bias slopes floor headroom"),
+    "tags.Summary": ("noise.tags.summary.TagSummary", f"{_SUMMARY} tags"),
+    "tags.Task": ("noise.tags.task.Tagging", "classes tags commonest"),
     "tables.Category": ("tables.columns.Category", "name levels spellings missing rare"),
     "tables.Date": ("tables.columns.Date", "name order parts"),
     "tables.Design": ("tables.Design", "mean gaps scale sparse_scale"),
@@ -96,7 +137,7 @@ FORMAT = {
     "tables.LeftOut": ("tables.columns.LeftOut", "name reason"),
     "tables.Notation": ("tables.amounts.Notation", "decimal units"),
     "tables.Number": ("tables.columns.Number", "name notation"),
-    "tables.Roles": ("tables.roles.Roles", "label id groups weights annotator sources abstain"),
+    "tables.Roles": ("tables.roles.Roles", "label id groups weights annotator sources abstain task"),
     "tables.Text": ("tables.columns.Text", "name vocabulary embedded"),
     "tables.Vector": ("tables.columns.Vector", "name length"),
     "tables.Vocabulary": ("tables.text.Vocabulary", "words keys idf word_pattern"),

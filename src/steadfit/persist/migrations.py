@@ -51,7 +51,14 @@ def _from_1(record: Record) -> Record:
     return record
 
 
-_CHAIN: list[Callable[[Record], Record]] = [_from_1]
+def _from_2(record: Record) -> Record:
+    """Version 2 knew classes alone."""
+    if record.tag == "noise.Findings":
+        record.fields["task"] = Record("noise.Classification", {"classes": record.fields.pop("classes_")})
+    return record
+
+
+_CHAIN: list[Callable[[Record], Record]] = [_from_1, _from_2]
 VERSION = len(_CHAIN) + 1
 
 

@@ -12,13 +12,22 @@ from steadfit.folds import Folds
 from steadfit.noise import Estimate, Evaluation, Summary
 from steadfit.noise.audit import Z
 from steadfit.noise.classes import class_scores
+from steadfit.noise.evaluation import ScoredEvaluation
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import Likelihood
-from steadfit.noise.row_findings import RowFindings
+from steadfit.noise.numbers.summary import NumberSummary, regression_scores, regression_words
+from steadfit.noise.numbers.task import Verdicts
+from steadfit.noise.row_findings import ClassRows
 from steadfit.noise.summary import ASSUMPTION
 from steadfit.noise.task import chance_of
+from steadfit.pipeline.estimates import Rates
+from steadfit.pipeline.methods import method_for
+from steadfit.pipeline.rows import Rows
+from steadfit.pipeline.tally import Scorer
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.stack import fit_stack
+from steadfit.tables import Features
+from steadfit.wording import counted
 
 _RIGHT = "The labels are right."
 _AS_IN_TRAINING = "The labels err as those of the training table did."
@@ -63,7 +72,7 @@ def evaluate(
         assumption,
         tuple(class_scores(probabilities, labels)),
     )
-    return Evaluation(*figures, labels.task.classes, RowFindings.of(rows, labels, posterior))
+    return Evaluation(*figures, labels.task, ClassRows.of(rows, labels, posterior))
 
 
 def _fit_to_batch(probabilities: Array, labels: Labels) -> tuple[Array, Array, float, float]:
@@ -74,3 +83,41 @@ def _fit_to_batch(probabilities: Array, labels: Labels) -> tuple[Array, Array, f
     unsure = np.mean(labels.error_chance(beliefs.if_noisy) - labels.error_chance(beliefs.posterior)) / Z
     variance = (np.sqrt(beliefs.variances[0]) + abs(unsure)) ** 2
     return beliefs.posterior, model.marginal([stack.scores(scores)], labels), variance, beliefs.evidence
+
+
+def evaluate_judged(judged: Likelihood, labels: Labels, clean: bool, trained: Summary) -> ScoredEvaluation:
+    """For numbers and tags, whose model has fitted its rates of error to the batch, and `judged` it."""
+    rows, task = np.flatnonzero(labels.counted), labels.task
+    prediction, labels = judged.prior[rows], labels[rows]
+    posterior = task.settled(prediction, labels.given, labels.given) if clean else judged.posterior[rows]
+    error = labels.error_chance(posterior).mean()
+    # The batch's own rates are no better known than the training table's were.
+    reach = np.array([trained.noise.value - trained.noise.low, trained.noise.high - trained.noise.value])
+    variances = (reach / Z) ** 2 + 2 * (error * (1 - error) + 1 / len(rows)) / len(rows)
+    beliefs, method = (
+        Beliefs(prediction, posterior, posterior, 1.0, variances * (not clean)),
+        method_for(labels),
+    )
+    tally = Scorer(method.rows, np.ones(labels.n_strata + 1), 0.0, 0).tally(
+        Rows(Features.of(prediction), labels, rows), posterior
+    )
+    found = method.summarise(Rates(labels, beliefs, None, np.ones(len(rows), bool), tally))
+    assert found.agreement
+    if isinstance(found, NumberSummary):
+        pair = task.values(labels.given), Verdicts.of(prediction).expected
+        scores = regression_scores(*pair) | {"median_error": found.median_error, "covered": found.covered}
+        measured = (
+            f"{regression_words(scores)} {found.covered:.1%} of the 90% intervals hold the given value."
+        )
+    else:
+        scores = {"f1": found.agreement.value}
+        measured = f"On {counted(len(rows))}, F1 against the given tags is {found.agreement}."
+    figures = (
+        len(rows),
+        found.agreement.value,
+        found.accuracy,
+        found.noise,
+        _RIGHT if clean else ASSUMPTION,
+        (),
+    )
+    return ScoredEvaluation(*figures, task, tally.joined, scores, (measured, found.LABELS, found.ACCURACY))

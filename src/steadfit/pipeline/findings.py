@@ -19,10 +19,10 @@ from steadfit.noise.audit_design import (
 from steadfit.noise.findings import Findings
 from steadfit.noise.row_findings import RowFindings
 from steadfit.pipeline.acquisition import distrust, spread_out
-from steadfit.pipeline.estimates import summarise
+from steadfit.pipeline.estimates import Rates
 from steadfit.pipeline.forecast import doubtful_answers, review_progress
+from steadfit.pipeline.methods import method_for
 from steadfit.pipeline.rows import Rows
-from steadfit.pipeline.source_estimates import source_qualities
 from steadfit.pipeline.tally import Scorer, Tally
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.views import Reader
@@ -30,9 +30,14 @@ from steadfit.stacking.views import Reader
 
 def scorer_for(sample: Rows, chances: Array, beliefs: Beliefs, n_blank: int) -> Scorer:
     labels = sample.labels
-    counts = np.bincount(labels.given[labels.counted], 1 / chances[labels.counted], labels.n_classes)
-    doubt = 1 - (beliefs.probabilities if n_blank > counts.sum() else beliefs.posterior).max(axis=1)
-    return Scorer(audit_rates(counts, n_blank), distrust(doubt, len(labels.answers)), len(labels.answers))
+    counts = np.bincount(labels.strata[labels.counted], 1 / chances[labels.counted], labels.n_strata)
+    doubt = labels.task.doubt(beliefs.probabilities if n_blank > counts.sum() else beliefs.posterior)
+    return Scorer(
+        method_for(labels).rows,
+        audit_rates(counts, n_blank),
+        distrust(doubt, len(labels.answers)),
+        len(labels.answers),
+    )
 
 
 def findings_of(
@@ -51,9 +56,9 @@ def findings_of(
     positions = sample.positions
     # Rows that were appended since the last audit were never passed over.
     waiting = rows.unchecked & (rows.row <= positions[labels.verified].max(initial=0))
-    is_early = audit_priority(positions, scorer.audit_rates[labels.given]) < rows.audit_priority[waiting].min(
-        initial=np.inf
-    )
+    is_early = audit_priority(positions, scorer.audit_rates[labels.strata]) < rows.audit_priority[
+        waiting
+    ].min(initial=np.inf)
     labels = with_picks(labels, is_early, labels.error_chance(beliefs.if_noisy), n_rows)
     labels, whole = (
         with_inclusion(own, positions, 1 / chances, scorer.audit_rates, n_rows)
@@ -61,22 +66,22 @@ def findings_of(
     )
     reach = audit_reach(labels)
     weighted = replace(labels, weights=labels.weights / chances)
-    summary = summarise(weighted, beliefs, sample.groups, positions < reach, tally)
+    summary = (method := method_for(labels)).summarise(
+        Rates(weighted, beliefs, sample.groups, positions < reach, tally)
+    )
     progress = review_progress(whole, beliefs, tally, rows, summary, int(max(n_rows - reach, 0)))
     slips = doubtful_answers(labels, beliefs)
     doubtful = tuple(positions[slips if sample.closed is None else slips[~sample.closed[slips]]].tolist())
     summary = replace(summary, progress=replace(progress, doubtful=len(doubtful)))
-    if len(labels.sources) > 1:
-        summary = replace(
-            summary, sources=source_qualities(weighted, beliefs.posterior, beliefs.dependence, tally)
-        )
     answers = replace(labels.answers, row=positions[labels.answers.row])
-    return Findings(labels.task.classes, rows, len(rows.row) == n_rows, answers, summary, doubtful=doubtful)
+    return Findings(
+        labels.task, rows, len(rows.row) == n_rows, answers, summary, doubtful=doubtful, order=method.order
+    )
 
 
 def with_answers_of(rows: Rows, found: Findings) -> Findings:
     """With several sources, a review list shows what each said."""
-    if len(rows.labels.sources) == 1:
+    if not found.overview.sources:
         return found
     said = rows.labels.said
     return replace(
@@ -95,7 +100,7 @@ def diversified(rows: RowFindings, at_hand: Rows, reader: Reader, scorer: Scorer
     answered = np.flatnonzero(at_hand.labels.verified)[: settings.CANDIDATES]
     own = at_hand.take(np.append(answered, np.searchsorted(at_hand.positions, rows.row[candidates])))
     doubt = rows.take(candidates).doubt + scorer.distrust
-    first = candidates[spread_out(reader.views(own.features).matrix, own.labels.given, doubt, len(answered))]
+    first = candidates[spread_out(reader.views(own.features).matrix, own.labels.strata, doubt, len(answered))]
     priority = rows.priority.copy()
     priority[first] = 1 + np.arange(len(first))[::-1]
-    return rows._replace(priority=priority)
+    return replace(rows, priority=priority)

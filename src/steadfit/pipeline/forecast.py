@@ -8,11 +8,11 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z, corrected
 from steadfit.noise.audit_design import audit_weights
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.review_progress import ReviewProgress
 from steadfit.noise.row_findings import RowFindings
 from steadfit.noise.summary import Summary
-from steadfit.noise.task import chance_of
+from steadfit.noise.task import BLANK, chance_of
 from steadfit.pipeline.tally import Tally
 from steadfit.stacking.beliefs import Beliefs
 
@@ -20,6 +20,8 @@ from steadfit.stacking.beliefs import Beliefs
 def doubtful_answers(labels: Labels, beliefs: Beliefs) -> Array:
     """The rows whose answer neither their label and features nor the other answers support, worst first."""
     rows = np.flatnonzero(labels.verified)
+    if not labels.has_classes:
+        return rows[:0]
     before, after = (
         chance_of(own[rows], labels.truth[rows]) for own in (beliefs.if_noisy, beliefs.posterior)
     )
@@ -37,8 +39,8 @@ def review_progress(
     labels: Labels, beliefs: Beliefs, tally: Tally, rows: RowFindings, summary: Summary, unaudited: int
 ) -> ReviewProgress:
     """`labels` and `beliefs` are of the sample, which holds every answer."""
-    given, truth = labels.given[labels.verified], labels.truth[labels.verified]
-    kinds = given == truth, (given != truth) & (given != BLANK), given == BLANK
+    given, is_wrong = labels.given[labels.verified], labels.is_wrong[labels.verified] > 0
+    kinds = ~is_wrong, is_wrong & (given != BLANK), given == BLANK
     counts = [*(int(own.sum()) for own in kinds), *tally.bases[1:].tolist()]
     progress = ReviewProgress(*counts, unaudited=unaudited)
     if not (audit := audit_weights(labels)).any():
@@ -47,8 +49,8 @@ def review_progress(
     n_rows, is_blank = progress.rows, labels.given == BLANK
     noise, fixed = _times(summary.noise, summary.rows / n_rows), progress.fixed / n_rows
     unfixed = Estimate(*(max(end - fixed, 0) for end in vars(noise).values()))
-    accuracy = None if summary.is_floor else summary.accuracy
-    if progress.predicted > summary.rows and audit[is_blank].any():
+    accuracy = None if summary.is_floor or not labels.has_classes else summary.accuracy
+    if labels.has_classes and progress.predicted > summary.rows and audit[is_blank].any():
         wrong = beliefs.probabilities.argmax(axis=1) != labels.truth
         drawn = is_blank & (audit > 0)
         accuracy = Estimate.of_mean(~wrong[drawn], audit[drawn], 0.0, None)
@@ -74,8 +76,8 @@ def _remaining(labels: Labels, beliefs: Beliefs, tally: Tally, blanks: bool) -> 
         return Estimate(expected, 0.0, share)
     held_out = (beliefs.probabilities if blanks else beliefs.posterior)[own]
     # A model that has learned from unlabelled rows is surer of them than of the audit's.
-    doubt = expected / share if blanks else 1 - held_out.max(axis=1)
-    residuals, drawn = (held_out.argmax(axis=1) != labels.truth[own]) - doubt, audit > 0
+    doubt = expected / share if blanks else labels.task.doubt(held_out)
+    residuals, drawn = ~labels.task.is_best(held_out, labels.truth[own]) - doubt, audit > 0
     whole = share + own.sum() / n_rows
     found = corrected(
         expected - residuals.sum() / n_rows, whole, share / n_rows, residuals[drawn], audit[drawn]
@@ -100,10 +102,15 @@ def _forecast(
         rows.doubt[np.concatenate(rows.choose(75, 25))].sum(),
         progress.answers + settings.FIRST_ANSWERS,
     )
-    has_moved = (beliefs.if_noisy.argmax(axis=1) != beliefs.posterior.argmax(axis=1))[labels.counted]
+    before, after = (
+        own.argmax(axis=1) if labels.has_classes else labels.task.is_best(own, labels.given)
+        for own in (beliefs.if_noisy, beliefs.posterior)
+    )
+    has_moved = (before != after)[labels.counted]
     pace = settings.TEACHING_ANSWERS * has_moved.mean() * (1 / count - 1 / (count + 100))
     growth = 1 + 100 / (progress.rows - progress.predicted)
-    taught = progress.rows * (labelled * -np.expm1(-pace) + blank * (1 - growth**-settings.LEARNING_POWER))
+    learned = (1 - growth**-settings.LEARNING_POWER) * labels.has_classes
+    taught = progress.rows * (labelled * -np.expm1(-pace) + blank * learned)
     remaining = progress.rows * (labelled + blank)
     gain = min(direct + taught, remaining)
     variance = direct + (direct / 4) ** 2 + taught**2 + (settings.REFIT_SCATTER * remaining) ** 2

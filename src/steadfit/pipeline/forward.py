@@ -8,12 +8,11 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
 from steadfit.noise.notes import TimeOrder
-from steadfit.objective.softmax import per_class
 from steadfit.pipeline.dependence.groups import codes
 from steadfit.pipeline.dependence.timeline import Timeline
+from steadfit.pipeline.methods import method_for
 from steadfit.progress import announce, listening
-from steadfit.stacking.fit import fit_to_labels
-from steadfit.stacking.training import Training, scores_of
+from steadfit.stacking.training import Training
 
 
 def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, TimeOrder | None]:
@@ -21,8 +20,11 @@ def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, 
 
     They must do clearly better on the later rows or, if time has a lasting effect, not clearly worse.
     """
-    labels, drop = training.labels, timeline.drop(training.labels) if timeline.column else None
-    if not (sways := timeline.sways(labels.given)) and not timeline.is_log and not drop:
+    labels, drop = (
+        training.labels,
+        timeline.drop(training.labels) if timeline.column and training.labels.has_classes else None,
+    )
+    if not (sways := timeline.sways(labels.strata)) and not timeline.is_log and not drop:
         return training, None
     announce("Testing on later rows", 0)
     cut = int(len(timeline.order) * (1 - 1 / settings.FOLDS))
@@ -36,7 +38,7 @@ def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, 
         with_clock = agrees(training, earlier, later)
         gains = np.bincount(stretches, weights * (1.0 * with_clock - right)) / np.bincount(stretches, weights)
         reach = Z * gains.std() / np.sqrt(len(gains))
-        if gains.mean() >= -reach if timeline.lasts(labels.given) else gains.mean() > 2 * reach:
+        if gains.mean() >= -reach if timeline.lasts(labels.strata) else gains.mean() > 2 * reach:
             blind, right = training, with_clock
     agreement = Estimate.of_mean(right, weights, groups=stretches if sways else None)
     return blind, TimeOrder(timeline.column, sways, blind is not training, agreement, drop)
@@ -55,6 +57,6 @@ def with_later_rows(agreement: Estimate | None, time_order: TimeOrder | None) ->
 def agrees(training: Training, earlier: Array, later: Array) -> Array:
     known = training[earlier]
     with listening(None):
-        ensemble = fit_to_labels(replace(known, labels=known.labels.trusting_rare()))
-    predicted = per_class(scores_of(ensemble, training.views.take(later))).argmax(axis=1)
-    return predicted == training.labels.given[later]
+        known, others = replace(known, labels=known.labels.trusting_rare()), training[later]
+        prediction = method_for(known.labels).first_round(known, others)
+    return others.labels.task.agreement(prediction, others.labels.given)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.noise.labels import BLANK
 from steadfit.noise.notes import Leak
+from steadfit.noise.task import BLANK
 from steadfit.objective.softmax import per_class
 from steadfit.stacking.ensemble import Ensemble
 from steadfit.stacking.training import Training

@@ -10,6 +10,7 @@ from steadfit import settings
 from steadfit.hashing import mix
 from steadfit.noise.audit import Estimate
 from steadfit.noise.notes import Repeats
+from steadfit.noise.numbers.task import Regression
 from steadfit.pipeline.dependence.arrange import Arranged, conflicts
 from steadfit.pipeline.dependence.groups import frequencies
 from steadfit.pipeline.forward import agrees
@@ -38,5 +39,6 @@ def recurring(arranged: Arranged, sample: Rows) -> Repeats | None:
         right[held] = agrees(training, rest, held)
     on_new = Estimate.of_mean(right, labels.weights, groups=training.folds.ids)
     chance = np.average(frequencies(labels.given), weights=labels.weights) / len(labels)
+    chance = 0.5 if isinstance(labels.task, Regression) else chance
     learnable = on_new.value > chance + settings.LEAST_SKILL * (1 - chance)
     return Repeats(recurring=count, on_new_items=on_new) if one_by_one or not learnable else None

@@ -13,12 +13,13 @@ from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.noise import Annotations
 from steadfit.noise.findings import Findings
-from steadfit.noise.labels import BLANK
+from steadfit.noise.task import BLANK
 from steadfit.pipeline.dependence.arrange import arrange, conflicts
 from steadfit.pipeline.dependence.copies import content_keys
 from steadfit.pipeline.findings import diversified, findings_of, scorer_for, with_answers_of
 from steadfit.pipeline.forward import validate_forward, with_later_rows
 from steadfit.pipeline.leakage import find_leaks
+from steadfit.pipeline.methods import method_for
 from steadfit.pipeline.recurrence import recurring
 from steadfit.pipeline.rows import Rows
 from steadfit.pipeline.sampling import Sampler
@@ -27,7 +28,6 @@ from steadfit.progress import announce
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import StackedModel
 from steadfit.stacking.featureless import fit_featureless
-from steadfit.stacking.fit import fit_stacked
 from steadfit.stacking.importance import importances
 from steadfit.tables import Features
 
@@ -63,17 +63,19 @@ class InMemory:
 
     def sample(self, seed: int) -> tuple[Rows, Array]:
         rows, labels = self.rows, self.rows.labels
-        strata = np.where(labels.counted, labels.given, BLANK)
-        counts, groups = np.bincount(strata + 1, minlength=labels.n_classes + 1)[1:], rows.positions
-        if (sampler := Sampler.of(counts, 0, seed)).rates.min() < 1:
+        strata = np.where(labels.counted, labels.strata, BLANK)
+        counts, groups = np.bincount(strata + 1, minlength=labels.n_strata + 1)[1:], rows.positions
+        if (sampler := Sampler.of(counts, 0, seed, width=labels.task.width)).rates.min() < 1:
             groups = content_keys(rows.features) if rows.groups is None else rows.groups
-            sampler = Sampler.of(counts, len(np.unique(groups)), seed)
+            sampler = Sampler.of(counts, len(np.unique(groups)), seed, width=labels.task.width)
         chances = sampler.draw(strata, rows.positions, groups, labels.verified & (labels.weights > 0))
         self._outside = chances == 0
         return rows[chances > 0], chances[chances > 0]
 
     def scan(self, score: Callable[[Rows], Tally], add: Callable[[Tally, Tally], Tally]) -> Iterable[Tally]:
-        for start in range(0, len(self._outside), step := 100_000):
+        for start in range(
+            0, len(self._outside), step := min(100_000, settings.MOST_SCORES // self.rows.labels.task.width)
+        ):
             if len(block := start + np.flatnonzero(self._outside[start : start + step])):
                 yield score(self.rows.take(block))
 
@@ -94,7 +96,9 @@ def run(
     if arranged.timeline:
         training, time_order = validate_forward(training, arranged.timeline)
     coverage = 1 / (1 + table.n_blank / np.sum(labels.counted / chances))
-    model, beliefs, shares = fit_stacked(training, estimators, _unlabelled(table.rows, seed), coverage)
+    model, beliefs, shares = method_for(labels).fit(
+        training, estimators, _unlabelled(table.rows, seed), coverage
+    )
     sample = replace(sample, groups=training.folds.ids[arranged.index])
     found = _findings(table, model, sample, chances, beliefs[arranged.index])
     rows, sets = conflicts(arranged.items, labels.given)
@@ -106,8 +110,10 @@ def run(
         agreement=with_later_rows(found.overview.agreement, time_order),
         repeats=replace(arranged.repeats, conflicts=len(np.unique(sets)), conflicting_rows=len(rows)),
         time_order=time_order,
-        leaks=find_leaks(training, model.ensemble, beliefs.probabilities.argmax(axis=1), sources, by_column),
     )
+    if labels.has_classes:
+        predicted = beliefs.probabilities.argmax(axis=1)
+        summary = replace(summary, leaks=find_leaks(training, model.ensemble, predicted, sources, by_column))
     return model, replace(
         found, overview=summary, conflicts=Annotations(sample.positions[rows], sets, labels.given[rows])
     )
@@ -117,7 +123,7 @@ def _aggregate(table: Partitions, sample: Rows, chances: Array) -> tuple[Stacked
     """With no features, there is no model to agree with the labels."""
     model, beliefs = fit_featureless(sample.features, table.rows.labels, sample.labels)
     found = _findings(table, model, replace(sample, groups=None), chances, beliefs)
-    return model, replace(found, overview=replace(found.overview, agreement=None, calibration=()))
+    return model, replace(found, overview=replace(found.overview, agreement=None, calibration=()))  # type: ignore[call-arg]
 
 
 def _findings(

@@ -19,9 +19,11 @@ class Sampler:
     seed: int
 
     @classmethod
-    def of(cls, counts: Array, n_groups: int, seed: int, most_rows: float = np.inf) -> Self:
+    def of(cls, counts: Array, n_groups: int, seed: int, most_rows: float = np.inf, width: int = 0) -> Self:
         """With enough groups, whole ones are drawn, so that no model has seen the mates of a new row."""
-        share = min(settings.MOST_ROWS, settings.MOST_SCORES / len(counts), most_rows) / counts.sum()
+        share = (
+            min(settings.MOST_ROWS, settings.MOST_SCORES / max(len(counts), width), most_rows) / counts.sum()
+        )
         rates = np.maximum(share, settings.FEWEST_OF_A_CLASS / np.maximum(counts, 1)).clip(max=1)
         return cls(rates, share * n_groups >= settings.FEWEST_GROUPS_DRAWN, seed)
 

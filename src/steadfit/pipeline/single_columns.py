@@ -22,7 +22,7 @@ def leaking_columns(
         return []
     # Shuffling breaks ties at random, for the file may be sorted by its label.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(labelled))[:_ROWS_LOOKED_AT]
-    target = y[rows] if continuous else np.unique(y[rows], return_inverse=True)[1]
+    target = np.unique(y[rows], return_inverse=True)[1]  # ranks, which no stray number rules
     columns = [*features.numbers[rows].T, *features.codes[rows].T]
 
     def difference(order: Array | slice) -> float:

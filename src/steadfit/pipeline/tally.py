@@ -7,20 +7,21 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.noise.row_findings import BASES, RowFindings
-from steadfit.noise.transition import Transition
 from steadfit.pipeline.acquisition import priorities
 from steadfit.pipeline.rows import Rows
 
 
 @dataclass(frozen=True)
 class Tally:
-    """`counts` and `flagged` go by given label. `bases` counts rows by what their best label rests on, and
-    `doubt` sums the chance that it is wrong in the same way. `by_source` has the number of answers, and of
-    those that are expected to be right."""
+    """`counts` and `flagged` go by stratum, and `statistics` are the task's. `errors` has the weight of the
+    wrong labels and of all. `bases` counts rows by what their best label rests on, and `doubt` sums the
+    chance that it is wrong in the same way. `by_source` has the number of answers, and of those that are
+    expected to be right."""
 
     statistics: Array
     counts: Array
     flagged: Array
+    errors: Array
     bases: Array
     doubt: Array
     by_source: Array
@@ -31,8 +32,7 @@ class Tally:
 
     @property
     def joined(self) -> RowFindings:
-        rows = RowFindings(*map(np.concatenate, zip(*self.rows, strict=True)))
-        return rows.take(np.argsort(rows.row))
+        return type(self.rows[0]).joined(self.rows)
 
     def trimmed(self, kept: int | None) -> Self:
         """With findings only for the `kept` rows that are next in line, in any order."""
@@ -47,27 +47,30 @@ class Tally:
 class Scorer:
     """What all partitions must share to rank their rows alike: the `audit_rates` and the `distrust`."""
 
+    kind: type[RowFindings]
     audit_rates: Array
     distrust: float
     n_answers: int
 
     def tally(self, rows: Rows, posterior: Array) -> Tally:
         labels = rows.labels
-        found = RowFindings.of(rows.positions, labels, posterior := labels.settled(posterior))
-        found = found._replace(
+        found = self.kind.of(rows.positions, labels, posterior := labels.settled(posterior))
+        found = replace(
+            found,
             unchecked=found.unchecked if rows.closed is None else found.unchecked & ~rows.closed,
-            audit_priority=found.audit_priority / self.audit_rates[found.given],
+            audit_priority=found.audit_priority / self.audit_rates[labels.strata],
             priority=priorities(found, self.distrust, self.n_answers),
         )
         marks = labels.counted, ~labels.verified & (found.error_proba > 0.5)
-        counts, flagged = (np.bincount(found.given[own], minlength=labels.n_classes) for own in marks)
+        counts, flagged = (np.bincount(labels.strata[own], minlength=labels.n_strata) for own in marks)
         said = labels.said
-        right = posterior[said.row, said.label]
+        right = posterior[said.row, said.label] if labels.has_classes else None
         bases = found.bases(rows.positions[labels.verified])
         return Tally(
-            Transition.statistics(posterior, labels.observed, labels.weights),
+            self.kind.statistics(labels, posterior),
             counts,
             flagged,
+            np.array([found.error_proba, labels.counted]) @ labels.weights,
             np.bincount(bases, minlength=len(BASES)),
             np.bincount(bases, found.doubt, len(BASES)),
             np.array([np.bincount(said.source, own, len(labels.sources)) for own in (None, right)]),

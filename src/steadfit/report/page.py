@@ -18,10 +18,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from steadfit.atomic import replacing
+from steadfit.noise.class_summary import ClassSummary
 from steadfit.noise.sources.quality import ranked
 from steadfit.report import plots
 from steadfit.report.thumbnails import thumbnails
-from steadfit.review.sheet import CHANCE
+from steadfit.review.sheet import CHANCE, as_texts
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary
@@ -47,6 +48,7 @@ def write_report(
     `suspects` may be `model.review(audit=0, order="errors")`, and `conflicts` is `model.conflicts_`.
     A column of image paths, which may start from `folder`, is shown as pictures.
     """
+    busiest = sorted(summary.sources, key=lambda own: -own.answers)[:_MOST_SOURCES]
     package = files("steadfit.report")
     script = package.joinpath("sort.js").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -55,10 +57,10 @@ def write_report(
         title=title,
         summary=summary,
         notes=notes or summary.table_notes,
-        conflicts=None if conflicts is None else conflicts.head(_MOST_CONFLICTS),
-        suspects=suspects,
+        conflicts=None if conflicts is None else as_texts(conflicts.head(_MOST_CONFLICTS)),
+        suspects=as_texts(suspects),
         thumbnails=thumbnails(suspects, folder),
-        sources=ranked(sorted(summary.sources, key=lambda own: -own.answers)[:_MOST_SOURCES]),
+        sources=ranked(busiest) if isinstance(summary, ClassSummary) else [],
         pictures=_pictures(summary),
         most_classes=plots.MOST_CLASSES,
         chance_columns=(CHANCE, "error_proba"),
@@ -69,19 +71,22 @@ def write_report(
         file.write(page.encode("utf-8", "replace"))
 
 
-def _pictures(summary: Summary) -> dict[str, str]:
-    classes = len(plots.noisiest(summary))
-    height = max(2.2, min(5.0, 1.2 + 0.3 * classes))
-    pictures = {
-        "class_noise": _picture(plots.plot_class_noise, summary, height),
-        "matrix": _picture(plots.plot_noise_matrix, summary, height),
+def _pictures(summary: Any) -> dict[str, str]:
+    has_classes = isinstance(summary, ClassSummary)
+    height = max(2.2, min(5.0, 1.2 + 0.3 * len(summary.classes if has_classes else summary.chart[1])))
+    wanted = {
+        "class_noise": (plots.plot_class_noise, height, has_classes),
+        "matrix": (plots.plot_noise_matrix, height, has_classes),
+        "calibration": (plots.plot_calibration, 3.2, has_classes and summary.calibration),
+        "errors": (plots.plot_errors, height, not has_classes and summary.chart[1]),
+        "features": (plots.plot_features, 3.2, summary.features),
     }
-    if summary.calibration:
-        pictures["calibration"] = _picture(plots.plot_calibration, summary, 3.2)
-    return pictures | ({"features": _picture(plots.plot_features, summary, 3.2)} if summary.features else {})
+    return {
+        name: _picture(plot, summary, size) for name, (plot, size, is_shown) in wanted.items() if is_shown
+    }
 
 
-def _picture(plot: Callable[[Summary, Axes], Axes], summary: Summary, height: float) -> str:
+def _picture(plot: Callable[[Any, Axes], Axes], summary: Summary, height: float) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(_WIDTH, height), layout="constrained")

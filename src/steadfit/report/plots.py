@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter
 
 if TYPE_CHECKING:
     from steadfit.noise import Summary
+    from steadfit.noise.class_summary import ClassSummary
 
 MOST_CLASSES = 30
 MOST_FEATURES = 12
@@ -18,7 +19,7 @@ MOST_FEATURES = 12
 _BLUE, _INK, _GREY = "#3b6ea5", "#1f2933", "#9aa5b1"
 
 
-def plot_class_noise(summary: Summary, ax: Axes | None = None) -> Axes:
+def plot_class_noise(summary: ClassSummary, ax: Axes | None = None) -> Axes:
     """The share of each given label that is wrong, with its interval, for the noisiest labels."""
     shown = [summary.classes[place] for place in noisiest(summary)]
     ax = _bars(
@@ -34,7 +35,7 @@ def plot_class_noise(summary: Summary, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_noise_matrix(summary: Summary, ax: Axes | None = None) -> Axes:
+def plot_noise_matrix(summary: ClassSummary, ax: Axes | None = None) -> Axes:
     """How often each true class is given each label. Only the errors are shaded."""
     ax = _axes(ax)
     places = sorted(noisiest(summary))
@@ -59,7 +60,7 @@ def plot_noise_matrix(summary: Summary, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_calibration(summary: Summary, ax: Axes | None = None) -> Axes:
+def plot_calibration(summary: ClassSummary, ax: Axes | None = None) -> Axes:
     """How often held-out predictions match the audit, or else the given labels, by how sure they are."""
     ax = _axes(ax)
     said, found = (
@@ -76,6 +77,14 @@ def plot_calibration(summary: Summary, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_errors(summary: Any, ax: Axes | None = None) -> Axes:
+    """For numbers, the share of each kind of slip. For tags, how often the commonest are missed."""
+    meaning, shares = summary.chart
+    ax = _bars(ax, names := list(shares)[:MOST_CLASSES], [shares[name] for name in names])
+    ax.set(xlabel=meaning, xlim=(0, max(0.01, ax.get_xlim()[1])))
+    return ax
+
+
 def plot_features(summary: Summary, ax: Axes | None = None) -> Axes:
     """The features on which the predictions rest most."""
     names = list(summary.features)[:MOST_FEATURES]
@@ -84,7 +93,7 @@ def plot_features(summary: Summary, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def noisiest(summary: Summary) -> list[int]:
+def noisiest(summary: ClassSummary) -> list[int]:
     """The positions of as many classes as a plot can show, the noisiest first."""
     rates = [each.noise.value for each in summary.classes]
     return sorted(range(len(rates)), key=lambda place: -rates[place])[:MOST_CLASSES]

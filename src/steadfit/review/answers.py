@@ -17,16 +17,17 @@ from steadfit.review.filled import AUDIT, SIZE, Filled
 from steadfit.review.matching import LOST, RowFinder
 from steadfit.review.sampled import drawn_from, why_not_random
 from steadfit.review.sheet import ANSWER, GIVEN, ROUND
+from steadfit.review.spelling import UNSURE, Unreadable, values_in
 from steadfit.tables import cells
 from steadfit.tables.answers import NEW, OtherAnswers
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.header import LINE
 from steadfit.tables.files.targets import class_codes_of
+from steadfit.tables.tags import parted
 from steadfit.wording import counted, listed
 
 Place = tuple[Path, int]
 
-UNSURE = "?"
 _MOST_NAMED = 50
 
 
@@ -52,12 +53,23 @@ class Answers:
     unsure: int
     changed: int
     last_round: int
+    has_tags: bool = False
 
     @property
     def verified(self) -> pl.DataFrame:
         names = "row", "answer", "given", "audit", "drawn_from"
+        found = self.found
+        if self.has_tags:
+            found = [
+                replace(
+                    own,
+                    given=parted(own.given),
+                    answer=own.answer if own.answer == UNSURE else parted(own.answer),
+                )
+                for own in found
+            ]
         return pl.DataFrame(
-            [pl.Series(name, [getattr(own, name) for own in self.found], pl.Object) for name in names]
+            [pl.Series(name, [getattr(own, name) for own in found], pl.Object) for name in names]
         )
 
     def where(self, rows: Sequence[int]) -> list[Place]:
@@ -80,7 +92,7 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
     ]
     every.sort(key=lambda own: own.round)
     lost = [own.where for own in every if own.row == LOST]
-    found = _checked([own for own in every if own.row != LOST], data.classes.tolist())
+    found = _checked([own for own in every if own.row != LOST], data)
     if lost:
         warnings.warn(
             f"Left out {counted(len(lost), 'answer')} whose row is not in the table: {lines_of(lost)}.",
@@ -101,7 +113,7 @@ def read_answers(paths: Sequence[Path], data: Dataset) -> Answers:
             found[place] = replace(own, given=data.y[own.row])
     unsure = sum(own[-1].answer == UNSURE for own in said.values())
     changed = sum(own[0].answer != own[-1].answer for own in said.values())
-    return Answers(found, lost, unsure, changed, max(seen, default=0))
+    return Answers(found, lost, unsure, changed, max(seen, default=0), data.roles.task == "multilabel")
 
 
 def lines_of(places: Sequence[Place], most: int = 8) -> str:
@@ -118,13 +130,14 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
         warnings.warn(f"{file.path} holds no answers. They go in its column {ANSWER!r}.", stacklevel=2)
         return []
     said = _labels(lines[ANSWER], data)
-    given = _labels(lines[GIVEN], data) if GIVEN in lines.columns else None
+    given = _labels(lines[GIVEN], data, are_answers=False) if GIVEN in lines.columns else None
     rows = finder.find(file, list(zip(given or said, said, strict=True)))
     now = data.y[rows].tolist()
-    garbled = file.garbled(cells.texts_of(data.classes.tolist()))
+    garbled = file.garbled(cells.texts_of(data.names))
     unread = [own in garbled for own in said]
     given = [label if was in garbled else was for was, label in zip(given or now, now, strict=True)]
-    said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())
+    if data.roles.task == "classification":
+        said, given = _respelled(said, given, now, rows != LOST, data.classes.tolist())
     _require_same_table(file, rows, [label in own for label, *own in zip(now, given, said, strict=True)])
     sizes = {
         size: drawn_from(lines.filter(own), data.positions[rows[own]], data.n_rows)
@@ -132,7 +145,7 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
         if (own := (lines[SIZE] == size).to_numpy() & (rows != LOST)).any()
     }
     is_correction = np.array([was is not None and own != was for own, was in zip(said, given, strict=True)])
-    flaw = why_not_random(file, rows, is_correction)
+    flaw = why_not_random(file, rows, is_correction, data.roles.task == "regression")
     if None in sizes.values() and lines[AUDIT].any():
         warnings.warn(
             f"The table has grown since {file.path} drew its random rows, and not at its end, so they no "
@@ -169,8 +182,10 @@ def _answers_in(file: Filled, data: Dataset, finder: RowFinder, round_number: in
     ]
 
 
-def _labels(texts: pl.Series, data: Dataset) -> list[Any]:
+def _labels(texts: pl.Series, data: Dataset, are_answers: bool = True) -> list[Any]:
     """Each cell's class, or None for a blank. Others stay text, unless they and the classes are numbers."""
+    if data.roles.task != "classification":
+        return values_in(texts, data, are_answers)
     classes = data.classes.tolist()
     numbers = texts.str.replace(rf"(?i)^{NEW}\s*", "").cast(pl.Float64, strict=False).fill_nan(None)
 
@@ -211,10 +226,14 @@ def _require_same_table(file: Filled, rows: Array, fits: list[bool]) -> None:
         )
 
 
-def _checked(answers: list[Answer], classes: list[Any]) -> list[Answer]:
+def _checked(answers: list[Answer], data: Dataset) -> list[Answer]:
     """With doubt and new classes spelled so that they need no second check."""
-    known = set(classes)
-    others = OtherAnswers.of([own.answer for own in answers if own.answer not in known], classes)
+    others = OtherAnswers(
+        problems={own.answer: own.answer.reason for own in answers if isinstance(own.answer, Unreadable)}
+    )
+    if data.roles.task == "classification":
+        known = set(data.names)
+        others = OtherAnswers.of([own.answer for own in answers if own.answer not in known], data.names)
     places = defaultdict(list)
     for own in answers:
         if own.answer in others.problems:

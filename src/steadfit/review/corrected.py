@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from steadfit.arrays import Array
-from steadfit.noise.row_findings import BASES, RowFindings
-from steadfit.review.sheet import ROW, header_for
+from steadfit.noise.row_findings import BASES, ClassRows, RowFindings
+from steadfit.noise.task import Classification, Task
+from steadfit.review.sheet import EXPLAINING, ROW, as_texts, header_for
 from steadfit.tables import amounts
 from steadfit.tables.columns import Number
 from steadfit.tables.files.dataset import Dataset
@@ -21,21 +22,22 @@ from steadfit.tables.names import bookkeeping
 BEST, CONFIDENCE, BASIS = OWN_COLUMNS = "best_label", "confidence", "basis"
 
 
-def best_labels(rows: RowFindings, verified: Array) -> pl.DataFrame:
-    """By `ROW`, and as codes, which are small enough to send. `verified` holds row positions."""
-    return pl.DataFrame(
-        {
-            ROW: rows.row,
-            BEST: rows.likeliest[:, 0],
-            CONFIDENCE: rows.chances[:, 0],
-            BASIS: rows.bases(verified),
-        }
-    )
+def best_labels(rows: RowFindings, task: Task, verified: Array) -> pl.DataFrame:
+    """By `ROW`. Classes come as codes, which are small enough to send. `verified` holds row positions."""
+    shared = {
+        ROW: rows.row,
+        CONFIDENCE: pl.Series(rows.confidence).fill_nan(None),
+        BASIS: rows.bases(verified),
+    }
+    if isinstance(rows, ClassRows):
+        return pl.DataFrame(shared | {BEST: rows.likeliest[:, 0]})
+    changes = as_texts(pl.DataFrame(rows.changes(task))).drop("expected", strict=False)
+    return pl.DataFrame(shared).hstack(changes.rename(EXPLAINING | {"suggested": BEST}, strict=False))
 
 
-def write_corrected(data: Dataset, best: Iterable[pl.DataFrame], classes: Array, path: Path) -> None:
+def write_corrected(data: Dataset, best: Iterable[pl.DataFrame], task: Task, path: Path) -> None:
     """`best` has the `best_labels` of all rows, in order and in parts of any size."""
-    names, bases = pl.Series(classes.tolist()), pl.Series(BASES)
+    bases = pl.Series(BASES)
     table = data.table.lines if isinstance(data.table, Items) else data.table
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -47,12 +49,15 @@ def write_corrected(data: Dataset, best: Iterable[pl.DataFrame], classes: Array,
                 waiting = pl.concat([waiting, next(parts)], how="diagonal_relaxed")
             own, waiting = waiting.head(len(batch)), waiting.slice(len(batch))
             yield batch.with_columns(
-                names.gather(own[BEST]).alias(BEST),
+                (task.named(own[BEST].to_numpy()) if isinstance(task, Classification) else own[BEST]).alias(
+                    BEST
+                ),
                 # Only an answer is certain.
                 (own[CONFIDENCE].cast(pl.Float64).round(4))
                 .clip(0, 1 - 1e-4 * (own[BASIS] > 0))
                 .alias(CONFIDENCE),
                 bases.gather(own[BASIS]).alias(BASIS),
+                *own.drop(ROW, *OWN_COLUMNS),
             )
 
     if table is None or table.separator is None:
@@ -76,13 +81,11 @@ def _as_it_came(data: Dataset, table: Table | None, typed: bool) -> Iterator[pl.
     numbers = [column.name for column in data.features.encoder.columns if isinstance(column, Number)]
     numbers += data.roles.label_columns * (not isinstance(data.classes[0], str))
     columns = list(dict.fromkeys([*table.columns, *data.columns]))
-    earlier = bookkeeping(columns) & set(OWN_COLUMNS)
+    earlier = bookkeeping(columns) & set(taken := (*OWN_COLUMNS, *EXPLAINING.values()))
     for batch in table.batches(numbers if typed else ()):
         batch = batch.with_columns(pl.lit(None).alias(name) for name in columns if name not in batch.columns)
         if len(batch):
             names = [
                 name for name in dict.fromkeys([*columns, *batch.columns]) if name not in {LINE, *earlier}
             ]
-            yield batch.select(
-                pl.selectors.by_name(name).alias(header_for(name, OWN_COLUMNS)) for name in names
-            )
+            yield batch.select(pl.selectors.by_name(name).alias(header_for(name, taken)) for name in names)

@@ -10,13 +10,13 @@ from steadfit.review.matching import LOST
 from steadfit.review.sheet import ANSWER, CHANCE
 
 
-def why_not_random(file: Filled, rows: Array, is_correction: Array) -> str | None:
-    """The arrays go by answered line."""
+def why_not_random(file: Filled, rows: Array, is_correction: Array, are_numbers: bool) -> str | None:
+    """The arrays go by answered line. Numbers that were measured anew may all differ."""
     from scipy.stats import fisher_exact, mannwhitneyu
 
     drawn = file.lines.filter(AUDIT)
     answered, chances = (drawn[ANSWER] != "").to_numpy(), drawn[CHANCE].to_numpy()
-    if answered.any() and is_correction.all():
+    if answered.any() and is_correction.all() and not (are_numbers and answered.all()):
         return "only rows with a wrong label have an answer. Answer the others too"
     is_partial = answered.any() and not answered.all()
     if is_partial and mannwhitneyu(chances[answered], chances[~answered]).pvalue < settings.UNLIKE:

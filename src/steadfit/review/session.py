@@ -1,5 +1,6 @@
 """A review that goes on row by row, while the model is fitted again and again beside it."""
 
+import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +16,15 @@ from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.hashing import uniform
 from steadfit.noise.audit_design import audit_priority
-from steadfit.review.answers import UNSURE, read_answers
+from steadfit.review.answers import read_answers
 from steadfit.review.log import AnswerLog, is_filled
 from steadfit.review.sheet import ANSWER, GIVEN, ROUND, ROW, TICKET, header_for, review_sheet, shown_columns
+from steadfit.review.spelling import UNSURE, Unreadable, values_in
 from steadfit.tables import cells
 from steadfit.tables.answers import NEW, OtherAnswers
 from steadfit.tables.files.dataset import Dataset
 from steadfit.tables.files.targets import class_codes_of
+from steadfit.tables.tags import joined, parted, tag_sets
 
 _AHEAD = 2000  # rows of each list: more than anyone answers during a fit
 
@@ -64,7 +67,7 @@ class Session:
         self._changed, self._changes, self._failed_at = threading.Condition(), 0, -1
         self._is_audit: dict[int, bool] = {}
         self._at_random = np.argsort(audit_priority(np.arange(len(data.y))))[:_AHEAD].tolist()
-        self._known = cells.texts_of(data.classes.tolist())
+        self._known = cells.texts_of(data.names)
         self.answers: dict[int, str] = {}
         self._before: dict[int, str] = {}  # the answers of the other files
         self._lines = lru_cache(16)(self._line)
@@ -72,7 +75,11 @@ class Session:
 
     @property
     def classes(self) -> list[str]:
-        return [*self._known, *sorted(set(self.answers.values()) - {*self._known, UNSURE})]
+        """What the page offers: the classes or the tags."""
+        answered = set(self.answers.values()) - {UNSURE} if self.data.roles.task != "regression" else set()
+        if self.data.roles.task == "multilabel":
+            answered = {tag for own in answered for tag in parted(own) or ()}
+        return [*self._known, *sorted(answered - set(self._known))]
 
     @property
     def is_current(self) -> bool:
@@ -118,8 +125,23 @@ class Session:
         """Ask for it while the person reads the row, and the answer has only to be written."""
         return self._lines(row, self._is_audit.get(row, False), self._round)
 
-    def as_class(self, typed: str, insist: bool) -> str:
-        """The class that a person means, which may be a new one. An error says why it looks like a slip."""
+    def as_label(self, typed: str, insist: bool) -> str:
+        """The label that a person means, which may be a new one. An error says why it looks like a slip."""
+        if self.data.roles.task == "classification":
+            return self._as_class(typed, insist)
+        if self.data.roles.task == "multilabel":
+            tags = tag_sets([typed], self.classes)[0][0] or ()
+            typed = json.dumps(
+                [
+                    f"{NEW} {tag}" if tag not in self._known and (insist or tag in self.classes) else tag
+                    for tag in tags
+                ]
+            )
+        if isinstance(label := values_in(pl.Series([typed.strip() or "blank"]), self.data)[0], Unreadable):
+            raise InputError(label.reason.partition(". ")[0] + ".")
+        return cells.texts_of([label])[0]
+
+    def _as_class(self, typed: str, insist: bool) -> str:
         if (code := class_codes_of(np.array(self.classes, object), pl.Series([typed]))[0]) >= 0:
             return self.classes[code]
         is_text = isinstance(self.data.classes[0], str)
@@ -192,7 +214,9 @@ class Session:
     def _spelled(self, label: str) -> str:
         if label == UNSURE:
             return UNSURE if "unsure" in self.classes else "unsure"
-        return label if label in self._known else f"{NEW} {label}"
+        if self.data.roles.task == "multilabel":
+            return str(joined(tag if tag in self._known else f"{NEW} {tag}" for tag in parted(label) or ()))
+        return label if label in self._known or not self._known else f"{NEW} {label}"
 
     def _line(self, row: int, is_audit: bool, round_number: int) -> pl.DataFrame:
         """The row's line in the file, without its cells or an answer."""

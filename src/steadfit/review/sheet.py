@@ -21,6 +21,7 @@ from steadfit.tables.files.targets import label_keys
 from steadfit.tables.files.votes import said_in
 from steadfit.tables.names import folded
 from steadfit.tables.roles import Roles
+from steadfit.tables.tags import NONE, joined
 
 ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, ROUND, TICKET = OWN_COLUMNS = (
     "row",
@@ -32,6 +33,23 @@ ROW, GIVEN, SUGGESTED, CHANCE, ANSWER, ROUND, TICKET = OWN_COLUMNS = (
     "ticket",
 )
 SOURCES = "sources"
+# From the columns of a review list that explain a suggestion, to their names in a file.
+EXPLAINING = {
+    "slip": "likely_slip",
+    "low": "expected_low",
+    "high": "expected_high",
+    "add": "tags_to_add",
+    "remove": "tags_to_remove",
+}
+INSTRUCTIONS = {
+    task: f"Put each row's right {what} in the column {ANSWER!r}, also where the given {how}. If you "
+    "cannot tell, put 'unsure'."
+    for task, what, how in [
+        ("classification", "label", "one is right"),
+        ("regression", "number", "one is right"),
+        ("multilabel", "tags", "ones are right: all, as in 'a; b', or 'none'"),
+    ]
+}
 PICKED = "picked"  # where the first format said what the ticket does
 
 _OWN_HEADER = re.compile(rf"{CHANCE}\W{{1,4}}{ANSWER}")
@@ -51,6 +69,7 @@ def review_sheet(
 
     An audit is blind: its rows are mixed in, and no row has a suggestion, which would sway the answer.
     """
+    listing = as_texts(listing)
     rows, audit = listing["row"].to_numpy(), listing["audit"].to_numpy()
     sheet = listing.select(
         (pl.col("row") + 1).alias(ROW),
@@ -59,6 +78,7 @@ def review_sheet(
         pl.when(pl.col("given").is_not_null() & (not audit.any()))
         .then(pl.col("error_proba").round(5))
         .alias(CHANCE),
+        *(pl.col(name).alias(own) for name, own in EXPLAINING.items() if name in listing and not audit.any()),
         pl.lit(None, pl.String).alias(ANSWER),
         pl.lit(round_number).alias(ROUND),
     )
@@ -76,6 +96,20 @@ def review_sheet(
     # Each list keeps its order, so that whoever stops halfway has answered the better half of both.
     places = np.argsort(audit[np.argsort(uniform(rows, round_number))], kind="stable")
     return sheet.with_columns(pl.Series(TICKET, tickets.texts(), pl.String))[np.argsort(places)]
+
+
+def as_texts(listing: pl.DataFrame) -> pl.DataFrame:
+    """For a file: with sets of tags joined, and estimates no finer than their intervals warrant."""
+    for column in listing.select(pl.selectors.list()):
+        texts = pl.Series(column.name, [*map(joined, column.to_list())], pl.String)
+        listing = listing.with_columns(texts.replace(NONE, None) if column.name in EXPLAINING else texts)
+    if "expected" in listing:
+        unit = 10 ** ((pl.col("high") - pl.col("low")).log10().floor() - 2)
+        for name in ("suggested", "low", "high"):
+            rounded = ((pl.col(name) / unit).round() * unit).round_sig_figs(15).fill_nan(pl.col(name))
+            is_estimate = pl.col("suggested") == pl.col("expected") if name == "suggested" else pl.lit(True)
+            listing = listing.with_columns(pl.when(is_estimate).then(rounded).otherwise(name).alias(name))
+    return listing
 
 
 def shown_columns(encoder: Encoder | None, roles: Roles) -> list[str]:
@@ -98,7 +132,9 @@ def for_readers(sheet: pl.DataFrame) -> pl.DataFrame:
     return sheet.drop(ANSWER, ROUND, TICKET)
 
 
-def header_for(name: str, taken: Collection[str] = (*OWN_COLUMNS, SOURCES, PICKED)) -> str:
+def header_for(
+    name: str, taken: Collection[str] = (*OWN_COLUMNS, SOURCES, PICKED, *EXPLAINING.values())
+) -> str:
     """The name under which a column of the user's table stands beside ours."""
     return f"{name} (data)" if name.casefold() in taken else name
 

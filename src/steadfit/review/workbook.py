@@ -10,24 +10,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steadfit.arrays import Array
 from steadfit.review.filled import confusable
-from steadfit.review.sheet import ANSWER, CHANCE, ROUND, SUGGESTED, TICKET
+from steadfit.review.sheet import ANSWER, CHANCE, GIVEN, INSTRUCTIONS, ROUND, SUGGESTED, TICKET
 from steadfit.tables import cells
 from steadfit.tables.files.write import write_table
 from steadfit.tables.text import UNSPACED
 from steadfit.wording import listed
 
-_INSTRUCTIONS = (
-    f"Pick each row's right label under '{ANSWER}', also where the given one is right. "
-    "If you cannot tell, pick 'unsure'. To add a class, type its name."
-)
 _LIKE_A_DATE = re.compile(r"\d{1,2}[-/:]\d{1,2}")
 _NARROWEST, _WIDEST, _TALLEST = 6, 75, 409
 
 
-def write_review(sheet: pl.DataFrame, classes: Array, path: Path) -> None:
-    names = cells.texts_of(classes.tolist())
+def write_review(sheet: pl.DataFrame, task: str, classes: list[Any], path: Path) -> None:
+    """`classes` are what a reviewer chooses among: for numbers, none."""
+    names = cells.texts_of(classes)
     fragile = [*chain(*confusable(names)), *filter(_LIKE_A_DATE.fullmatch, names)]
     if fragile and path.suffix.lower() in (".csv", ".tsv"):
         warnings.warn(
@@ -35,17 +31,18 @@ def write_review(sheet: pl.DataFrame, classes: Array, path: Path) -> None:
             f"used, write {path.with_suffix('.xlsx')} instead, which keeps them.",
             stacklevel=2,
         )
-    write_table([sheet], path, for_people=True, lay_out=partial(_lay_out, sheet, names))
+    write_table([sheet], path, for_people=True, lay_out=partial(_lay_out, sheet, task, names))
 
 
-def _lay_out(table: pl.DataFrame, classes: list[str], book: Any, sheet: Any) -> None:
+def _lay_out(table: pl.DataFrame, task: str, classes: list[str], book: Any, sheet: Any) -> None:
     """The header stays in the first row, where programs look for it, so the instructions float above it."""
     cell = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 1, "bottom_color": "#D9E0E7"}
     styles = {ANSWER: {"num_format": "@", "bg_color": "#FFF8DC"}, CHANCE: {"num_format": "0%"}}
+    widest = [*classes, *cells.as_text(table[GIVEN]).drop_nulls(), "unsure"]
     offered, heights = list(dict.fromkeys([*classes, "unsure"])), np.ones(len(table))
     for place, column in enumerate(table):
         texts = cells.as_text(column).fill_null("")
-        longest = max(map(len, offered)) + 2 if column.name == ANSWER else _widths(texts).quantile(0.95) or 0
+        longest = max(map(len, widest)) + 2 if column.name == ANSWER else _widths(texts).quantile(0.95) or 0
         width = np.clip(1.1 * max(longest, len(column.name)), _NARROWEST, _WIDEST)
         is_idle = column.name in (ROUND, TICKET) or (
             column.name in (SUGGESTED, CHANCE) and not column.count()
@@ -65,16 +62,19 @@ def _lay_out(table: pl.DataFrame, classes: list[str], book: Any, sheet: Any) -> 
     sheet.write_row(0, 0, table.columns, header)
     sheet.set_row(0, 42, header)
     box = {"width": 1000, "height": 28, "line": {"none": True}, "fill": {"none": True}, "object_position": 3}
-    sheet.insert_textbox(0, 0, _INSTRUCTIONS, box | {"font": {"size": 10, "color": "#3B6EA5"}})
+    instructions = INSTRUCTIONS[task] + " To add a class, type its name." * (task == "classification")
+    sheet.insert_textbox(0, 0, instructions, box | {"font": {"size": 10, "color": "#3B6EA5"}})
 
-    choices = book.add_worksheet("classes")
+    choices = book.add_worksheet("tags" if task == "multilabel" else "classes")
     for place, name in enumerate(offered):
         choices.write_string(place, 0, name)
-    choices.hide()
+    if task != "multilabel":
+        choices.hide()
     answers = table.columns.index(ANSWER)
     drop_down = {"validate": "list", "source": f"=classes!$A$1:$A${len(offered)}", "error_type": "warning"}
     drop_down["error_message"] = "That is none of the classes. Keep it as a new class?"
-    sheet.data_validation(1, answers, max(len(table), 1), answers, drop_down)
+    if task == "classification":
+        sheet.data_validation(1, answers, max(len(table), 1), answers, drop_down)
     sheet.set_selection(1, answers, 1, answers)
     sheet.hide_gridlines(2)
     sheet.set_landscape()

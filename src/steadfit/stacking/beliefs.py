@@ -11,6 +11,7 @@ from steadfit.folds import Folds
 from steadfit.noise.information import noise_variances
 from steadfit.noise.instance import InstanceDependent
 from steadfit.noise.labels import Labels
+from steadfit.noise.numbers.raters import RaterQuality
 from steadfit.noise.sources.dependence import Dependence
 from steadfit.noise.sources.fit import fit_sources
 from steadfit.noise.sources.model import SourceModel
@@ -28,6 +29,7 @@ class Beliefs:
     Neither has seen the row's own verified answer. `if_noisy` is the posterior before any row was verified,
     had there surely been random errors, of which the labels give the `evidence`; see `noise_variances` for
     its `variances`. `plain` is the plain model's prediction, and `dependence` that between the sources.
+    For numbers and tags, the `variances` are those downwards and upwards.
     """
 
     probabilities: Array
@@ -37,6 +39,7 @@ class Beliefs:
     variances: Array
     plain: Array | None = None
     dependence: Dependence | None = None
+    raters: tuple[RaterQuality, ...] = ()
 
     @classmethod
     def of(

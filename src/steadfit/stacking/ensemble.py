@@ -9,8 +9,9 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.boost import Forest
 from steadfit.matrix import Nystroem
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import Likelihood
+from steadfit.noise.task import BLANK
 from steadfit.noise.transition import LabelModel
 from steadfit.objective.softmax import class_probabilities
 from steadfit.stacking.stack import Stack

@@ -32,7 +32,7 @@ _NEVER = -1e4
 class StackedFit(NamedTuple):
     """`shares` says how much of the ensemble's score each of its parts gives, by name."""
 
-    model: StackedModel
+    model: Any
     beliefs: Beliefs
     shares: dict[str, float]
 
@@ -74,9 +74,10 @@ def fit_stacked(
     return StackedFit(StackedModel(ensemble, transition), beliefs, shares)
 
 
-def fit_to_labels(training: Training) -> Ensemble:
-    """The first round alone, for when only its predictions are wanted."""
-    return _ensemble(*_Members(training, ()).fit_to_labels()[:2], training)[0]
+def first_round(training: Training, others: Training) -> Array:
+    """Scores for the `others` from the first round alone, of which only the highest means anything."""
+    ensemble = _ensemble(*_Members(training, ()).fit_to_labels()[:2], training)[0]
+    return per_class(scores_of(ensemble, others.views))
 
 
 class _Members:

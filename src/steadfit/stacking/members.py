@@ -64,7 +64,7 @@ def _ridge(X: Any, training: Training) -> Callable[[Array], RidgeFit]:
 def kernel(training: Training, whitened: bool) -> Member:
     """Ridge on an RBF kernel. If `whitened`, correlated columns do not count twice in its distances."""
     cells = np.clip(0 if whitened else 2 * training.views.table.size, *settings.KERNEL_CELLS)
-    count = settings.landmarks(len(training), training.labels.n_classes, cells)
+    count = settings.landmarks(len(training), training.labels.task.width, cells)
     return on_first_rows(training, cells // count, partial(_kernel, count=count, whitened=whitened))
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.boost import Binned, Boosted, CrossEntropy, Forest, Risk, Trees, boost
+from steadfit.boost import Binned, Boosted, Forest, Risk, Trees, boost
 from steadfit.boost.trees import FocusedTrees
 from steadfit.noise.likelihood import ForwardCorrected
+from steadfit.noise.numbers.task import Regression
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class
 from steadfit.progress import listening
@@ -17,10 +18,10 @@ from steadfit.stacking.training import Fitted, Member, Training, in_row_order, o
 from steadfit.threads import parallel_map
 
 
-def trees(training: Training, label_model: Transition | None = None) -> Member:
-    """Learns its targets or, given a `label_model`, the truth behind the labels."""
-    most = settings.TREE_SCORES // training.labels.n_classes
-    return on_first_rows(training, most, partial(_Boosters, label_model=label_model))
+def trees(training: Training, label_model: Transition | None = None, pace: float = 1.0) -> Member:
+    """Learns its targets or, given a `label_model`, the truth behind the labels. `pace` scales the steps."""
+    most = settings.TREE_SCORES // training.labels.task.width
+    return on_first_rows(training, most, partial(_Boosters, label_model=label_model, pace=pace))
 
 
 def trees_suit(training: Training, targets: Array, rival: Array) -> bool:
@@ -33,15 +34,24 @@ def trees_suit(training: Training, targets: Array, rival: Array) -> bool:
     boosters = _Boosters(training[: settings.TRIAL_ROWS], None)
     with listening(None):
         trial = boosters.without(0, targets, settings.TRIAL_ROUNDS, settings.TRIAL_RATE)
-    rows, scores = boosters.splits[0][1], per_class(np.asarray(trial.held_out_scores))
-    misses = [np.sum(own.argmax(axis=1) != targets[rows].argmax(axis=1)) for own in (scores, rival[rows])]
+    rows, scores = boosters.splits[0][1], np.asarray(trial.held_out_scores)
+    if not training.labels.has_classes:
+        fits = training.labels.task.distribution(scores), rival[rows]
+        errors = [np.square(own - targets[rows]).sum() for own in fits]
+        return bool(errors[0] <= errors[1] * (1 + 1 / np.sqrt(len(rows))))
+    misses = [
+        np.sum(own.argmax(axis=1) != targets[rows].argmax(axis=1)) for own in (per_class(scores), rival[rows])
+    ]
     return bool(misses[0] <= misses[1] + np.sqrt(misses[1]))
 
 
 class _Boosters:
-    def __init__(self, training: Training, label_model: Transition | None) -> None:
+    def __init__(self, training: Training, label_model: Transition | None, pace: float = 1.0) -> None:
         noise = settings.FIRST_NOISE if label_model is None else 1 - label_model.matrix.diagonal().mean()
-        depth, bins, self.n_rounds, self.rate, row_share = settings.boosting(len(training))
+        depth, bins, n_rounds, rate, row_share = settings.boosting(len(training))
+        self.n_rounds, self.rate = n_rounds / pace, rate * pace
+        if isinstance(training.labels.task, Regression):  # a number tells far more than a class does
+            depth, bins, noise = depth + settings.NUMBER_DEPTH, 255, 0.0
         self.training = training
         self.label_model = label_model
         self.splits = training.folds.split(settings.FOLDS)
@@ -66,7 +76,7 @@ class _Boosters:
 
     def without(self, fold: int, targets: Array, n_rounds: float, rate: float) -> Boosted[Forest]:
         rest, held = ((self.binned.take(rows), self._risk(targets, rows)) for rows in self.splits[fold])
-        start = self.training.labels.task.baseline(targets.sum(axis=0, dtype=float))
+        start = self.training.labels.task.boosting(targets, self.training.labels.weights)[1]
         rng = np.random.default_rng([self.training.seed, fold])
         return boost(
             self.trees(), *rest, start, n_rounds=int(n_rounds), learning_rate=rate, held_out=held, rng=rng
@@ -75,6 +85,5 @@ class _Boosters:
     def _risk(self, targets: Array, rows: Array) -> Risk:
         labels = self.training.labels
         if self.label_model is None:
-            own = np.ascontiguousarray(labels.task.targets(targets[rows]).T, float)
-            return CrossEntropy(own, labels.weights[rows])
+            return labels.task.boosting(targets[rows], labels.weights[rows])[0]
         return ForwardCorrected(self.label_model.evidence(labels.observed.take(rows)), labels.weights[rows])

@@ -32,7 +32,7 @@ class OtherAnswers:
     problems: dict[Any, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, answers: Iterable[Any], classes: Sequence[Any]) -> Self:
+    def of(cls, answers: Iterable[Any], classes: Sequence[Any], noun: str = "class") -> Self:
         """The commonest spelling of a new class names it, and rarer ones are checked against it."""
         found, known = cls(), {label_key(str(label)): label for label in classes}
         for answer, _ in Counter(answers).most_common():
@@ -41,11 +41,15 @@ class OtherAnswers:
             label = answer.strip()[len(NEW) * is_marked :].strip() if is_text else answer
             if _UNSURE.fullmatch(key := label_key(str(label))) and not is_marked:
                 found.unsure.add(answer)
-            elif problem := _misfit(label, classes) or (not is_marked and _typo(label, known)):
+            elif problem := _misfit(label, classes) or (not is_marked and _typo(label, known, noun)):
                 found.problems[answer] = f"{answer!r} {problem}"
             else:
                 found.new[answer] = known.setdefault(key, label)
         return found
+
+
+def is_unsure(answer: Any) -> bool:
+    return isinstance(answer, str) and bool(_UNSURE.fullmatch(label_key(answer)))
 
 
 def _misfit(label: Any, classes: Sequence[Any]) -> str | None:
@@ -64,12 +68,12 @@ def _misfit(label: Any, classes: Sequence[Any]) -> str | None:
     return None if fits else f"is none of the classes {listed(classes, 30)}, and an answer must be {kind}"
 
 
-def _typo(label: Any, known: dict[str, Any]) -> str | None:
+def _typo(label: Any, known: dict[str, Any], noun: str) -> str | None:
     if not isinstance(label, str) or (key := label_key(label)) in known:
         return None
-    escape = f"If it is a new class, write '{NEW} {label}'"
+    escape = f"If it is a new {noun}, write '{NEW} {label}'"
     if _VERDICT.fullmatch(key):
-        return f"is no class: write the right label, also where it is the given one. {escape}"
+        return f"is no {noun}: write the right label, also where it is the given one. {escape}"
     # Classes that differ in their digits alone are a series, such as "grade 1" and "grade 2".
     words = re.sub(r"\d+", "0", key)
     rivals = [other for other in known if re.sub(r"\d+", "0", other) != words]

@@ -15,9 +15,7 @@ from steadfit.wording import listed
 _LIST_OF_ONE = re.compile(r"""\[\s*(?:'([^']*)'|"([^"]*)"|(\d*))\s*]""")
 _LIST_OF_MORE = re.compile(r"""\[\s*['"].*['"][,\s]+['"].*['"]\s*]""")
 _BETWEEN_TAGS = re.compile(r"\s*[;|,#]\s*")
-_MULTI_LABEL = (
-    "That is a multi-label task, and this model learns one class a row: fit one model for each tag."
-)
+_MULTI_LABEL = "That is a multi-label task: use --task multilabel, or RobustMultilabelClassifier in Python."
 _MOST_SIGNALS = 50
 
 
@@ -49,11 +47,16 @@ class Spelled:
 
 def label_key(text: str) -> str:
     """What the spellings of one label have in common, or "" for a blank."""
-    return re.sub(r"(?<=[^\W\d])\.$", "", key(one_label(text)))
+    return re.sub(r"(?<=[^\W\d])\.$", "", key(unwrapped(text)))
 
 
 def label_lookup(texts: list[str]) -> Lookup:
     return Lookup(texts, str, str.strip, label_key, as_float_shows)
+
+
+def unwrapped(text: str) -> str:
+    """`one_label`, or the text itself if that lists several."""
+    return text if _LIST_OF_MORE.fullmatch(text) else one_label(text)
 
 
 def one_label(value: Any) -> Any:

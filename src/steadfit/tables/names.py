@@ -23,7 +23,7 @@ _DATE = re.compile(
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 # Each labelling tool's columns, and our own. The first two tell that the table is its export.
 _EXPORTS = [
-    "best_label basis confidence",
+    "best_label basis confidence likely_slip expected_low expected_high tags_to_add tags_to_remove",
     "annotation_id lead_time annotator created_at updated_at agreement",
     "annotations total_annotations data drafts predictions meta created_at updated_at project inner_id "
     "file_upload cancelled_annotations total_predictions comment_count unresolved_comment_count "

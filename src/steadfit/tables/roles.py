@@ -9,6 +9,7 @@ class Roles:
 
     Several sources have a column each, in `sources`, of which `label` is the first. Or the table has a row
     for each answer, and `annotator` says whose it is. A cell that is one of `abstain` is no answer.
+    For the `task` "multilabel", each of `sources` is a tag.
     """
 
     label: str | None = None
@@ -18,11 +19,16 @@ class Roles:
     annotator: str | None = None
     sources: tuple[str, ...] = ()
     abstain: tuple[str, ...] = ()
+    task: str = "classification"
 
     @property
     def named(self) -> dict[str, str]:
         """The role of each column."""
-        roles = {name: role for role, name in vars(self).items() if name and isinstance(name, str)}
+        roles = {
+            name: role
+            for role, name in vars(self).items()
+            if name and isinstance(name, str) and role != "task"
+        }
         return dict.fromkeys(self.sources, "label") | roles
 
     @property
@@ -35,4 +41,4 @@ class Roles:
 
     @property
     def has_sources(self) -> bool:
-        return bool(self.sources or self.annotator)
+        return bool(self.annotator or (self.sources and self.task != "multilabel"))

@@ -19,8 +19,8 @@ from starlette.types import ASGIApp
 
 from steadfit.embed.images import as_jpeg, located
 from steadfit.errors import InputError
-from steadfit.review.answers import UNSURE
 from steadfit.review.session import Session
+from steadfit.review.spelling import UNSURE
 from steadfit.web.guard import Guard
 from steadfit.web.views import Views
 
@@ -56,11 +56,11 @@ class _Page:
         self._session.follow_the_file()
         return JSONResponse(self._state())
 
-    def next(self, _: Request) -> Response:
+    def next(self, _: Request, saved: str | None = None) -> Response:
         rows = self._session.upcoming(_PRELOADED)
         preload = [f"image/{row}/{place}" for row in rows[1:] for place in range(len(self._views.images))]
         card = self._views.card(rows[0]) if rows else None
-        page = {"state": self._state(), "card": card, "preload": preload}
+        page = {"state": self._state(), "card": card, "preload": preload, "saved": saved}
         return JSONResponse(page, background=BackgroundTask(self._prepare, rows))
 
     def row(self, request: Request) -> Response:
@@ -73,18 +73,18 @@ class _Page:
         return JSONResponse(self._views.table(request.query_params, int(start) if start.isdecimal() else 0))
 
     async def answer(self, request: Request) -> Response:
-        """The body has a `row`, and a `label` or null. With `typed`, the label may be a new class."""
+        """The body has a `row`, and a `label` or null. If `typed`, that need be no known class."""
         try:
             body = await request.json()
             row, label = self._row(body["row"]), body["label"]
         except (ValueError, TypeError, KeyError):
             raise HTTPException(400) from None
         if body.get("typed") and isinstance(label, str):
-            label = self._session.as_class(label, insist=bool(body.get("insist")))
+            label = self._session.as_label(label, insist=bool(body.get("insist")))
         elif label not in (None, UNSURE, *self._session.classes):
             raise InputError(f"{label!r} is none of the classes.")
         await run_in_threadpool(self._session.answer, row, label)
-        return await run_in_threadpool(self.next, request)
+        return await run_in_threadpool(self.next, request, label)
 
     def image(self, request: Request) -> Response:
         """Named by its cell and never by a path, and sent as pixels alone."""

@@ -9,11 +9,13 @@ import numpy as np
 import polars as pl
 
 from steadfit.arrays import Array
-from steadfit.review.answers import UNSURE
 from steadfit.review.session import Session
+from steadfit.review.sheet import as_texts
+from steadfit.review.spelling import UNSURE
 from steadfit.tables import cells
 from steadfit.tables.embedded import holds_images
 from steadfit.tables.files.votes import said_in
+from steadfit.tables.tags import parted
 from steadfit.wording import plain
 
 PAGE_ROWS = 50
@@ -29,7 +31,11 @@ class Views:
         self._texts = [own.name for own in encoder.texts] if encoder else []
         self._cards = lru_cache(16)(self._card)
         votes = session.data.votes
-        self._sources = [] if votes is None else sorted(set(votes.source.tolist()))
+        self._sources = (
+            []
+            if votes is None or self._data.roles.task != "classification"
+            else sorted(set(votes.source.tolist()))
+        )
 
     def state(self) -> dict[str, Any]:
         """The counts are of the answers as they stand, and the estimates those of the latest model."""
@@ -41,7 +47,10 @@ class Views:
             name: progress and getattr(progress, name)
             for name in ("remaining", "accuracy", "forecast", "recommendation")
         }
+        if latest and self._data.roles.task != "classification" and not latest.model.summary().is_floor:
+            figures["accuracy"] = latest.model.summary().accuracy
         return plain(figures) | {
+            "task": self._data.roles.task,
             "title": Path(self._data.name).resolve().name,
             "rows": len(self._data.y),
             "classes": session.classes,
@@ -55,7 +64,10 @@ class Views:
 
     def card(self, row: int) -> dict[str, Any]:
         """It says neither how the row was picked nor what the model thinks."""
-        return self._cards(row) | {"answer": self._session.answers.get(row)}
+        card = self._cards(row) | {"answer": (answer := self._session.answers.get(row))}
+        if self._data.roles.task == "multilabel":
+            card["tags"] = parted(card["given"] if answer in (None, UNSURE) else answer) or ()
+        return card
 
     def _card(self, row: int) -> dict[str, Any]:
         session, roles = self._session, self._data.roles
@@ -97,7 +109,10 @@ class Views:
             own["image"] = f"image/{own['row']}/0?small" if self.images else None
         if latest:
             findings = latest.model.findings_.rows.take(np.array(rows, int))
-            best = cells.texts_of(latest.model.classes_[findings.likeliest[:, 0]].tolist())
+            best = findings.best(task := latest.model.findings_.task).tolist()
+            if self._data.roles.task != "classification":
+                best = as_texts(pl.DataFrame(findings.changes(task)))["suggested"].to_list()
+            best = cells.texts_of(best)
             for own, label, chance in zip(found, best, findings.error_proba.tolist(), strict=True):
                 own |= {"best": label, "chance_wrong": None if own["given"] is None else chance}
         return {"total": len(passing), "start": start, "step": PAGE_ROWS, "rows": found}
@@ -109,16 +124,24 @@ class Views:
         kinds = {"answered": answered, "open": ~answered, "blank": ~self._data.labelled}
         if not (latest := session.latest):
             return kinds.get(filters.get("show", ""), np.ones(count, bool))
-        found, names = latest.model.findings_, cells.texts_of(latest.model.classes_.tolist())
+        found = latest.model.findings_
         kinds |= {
             "suspect": ~answered & (found.rows.error_proba > 0.5),
             "doubtful": np.isin(found.rows.row, found.doubtful),
         }
         passes = kinds.get(filters.get("show", ""), np.ones(count, bool))
-        for name, codes in (("given", found.rows.given), ("best", found.rows.likeliest[:, 0])):
-            if name in filters:
-                passes = passes & (codes == names.index(filters[name]) if filters[name] in names else False)
-        if "source" in filters:
+        for name in {"given", "best"} & set(filters) if self._data.roles.task != "regression" else ():
+            names, rows = cells.texts_of(latest.model.classes_.tolist()), found.rows
+            if filters[name] not in names:
+                return np.zeros(count, bool)
+            if self._data.roles.task == "multilabel":
+                marks = found.task.certain(rows.given) if name == "given" else rows.marks(found.task)
+                passes = passes & (marks[:, names.index(filters[name])] > 0)
+            else:
+                passes = passes & (
+                    (rows.given if name == "given" else rows.likeliest[:, 0]) == names.index(filters[name])
+                )
+        if "source" in filters and self._sources:
             sources = [str(own.source) for own in found.overview.sources]
             said = found.said[
                 found.said.source

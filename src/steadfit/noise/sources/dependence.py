@@ -11,7 +11,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.noise.annotations import Annotations
-from steadfit.noise.labels import BLANK
+from steadfit.noise.task import BLANK
 
 _COPY = 0.95
 

@@ -14,9 +14,10 @@ from scipy.special import logit, softmax
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.sources.dependence import Dependence, Overlap
 from steadfit.noise.sources.model import SourceModel, once_each, with_lone_answers
+from steadfit.noise.task import BLANK
 from steadfit.noise.transition import Transition
 
 # From the rows' log-evidence to the log-odds that the features give them.

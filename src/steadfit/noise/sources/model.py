@@ -9,8 +9,9 @@ from scipy.special import logsumexp, softmax
 
 from steadfit.arrays import Array
 from steadfit.noise.annotations import Annotations
-from steadfit.noise.labels import BLANK, Labels
+from steadfit.noise.labels import Labels
 from steadfit.noise.sources.dependence import Dependence
+from steadfit.noise.task import BLANK
 from steadfit.noise.transition import Transition
 from steadfit.objective.softmax import per_class
 

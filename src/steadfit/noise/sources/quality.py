@@ -84,6 +84,10 @@ def answers_in_words(said: pl.DataFrame) -> pl.DataFrame:
     """From the columns row, source and label to `sources`, such as "cat: ann, bo; dog: gpt"."""
     import polars as pl
 
+    if said["label"].dtype == pl.List:
+        said = said.with_columns(
+            pl.col("label").cast(pl.List(pl.String)).list.join(" + ").replace("", "(none)")
+        )
     by_label = said.group_by("row", "label", maintain_order=True).agg(
         pl.col("source").str.join(", "), pl.len()
     )

@@ -10,8 +10,8 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.folds import Folds
 from steadfit.hashing import mix
-from steadfit.noise.labels import BLANK
 from steadfit.noise.notes import Repeats
+from steadfit.noise.task import BLANK
 from steadfit.pipeline.dependence.copies import Merged, content_keys
 from steadfit.pipeline.dependence.groups import codes, frequencies, in_several, joined, likeness
 from steadfit.pipeline.dependence.items import item_columns
@@ -43,12 +43,12 @@ def arrange(sample: Rows, seed: int, sources: Array, repeats: bool = True, time:
     del features  # the views hold all of it
     columns = sources[: views.table.shape[1]].tolist()
     counts: dict[str, Any] = {"copies": len(merged.index) - len(np.unique(items[merged.index]))}
-    for kind, links, shared in _links(views, labels.given, columns) if repeats else ():
-        before, items = items, joined(items, links, labels.given)
+    for kind, links, shared in _links(views, labels.strata, columns) if repeats else ():
+        before, items = items, joined(items, links, labels.strata)
         if found := len(np.unique(before)) - len(np.unique(items)):
             counts[kind] = counts.get(kind, 0) + found
             counts["item_columns"] = (*counts.get("item_columns", ()), *shared)
-    groups = joined(groups, items, labels.given) if len(counts) > 1 else groups
+    groups = joined(groups, items, labels.strata) if len(counts) > 1 else groups
     if (n_items := len(np.unique(items))) < len(items):
         # An item's rows are one piece of evidence, and the words that they alone share are none.
         labels = replace(labels, weights=labels.weights * n_items / len(items))
@@ -56,11 +56,11 @@ def arrange(sample: Rows, seed: int, sources: Array, repeats: bool = True, time:
             reader = reader.keeping(in_several(items, terms))
             views = reader.views(views.features)
     timeline = Timeline.find(views.features, labels, sample.positions[merged.rows], columns) if time else None
-    if timeline and timeline.sways(labels.given):
-        groups = _blocked(groups, timeline.blocks(len(labels)), labels.given)
+    if timeline and timeline.sways(labels.strata):
+        groups = _blocked(groups, timeline.blocks(len(labels)), labels.strata)
     order = np.argsort(groups := mix(mix(groups) + np.uint64(seed)), kind="stable")
     training = Training(
-        reader, views.take(order), labels[order], Folds.of(groups[order], labels.given[order]), seed
+        reader, views.take(order), labels[order], Folds.of(groups[order], labels.strata[order]), seed
     )
     timeline = timeline and replace(timeline, order=np.argsort(order)[timeline.order])
     return Arranged(

@@ -51,7 +51,7 @@ class Merged:
         weights = (np.bincount(cell_of, labels.weights) / sizes)[cells]
         merged = replace(labels[rows], weights=weights / weights.mean()).trusting_rare()
         if sample.groups is not None:
-            groups = joined(sample.groups[rows], items, merged.given)
+            groups = joined(sample.groups[rows], items, merged.strata)
         index = starts[cell_of] + np.argsort(np.argsort(cell_of, kind="stable")) % sizes[cell_of]
         return cls(rows, merged, groups, items, index)
 

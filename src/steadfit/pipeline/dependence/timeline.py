@@ -55,7 +55,7 @@ class Timeline:
                 found.append(cls(name, as_given[known][ranks], np.array(clock), is_log))
         if found:
             return max(found, key=lambda timeline: timeline.is_log)
-        given = labels.given[as_given]
+        given = labels.strata[as_given]
         drifts = not _is_sorted(given) and _drifts(features.numbers[as_given, :_MOST_COLUMNS], given)
         return cls(None, as_given, np.empty(0, int), False) if drifts else None
 

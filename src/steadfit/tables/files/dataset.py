@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,10 +22,11 @@ from steadfit.tables.files.libsvm import FEATURES, as_cells, read_whole_libsvm
 from steadfit.tables.files.source import Source
 from steadfit.tables.files.table import Table
 from steadfit.tables.files.targets import class_labels, label_keys, require_classes, target_numbers
-from steadfit.tables.files.votes import SAID, label_cells, said_in, winners
+from steadfit.tables.files.votes import SAID, answers_in, label_cells
 from steadfit.tables.kinds import Kind
 from steadfit.tables.labels import Spelled
 from steadfit.tables.roles import Roles
+from steadfit.tables.tags import parted
 
 _ROWS = 50_000
 
@@ -57,8 +59,18 @@ class Dataset:
 
     @cached_property
     def classes(self) -> Array:
+        """The distinct labels, of whatever kind."""
         labels = self.y if self.votes is None else self.votes.label
+        if self.roles.task == "regression":
+            return (values := np.unique(labels.astype(float)))[~np.isnan(values)]
         return np.array(sorted(set(labels.tolist()) - {None}), labels.dtype)
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """What a reviewer chooses among: the classes or the tags."""
+        if self.roles.task == "multilabel":
+            return sorted({tag for own in self.classes for tag in parted(own) or ()})
+        return [] if self.roles.task == "regression" else self.classes.tolist()
 
     @property
     def sampling_weights(self) -> Array | None:
@@ -101,7 +113,6 @@ def read_dataset(
     kinds: Mapping[str, Kind] | None = None,
     conventions: Conventions = UNSTATED,
     *,
-    continuous: bool = False,
     unlabelled: bool = False,
     embed: bool | str = False,
 ) -> Dataset:
@@ -114,17 +125,27 @@ def read_dataset(
             raise InputError(
                 f"{source.name} is LIBSVM text, which has no named columns for options to refer to."
             )
+        if roles.task == "multilabel":
+            raise InputError(f"{source.name} is LIBSVM text. Tags are read from CSV, Parquet, xlsx or JSON.")
         labels, matrix = read_whole_libsvm(source)
-        positions, target = _filled(labels, conventions, continuous)
-        spelled = _spelled(target, (features := Features.of(matrix))[positions], continuous, exact=False)
+        positions, target = _filled(labels, conventions, roles.task)
+        spelled = _spelled(target, (features := Features.of(matrix))[positions], roles.task, exact=False)
         if unlabelled and len(positions) < len(labels):
             spelled = replace(spelled, y=_spread(spelled.y, positions, np.full(len(labels), None)))
             positions = np.arange(len(labels))
         features = features[positions]
-        return Dataset(source.name, features, spelled, positions, len(labels), len(labels) - len(target))
+        return Dataset(
+            source.name,
+            features,
+            spelled,
+            positions,
+            len(labels),
+            len(labels) - len(target),
+            Roles(task=roles.task),
+        )
     table, roles, kinds = open_labelled(source, roles, kinds or {}, conventions)
     frame = table.whole(verbatim=[*roles.columns, *(name for name in kinds if kinds[name] != "number")])
-    return dataset_of(frame, table, roles, kinds, continuous, unlabelled, embed)
+    return dataset_of(frame, table, roles, kinds, unlabelled, embed)
 
 
 def dataset_of(
@@ -132,18 +153,22 @@ def dataset_of(
     table: Table,
     roles: Roles,
     kinds: Mapping[str, Kind],
-    continuous: bool,
     unlabelled: bool,
     embed: bool | str = False,
 ) -> Dataset:
     """From rows of `table`."""
-    positions, target = _filled(column := label_cells(frame, roles), table.conventions, continuous)
+    positions, target = _filled(
+        column := label_cells(frame, roles, table.conventions), table.conventions, roles.task
+    )
     known = frame[positions] if len(positions) < len(frame) else frame
     asked = {name: kind for name, kind in kinds.items() if name not in roles.columns}
     with_blanks = unlabelled and len(known) < len(frame)
     rows = frame if with_blanks else known
     content = rows.drop(pl.selectors.by_name(*roles.columns, SAID, require_all=False))
-    y, optional = column if with_blanks else target, roles.has_sources and unlabelled
+    y, optional = (
+        column if with_blanks else target,
+        roles.has_sources and unlabelled and roles.task == "classification",
+    )
     encoder = (
         Encoder.fit(content, asked, table.conventions, y, optional, embed)
         if content.width or not optional
@@ -156,9 +181,9 @@ def dataset_of(
     features = encoder.for_training(rows, table.conventions, roles.id) if encoder.used else features
     exact, votes = kinds.get(target.name) == "category", None
     if roles.has_sources:
-        spelled, votes = _votes(said_in(rows, roles), roles, exact)
+        spelled, votes = _votes(*answers_in(rows, roles, table.conventions), roles, exact)
     else:
-        spelled = _spelled(target, features[positions] if with_blanks else features, continuous, exact)
+        spelled = _spelled(target, features[positions] if with_blanks else features, roles.task, exact)
     if with_blanks:
         spelled = replace(spelled, y=_spread(spelled.y, positions, np.full(len(frame), None)))
         weights = weights if weights is None else _spread(weights, positions, np.ones(len(frame)))
@@ -173,14 +198,16 @@ def dataset_of(
     )
 
 
-def _votes(said: pl.DataFrame, roles: Roles, exact: bool) -> tuple[Spelled, Annotations]:
+def _votes(said: pl.DataFrame, best: Array, roles: Roles, exact: bool) -> tuple[Spelled, Annotations]:
     """The labels of the rows that have any, and all answers. A source without any keeps a blank one."""
-    require_classes(said["label"].alias(str(roles.label)))
-    spelled = class_labels(said["label"], None, exact)
+    spelled = Spelled(said["label"].to_numpy())
+    if roles.task == "classification":
+        require_classes(said["label"].alias(str(roles.label)))
+        spelled = class_labels(said["label"], None, exact)
     votes = Annotations(said["row"].to_numpy(), said["source"].to_numpy(), spelled.y)
     if silent := [name for name in roles.sources if name not in said["source"]]:
         votes += Annotations(np.zeros(len(silent), int), np.array(silent, object), np.full(len(silent), None))
-    return replace(spelled, y=spelled.y[winners(said)]), votes
+    return replace(spelled, y=spelled.y[best]), votes
 
 
 def _spread(values: Array, positions: Array, over: Array) -> Array:
@@ -188,21 +215,23 @@ def _spread(values: Array, positions: Array, over: Array) -> Array:
     return over
 
 
-def _filled(column: pl.Series, conventions: Conventions, continuous: bool) -> tuple[Array, pl.Series]:
+def _filled(column: pl.Series, conventions: Conventions, task: str) -> tuple[Array, pl.Series]:
     """The positions of the rows that have a label, and their cells."""
-    if continuous:
+    if task == "regression":
         column = target_numbers(column, conventions)
-    positions = np.flatnonzero(column.is_not_null() if continuous else label_keys(column) != "")
+    positions = np.flatnonzero(label_keys(column) != "" if task == "classification" else column.is_not_null())
     if not len(positions):
         raise InputError(f"Column {column.name!r} is empty, so there is nothing to learn.")
-    if not continuous:
+    if task == "classification":
         require_classes(column[positions])
     return positions, column[positions]
 
 
-def _spelled(target: pl.Series, features: Features, continuous: bool, exact: bool) -> Spelled:
+def _spelled(target: pl.Series, features: Features, task: str, exact: bool) -> Spelled:
+    if task != "classification":
+        return Spelled(target.to_numpy())
     spelled = class_labels(target, lambda: Design.fit(features).matrix(features), exact)
-    if not continuous and (spelled.y == spelled.y[0]).all():
+    if (spelled.y == spelled.y[0]).all():
         raise InputError(
             f"Column {target.name!r} has only one class, {str(spelled.y[0])!r}. Learning needs at least two."
         )

@@ -12,7 +12,7 @@ import polars as pl
 from steadfit.errors import InputError
 from steadfit.tables import cells
 from steadfit.tables.files.header import LINE
-from steadfit.tables.labels import one_label
+from steadfit.tables.labels import unwrapped
 from steadfit.tables.names import folded
 from steadfit.wording import listed
 
@@ -110,7 +110,9 @@ def _as_frame(read: Callable[..., Iterable[Answer]], options: tuple, lines: pl.D
 
 
 def _text(label: Any) -> str | None:
-    return None if (label := one_label(label)) is None else str(label)
+    if isinstance(label, list):
+        return str(label[0]) if len(label) == 1 else json.dumps([*map(str, label)], ensure_ascii=False)
+    return None if label is None else unwrapped(str(label)) or str(label)
 
 
 def _of_cell(text: str) -> str | None:

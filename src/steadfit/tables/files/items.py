@@ -25,7 +25,7 @@ _MOSTLY = 0.9
 class Items(Table):
     """An item has the cells of its first line. `of_line` says which item each of the `lines` is about."""
 
-    def __init__(self, lines: Table, export: Export, kept: list[str]) -> None:
+    def __init__(self, lines: Table, export: Export, kept: list[str], has_tags: bool = False) -> None:
         """Columns that differ between an item's lines describe the answers, and go unless they are `kept`."""
         self.lines, self.source, self.separator = lines, lines.source, lines.separator
         self.conventions, self.skipped, self._reading = lines.conventions, lines.skipped, None
@@ -42,7 +42,9 @@ class Items(Table):
         keys = pl.DataFrame([ids, *(cells.as_text(frame[name]).str.strip_chars() for name in telling)])
         self.of_line = _numbered(keys.to_struct().hash())
         firsts = pl.Series(self.of_line).is_first_distinct()
-        said = (said := export.read(frame)).filter(label_keys(said["label"]) != "")
+        said = (said := export.read(frame)).filter(
+            said["label"].is_not_null() if has_tags else label_keys(said["label"]) != ""
+        )
         said = said.with_columns(
             pl.col("source").fill_null("").str.strip_chars().replace("", "(nobody named)")
         )

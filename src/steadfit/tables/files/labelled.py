@@ -36,12 +36,13 @@ def open_labelled(
         export = Export.of_columns("", str(roles.id), str(roles.label), roles.annotator)
     if export:
         export = replace(export, id=roles.id or export.id)
-        table = Items(table, export, [*roles.columns, *kinds])
+        table = Items(table, export, [*roles.columns, *kinds], roles.task == "multilabel")
         roles = replace(roles, id=export.id, label=export.label, annotator=roles.annotator or export.tool)
         return table, roles, {name: kind for name, kind in kinds.items() if name in table.columns}
     values = [set(cells.as_text(table.first[name]).drop_nulls().unique()) for name in roles.sources]
     if (
         not roles.abstain
+        and roles.task == "classification"
         and any("-1" in own for own in values)
         and abstains_as_snorkel(values, has_names=True)
     ):

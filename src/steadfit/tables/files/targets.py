@@ -1,7 +1,9 @@
 """A file's column of labels or of numbers to predict."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,12 +11,15 @@ import polars as pl
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.tables import amounts, cells
-from steadfit.tables.cells import Conventions
+from steadfit.tables.cells import UNSTATED, Conventions
 from steadfit.tables.kinds import holds_numbers
 from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.spellings import Evidence
+from steadfit.tables.tags import joined, tag_sets
 from steadfit.wording import listed
+
+_YES, _NO = ["1", "1.0", "true", "yes", "y", "x"], ["0", "0.0", "false", "no", "n"]
 
 
 def label_keys(column: pl.Series) -> pl.Series:
@@ -61,11 +66,46 @@ def known_codes_of(classes: Array, column: pl.Series) -> Array:
     return places
 
 
-def target_numbers(column: pl.Series, conventions: Conventions) -> pl.Series:
-    """A column to regress on, with null where it is blank."""
-    if len(sample := cells.sample(column)) and holds_numbers(sample).sum() < len(sample) / 2:
-        raise InputError(f"Regression needs numbers, but column {column.name!r} holds {sample[0][:40]!r}.")
+def target_numbers(column: pl.Series, conventions: Conventions = UNSTATED, strict: bool = False) -> pl.Series:
+    """A column to regress on, with null for a blank. A few words count as blanks, unless `strict`."""
+    if len(sample := cells.sample(column)) and (found := holds_numbers(sample)).sum() < len(sample) / (
+        1 if strict else 2
+    ):
+        raise InputError(
+            f"Regression needs numbers, but {column.name!r} holds {sample.filter(~found)[0][:40]!r}."
+            + " For classes use --task classification, and for tags --task multilabel." * (not strict)
+        )
     return amounts.as_numbers(column, conventions).fill_nan(None)
+
+
+def tag_texts(column: pl.Series, known: Sequence[Any] = ()) -> pl.Series:
+    """Each cell's tags, joined, with null where it has not been tagged."""
+    if column.dtype.is_float() or 2 * cells.as_text(column).str.contains(r"^\s*-?\d+\.\d+\s*$").sum() > len(
+        column
+    ):
+        raise InputError(
+            f"Column {column.name!r} holds numbers, not tags. To predict a number, use --task regression."
+        )
+    sets = tag_sets(
+        (column if column.dtype.is_nested() else cells.as_text(column)).to_list(), [*map(str, known)]
+    )[0]
+    texts = {own: joined(own) for own in set(sets)}
+    return pl.Series(column.name, [texts[own] for own in sets], pl.String)
+
+
+def marked_tags(columns: pl.DataFrame) -> pl.Series:
+    """The same from a column for each tag. A row of blanks has not been tagged, if others say no."""
+    keys = pl.DataFrame([label_keys(column) for column in columns])
+    for column in keys:
+        if len(others := columns[column.name].filter(~column.is_in([*_YES, *_NO, ""]))):
+            raise InputError(
+                f"Column {column.name!r} stands for a tag, so it must hold 1 or 0, but it has "
+                f"{str(others[0])[:40]!r}."
+            )
+    marks, names = keys.select(pl.all().is_in(_YES)).to_numpy(), np.array(columns.columns, object)
+    untagged = (keys == "").to_numpy().min(axis=1) & keys.select(pl.all().is_in(_NO)).to_numpy().any()
+    texts = [None if skip else joined(names[own]) for own, skip in zip(marks, untagged, strict=True)]
+    return pl.Series(names[0], texts, pl.String)
 
 
 def require_classes(column: pl.Series) -> None:
@@ -76,7 +116,9 @@ def require_classes(column: pl.Series) -> None:
     fractions = numeric and names.str.contains(r"[.,]\d*[1-9]").any()
     if count > min(MAX_CLASSES, max(20, len(column) / (10 if fractions else 2))):
         limit = f", and the limit is {MAX_CLASSES:,} classes" if count > MAX_CLASSES else ""
-        mend = "To predict a number, add --learner regression." if numeric else "Is it the right column?"
+        mend = (
+            "To predict a number, add --task regression." if numeric else "For tags, add --task multilabel."
+        )
         raise InputError(
             f"Column {column.name!r} has {count:,} values in {len(column):,} rows{limit}. {mend}"
         )

@@ -1,4 +1,4 @@
-// The buttons of the classes: a key for each of a few, and a search among many.
+// The buttons of the classes or the tags: a key for each of a few, and a search among many.
 
 import { $, make, text } from "./common.js";
 
@@ -8,6 +8,9 @@ let classes = [];
 let matches = [];
 let active = -1;
 let choose = () => {};
+let ticked = null; // the tags that a row has so far
+
+export const tags = () => [...ticked];
 
 export const searches = () => classes.length > DIGITS.length;
 
@@ -21,10 +24,11 @@ export const found = () => matches[active];
 
 function button(label, place) {
   const click = () => choose(label);
+  const pressed = ticked ? { "aria-pressed": ticked.has(label) } : {};
   if (!searches()) {
-    return make("button", { click, "aria-keyshortcuts": keyOf(label) }, make("kbd", { "aria-hidden": true }, keyOf(label)), text(label));
+    return make("button", { click, ...pressed, "aria-keyshortcuts": keyOf(label) }, make("kbd", { "aria-hidden": true }, keyOf(label)), text(label));
   }
-  const state = { class: place === active ? "active" : "", "aria-selected": place === active };
+  const state = { class: place === active ? "active" : "", "aria-selected": place === active, ...(ticked && { "aria-checked": ticked.has(label) }) };
   return make("button", { click, role: "option", id: `class-${place}`, tabindex: -1, ...state }, text(label));
 }
 
@@ -38,7 +42,7 @@ function draw() {
 
 function filter() {
   const typed = $("search").value.trim().toLowerCase();
-  const rank = (label) => (label.toLowerCase() === typed ? 0 : label.toLowerCase().startsWith(typed) ? 1 : 2);
+  const rank = (label) => (label.toLowerCase() === typed ? 0 : !typed && ticked?.has(label) ? 0 : label.toLowerCase().startsWith(typed) ? 1 : 2);
   matches = classes.filter((label) => label.toLowerCase().includes(typed)).sort((one, other) => rank(one) - rank(other));
   active = typed && matches.length ? 0 : -1;
   draw();
@@ -54,6 +58,14 @@ export function clearSearch() {
   $("search").value = "";
   filter();
 }
+
+export function tick(labels) {
+  ticked = new Set(labels);
+  $("search").value = "";
+  filter();
+}
+
+export const toggle = (label) => tick(ticked.has(label) ? tags().filter((own) => own !== label) : [...ticked, label]);
 
 export function offerClasses(names, callback) {
   [classes, choose] = [names, callback];

@@ -1,13 +1,15 @@
-import { classFor, clearSearch, found, move, offerClasses, searches } from "./classes.js";
+import { classFor, clearSearch, found, move, offerClasses, searches, tags, tick, toggle } from "./classes.js";
 import { $, Gone, UNSURE, ask, complain, count, make, text } from "./common.js";
 import { showProgress } from "./progress.js";
 import { offerFilters, onOpen, showTable } from "./table.js";
 
 const POLL_MILLISECONDS = 1500;
 const SPOKEN_CHARACTERS = 600;
+const QUESTIONS = { classification: "Which is right?", regression: "What is right?", multilabel: "Which tags apply?" };
 // Each tab undoes its own answers, also after a reload.
 const done = JSON.parse(sessionStorage.getItem(location.pathname) ?? "[]");
 let card = null;
+let task = "classification";
 let offered = "";
 let isBusy = false;
 let hasFailed = false;
@@ -18,7 +20,16 @@ const named = (label) => (label === UNSURE ? "unsure" : label);
 function showState(state) {
   showProgress(state);
   if (offered === (offered = JSON.stringify(state.classes))) return;
-  offerClasses(state.classes, answer);
+  task = state.task;
+  $("typing").hidden = task !== "regression";
+  $("add").hidden = task === "regression";
+  $("keep").hidden = task !== "multilabel";
+  if (task === "multilabel") {
+    $("kind").textContent = "New tag";
+    $("naming-title").textContent = "A new tag for this row";
+    $("search").placeholder = "Type to find a tag, then Enter to add or remove it";
+  }
+  offerClasses(state.classes, choose);
   offerFilters(state.classes, state.sources);
 }
 
@@ -34,9 +45,12 @@ function showCard({ state, card: next, preload = [] }) {
   const isGiven = typeof card?.given === "string";
   const given = isGiven ? [sources.length ? "The vote is " : "Labelled ", make("b", {}, text(card.given)), ". "] : ["No label yet. "];
   const earlier = typeof card?.answer === "string" ? ["You answered ", make("b", {}, text(named(card.answer))), ". "] : [];
-  $("given").replaceChildren(...given, ...earlier, "Which is right?", ...(isGiven ? [" ", make("kbd", {}, "Enter"), " keeps it."] : []));
+  const keeps = isGiven && task !== "multilabel" ? [" ", make("kbd", {}, "Enter"), " keeps it."] : [];
+  $("given").replaceChildren(...given, ...earlier, QUESTIONS[task], ...keeps);
+  $("number").value = "";
+  if (task === "multilabel") tick(card?.tags ?? []);
   $("question").hidden = !card;
-  $("unsure").disabled = $("add").disabled = !card;
+  $("unsure").disabled = $("add").disabled = $("keep").disabled = !card;
   $("undo").disabled = !done.length;
   $("card").scrollTop = 0;
   clearSearch();
@@ -46,8 +60,10 @@ function showCard({ state, card: next, preload = [] }) {
   focusReview();
 }
 
+const field = () => (task === "regression" ? $("number") : searches() ? $("search") : null);
+
 function focusReview() {
-  if (!$("review").hidden && !$("naming").open) (searches() && card ? $("search") : $("card")).focus({ preventScroll: true });
+  if (!$("review").hidden && !$("naming").open) (card && field() ? field() : $("card")).focus({ preventScroll: true });
 }
 
 // A key that is pressed while an answer is on its way is dropped: it would land on a row that nobody has seen.
@@ -73,14 +89,28 @@ async function save(label, more = {}) {
   const { row, answer: before } = card;
   const next = await ask("answer", { row, label, ...more });
   remember(() => done.push({ row, before }));
-  $("saved").textContent = `Saved row ${count(row + 1)} as ${named(label)}`;
+  $("saved").textContent = `Saved row ${count(row + 1)} as ${named(next.saved)}`;
   $("naming").close();
   showCard(next);
   if (isFromTable) await switchTo("table", row);
 }
 
 function answer(label) {
-  if (card) once(() => save(label), (error) => complain(`That answer was not saved. ${error.message}`));
+  if (card) once(() => save(label, { typed: task !== "classification" && label !== UNSURE }), (error) => complain(`That answer was not saved. ${error.message}`));
+}
+
+function choose(label) {
+  if (task !== "multilabel") return answer(label);
+  toggle(label);
+  focusReview();
+}
+
+const keepTags = () => answer(JSON.stringify(tags()));
+
+function keepNumber(event) {
+  event?.preventDefault();
+  const label = $("number").value.trim() || card?.given;
+  if (label) answer(label);
 }
 
 function undo() {
@@ -109,7 +139,7 @@ function forgetTypo() {
 function create() {
   const typed = $("name").value.trim();
   if (!typed) return;
-  once(() => save(typed, { typed: true, insist: Boolean($("typo").textContent) }), (error) => {
+  once(() => save(task === "multilabel" ? JSON.stringify([...tags(), typed]) : typed, { typed: true, insist: Boolean($("typo").textContent) }), (error) => {
     $("typo").textContent = error.message;
     if (!error.message.includes("must be")) $("create").textContent = "Add it anyway";
   });
@@ -128,20 +158,22 @@ async function switchTo(view, row) {
 
 function actionFor(event) {
   const { key, target } = event;
-  const isTyping = target === $("search") && $("search").value !== "";
+  const isTyping = target === field() && target.value !== "";
   if (event.ctrlKey || event.metaKey) return key === "z" && !isTyping && !$("review").hidden ? undo : null;
   if (key === "=" && !isTyping) return () => switchTo($("review").hidden ? "review" : "table");
   if ($("review").hidden) return null;
   if (key === "Escape") return isFromTable && !isTyping ? () => switchTo("table", card.row) : clearSearch;
   if (target === $("search") && ["ArrowDown", "ArrowUp"].includes(key)) return () => move(key === "ArrowDown" ? 1 : -1);
   if (key === "Enter" && target.tagName !== "BUTTON") {
+    if (task === "regression") return () => keepNumber();
+    if (task === "multilabel" && !isTyping && !found()) return keepTags;
     const label = found() ?? (isTyping ? null : card?.given);
-    return typeof label === "string" ? () => answer(label) : isTyping ? askForName : null;
+    return typeof label === "string" ? () => choose(label) : isTyping ? askForName : null;
   }
   if (isTyping) return null;
-  const letters = searches() ? {} : { u: () => answer(UNSURE), n: askForName, z: undo };
-  const actions = { ...letters, "?": () => answer(UNSURE), "+": askForName, Backspace: undo };
-  return actions[key] ?? (classFor(key) === undefined ? null : () => answer(classFor(key)));
+  const letters = field() ? {} : { u: () => answer(UNSURE), n: askForName, z: undo };
+  const actions = { ...letters, "?": () => answer(UNSURE), "+": task === "regression" ? null : askForName, Backspace: undo };
+  return actions[key] ?? (classFor(key) === undefined ? null : () => choose(classFor(key)));
 }
 
 document.addEventListener("keydown", (event) => {
@@ -154,6 +186,7 @@ document.addEventListener("keydown", (event) => {
 const clicks = {
   unsure: () => answer(UNSURE),
   add: askForName,
+  keep: keepTags,
   undo,
   create,
   cancel: () => $("naming").close(),
@@ -161,6 +194,7 @@ const clicks = {
   "to-table": () => switchTo("table"),
 };
 for (const [id, action] of Object.entries(clicks)) $(id).addEventListener("click", action);
+$("typing").addEventListener("submit", keepNumber);
 $("name").addEventListener("input", forgetTypo);
 $("naming").addEventListener("close", focusReview);
 onOpen((row) =>

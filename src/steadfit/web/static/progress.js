@@ -1,5 +1,6 @@
 import { $, complain, count, make, percent, request } from "./common.js";
 
+const MEASURES = { classification: "accuracy", regression: "R²", multilabel: "F1" };
 const NAMES = { corrected: "Corrected table", model: "Model", report: "Report" };
 
 function figure(name, value, note = "") {
@@ -34,7 +35,7 @@ export function showProgress(state) {
     figure("Answered", count(state.answers), `of ${count(state.rows)}${state.unsure ? `, and ${count(state.unsure)} unsure` : ""}`),
     figure("Labels fixed", count(state.fixed)),
     estimate("Still wrong after correction", state.remaining, rows),
-    estimate("The model's accuracy", state.accuracy, (share) => percent(share, 0)),
+    estimate(`The model's ${MEASURES[state.task]}`, state.accuracy, (share) => percent(share, 0)),
   );
   $("advice").textContent = state.failure
     ? `The model could not be fitted, but your answers are saved. ${state.failure}`

@@ -12,6 +12,7 @@ export function offerFilters(classes, sources) {
     field(name).replaceChildren(new Option("Any", ""), ...values.map((value) => new Option(value, value)));
     field(name).value = values.includes(chosen) ? chosen : "";
   }
+  for (const label of document.querySelectorAll(".of-classes")) label.hidden = !classes.length;
   for (const label of document.querySelectorAll(".of-sources")) label.hidden = !sources.length;
 }
 

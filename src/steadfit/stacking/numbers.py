@@ -1,0 +1,240 @@
+"""Fit the members to numbers of which some are wrong, in three rounds.
+
+The first learns ranks, which no slip can rule. The second learns what the first leaves of the values, on
+the scale that suits them, and judges them. The third learns the mean, in the values' own units.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from steadfit import settings
+from steadfit.arrays import Array
+from steadfit.noise.numbers.fit import SlipsFit, fit_slips
+from steadfit.noise.numbers.raters import Raters
+from steadfit.noise.numbers.sentinels import Sentinels
+from steadfit.noise.numbers.slips import Slips, Spot
+from steadfit.noise.numbers.task import Verdicts
+from steadfit.noise.numbers.transform import Grid, Transform, deviation, quantiles
+from steadfit.noise.recalibration import Recalibration
+from steadfit.noise.task import BLANK
+from steadfit.stacking.beliefs import Beliefs
+from steadfit.stacking.ensemble import Ensemble
+from steadfit.stacking.fit import StackedFit
+from steadfit.stacking.number_model import LEVELS, Intervals, NumberModel, SkewedMean, Spread, or_else
+from steadfit.stacking.pool import Pool, fit_pooled, fit_to_verified, least_squares, stacked
+from steadfit.stacking.stack import Stack
+from steadfit.stacking.training import Fitted, Training, scores_of
+
+
+class _Round(NamedTuple):
+    """`chances` are of the kinds of slip, for every row."""
+
+    spot: Spot
+    fit: SlipsFit
+    chances: Array
+
+    @property
+    def error(self) -> Array:
+        return self.chances[:, 1:].sum(axis=1)
+
+
+def fit_numbers(training: Training, *_: object) -> StackedFit:
+    pool, labels = Pool(training), training.labels
+    if len(labels.sources) > 1:
+        return _fit_to_raters(pool)
+    truth, weights = labels.task.values(labels.truth), labels.weights
+    values = np.where(labels.given == BLANK, truth, labels.task.values(labels.given))
+    step = Grid.fit(values, weights).step
+    is_sentinel = Sentinels.find(values, weights, step, None).among(values)
+    expected = _by_rank(pool, np.where(labels.verified, truth, np.where(is_sentinel, np.nan, values)))[1]
+    sentinels = Sentinels.find(values, weights, step, expected)
+    trust = ~sentinels.among(values) + 1e-9
+    transform = Transform.fit(values, expected, weights * trust)
+
+    def judged(location: Array, log_scale: Array, trust: Array, most_rows: int) -> _Round:
+        spot, rows = Spot(location, log_scale), np.flatnonzero(labels.counted)
+        fit = fit_slips(
+            spot.take(rows), values[rows], weights[rows], trust[rows], transform, sentinels, most_rows
+        )
+        return _Round(spot, fit, fit.model.chances(spot, values))
+
+    def cleaned(found: _Round, bent: bool) -> Array:
+        mean = _posterior_mean(found.fit.model, found, values, bent)
+        return np.where(labels.verified, transform(truth) if bent else truth, mean)
+
+    points, location = transform(values), transform(expected)
+    spread = _spread(None, points, location, weights * trust)
+    first = judged(location, spread[1], trust, settings.SLIP_ROWS[0])
+    located = fit_pooled(pool, cleaned(first, bent=True)[:, None])
+    location, trust = (
+        located.out_of_fold[:, 0],
+        np.where(labels.verified, labels.is_wrong == 0, 1 - first.error),
+    )
+    spread = _spread(pool, points, location, weights * trust + 1e-9)
+    found = judged(location, spread[1], trust + 1e-9, settings.SLIP_ROWS[1])
+
+    targets, error = cleaned(found, bent=False), found.error
+    pattern = recalibration = None
+    if len(rows := np.flatnonzero(labels.verified & labels.counted)) >= settings.FEWEST_GROUPS:
+        mean = _posterior_mean(found.fit.model, found, values, bent=True)
+        residuals = np.column_stack([labels.is_wrong - error, transform(truth) - mean])[rows]
+        pattern, patterns = fit_to_verified(training, rows, residuals[:, :1])
+        shifts = fit_to_verified(training, rows, residuals[:, 1:]).out_of_fold
+        recalibration, chances = Recalibration.fit(
+            error[:, None],
+            patterns,
+            np.zeros(patterns.shape, int),
+            labels.is_wrong[rows, None],
+            rows,
+            training.folds,
+        )
+        error = chances[:, 0]
+        shifts = shifts[:, 0] + _shared(residuals[:, 1])
+        targets = np.where(
+            labels.verified, truth, targets + transform.inverse(mean + shifts) - transform.inverse(mean)
+        )
+    # The held-out mean of a row is also what stands in for its value, if that is lost.
+    model, mean, shares = _with_mean(pool, located, targets, transform)
+    trust = np.where(labels.verified, 1, 1 - found.error) * weights + 1e-9
+    known = np.where(labels.verified, truth, values)
+    intervals = _intervals(transform, known, found.spot, trust)
+    prediction, slips = intervals.prediction(mean, found.spot), found.fit.model
+    posterior, before = (
+        or_else(prediction, slips.verdicts(prediction, values, found.chances, own), labels)
+        for own in (error, found.error)
+    )
+    beliefs = Beliefs(prediction.posterior, posterior, before, found.fit.evidence, found.fit.variances)
+    return StackedFit(
+        NumberModel(*model, spread[0], intervals, slips, pattern, recalibration), beliefs, shares
+    )
+
+
+def first_round(training: Training, others: Training) -> Array:
+    """Predictions for the `others` that have the right order, and no more."""
+    labels = training.labels
+    ensemble = _by_rank(
+        Pool(training), labels.task.values(np.where(labels.verified, labels.truth, labels.given))
+    )[0]
+    return Verdicts.unlabelled(*[scores_of(ensemble, others.views)[:, 0]] * 3).posterior
+
+
+def _by_rank(pool: Pool, values: Array) -> tuple[Ensemble, Array]:
+    """A model of the normal scores, and its held-out medians. NaN is no value."""
+    known = ~np.isnan(values)
+    scores = np.zeros(len(values))
+    scores[known] = ndtri((rankdata(values[known]) - 0.5) / known.sum())
+    ensemble, fitted = fit_pooled(pool, scores[:, None])
+    assert isinstance(ensemble, Ensemble)
+    order = np.argsort(values[known])
+    expected = np.interp(fitted[:, 0], scores[known][order], values[known][order])
+    # The outermost values may be slips, which nothing must be expected to match.
+    medians = median_filter(values[known][np.argsort(fitted[known, 0])], settings.MEDIAN_ROWS)
+    return ensemble, expected.clip(medians.min(), medians.max())
+
+
+def _posterior_mean(slips: Slips, found: _Round, values: Array, bent: bool) -> Array:
+    """Of the true values, on the transform's scale if `bent`."""
+    count, location = len(slips.factors), found.spot.location
+    truths = np.column_stack([values[:, None] / slips.factors, slips.transform.inverse(location)])
+    chances = np.column_stack([found.chances[:, :count], found.chances[:, count:].sum(axis=1)])
+    return np.einsum("nk,nk->n", chances, slips.transform(truths) if bent else truths)
+
+
+def _spread(pool: Pool | None, points: Array, location: Array, weights: Array) -> tuple[Spread, Array]:
+    """With each row's held-out log-scale. Without a `pool`, it goes by the location alone."""
+    sizes = np.abs(points - location)
+    logs = np.log(sizes + (deviation(sizes, weights) or 1) / 4)
+    logs -= np.average(logs, weights=weights)
+    knots = np.unique(quantiles(location, weights, [0.01, 0.25, 0.5, 0.75, 0.99]))
+    basis = np.column_stack([np.interp(location, knots, own) for own in np.eye(len(knots))])
+    weighted = basis.T * weights / weights.mean()
+    curve = np.linalg.solve(
+        weighted @ basis + settings.SPREAD_PRECISION * np.eye(len(knots)), weighted @ logs
+    )
+    if pool is None:
+        return Spread(None, knots, curve), basis @ curve
+    residuals = (logs - basis @ curve) * weights / pool.training.labels.weights
+    part, scores = fit_pooled(pool, residuals[:, None], ["linear", "trees"], doubt=1.0)
+    return Spread(part, knots, curve), basis @ curve + scores[:, 0]
+
+
+def _shared(residuals: Array) -> float:
+    """Their mean, as far as it stands out from its standard error."""
+    mean, variance = residuals.mean(), residuals.var() / len(residuals)
+    return float(mean * max(1 - 4 * variance / (mean**2 + 1e-300), 0))
+
+
+def _with_mean(
+    pool: Pool, located: Fitted, targets: Array, transform: Transform
+) -> tuple[tuple[Ensemble, Ensemble, SkewedMean | None], Array, dict[str, float]]:
+    """The first fields of the model, its held-out means, and its members' shares."""
+    weights, location = pool.training.labels.weights, located.out_of_fold[:, 0]
+    plain = Transform.standardising(targets, weights)
+    pool.slow_down()
+    fits = pool.fit(plain(targets)[:, None])
+    scores = [fit.out_of_fold for fit in fits.values()]
+    scores += [plain(transform.inverse(located.out_of_fold))] * (not transform.is_straight)
+    stack = least_squares(scores, plain(targets)[:, None], weights, doubt=0.0)
+    weight = 0.0 if transform.is_straight else float(stack.weights[-1])
+    own = Stack(stack.weights[: len(fits)] * plain.spread, plain.inverse(stack.bias) - weight * plain.centre)
+    (ensemble, means), shares = stacked(pool.training, fits, own)
+    assert isinstance(ensemble, Ensemble) and isinstance(located.part, Ensemble)
+    if transform.is_straight:
+        return (ensemble, located.part, None), means[:, 0], shares
+    # The narrowest band that costs next to nothing in R².
+    scatter = np.sqrt(np.average((transform(targets) - location) ** 2, weights=weights))
+    blends = [
+        SkewedMean(transform, weight, scatter * width * np.array([-0.5, 1])) for width in (0.5, 1, 2, 4, 1e3)
+    ]
+    errors = np.array([weights @ (own.mean(means[:, 0], location) - targets) ** 2 for own in blends])
+    blend = blends[np.argmax(errors <= errors.min() * (1 + settings.BAND_PRICE))]
+    return (ensemble, located.part, blend), blend.mean(means[:, 0], location), shares
+
+
+def _intervals(transform: Transform, values: Array, spot: Spot, weights: Array) -> Intervals:
+    residuals = (transform(values) - spot.location) / np.exp(spot.log_scale)
+    # A new row's residual has one more place to fall than there are residuals.
+    levels = (0.5 + (LEVELS - 0.5) * (1 + 2 / len(values))).clip(1e-6, 1 - 1e-6)
+    least, low, high, most = quantiles(values, weights, [1e-3, 0.02, 0.98, 1 - 1e-3])
+    # Many rows at one end show a floor or a cap.
+    limits = [least if least == low else 0 if least >= 0 else -np.inf, most if most == high else np.inf]
+    return Intervals(
+        transform,
+        quantiles(residuals, weights, levels),
+        np.array(limits if len(values) > 100 else [-np.inf, np.inf], float),
+    )
+
+
+def _fit_to_raters(pool: Pool) -> StackedFit:
+    """The members learn the raters' consensus, and then tell one rater's bias from that of their rows."""
+    labels = pool.training.labels
+    truth, given = labels.task.values(labels.truth), labels.task.values(labels.given)
+    transform = Transform.standardising(np.where(labels.verified, truth, given), labels.weights)
+    mean = np.full(len(labels), transform.centre)
+    for _ in range(2):
+        targets = np.where(labels.verified, truth, Raters.fit(labels, mean).consensus(labels))
+        fits = pool.fit(points := transform(targets).clip(-settings.CLIP, settings.CLIP)[:, None])
+        stack = least_squares([fit.out_of_fold for fit in fits.values()], points, labels.weights, doubt=0.0)
+        (location, scores), shares = stacked(pool.training, fits, stack)
+        mean = transform.inverse(scores[:, 0])
+    assert isinstance(location, Ensemble)
+    raters = Raters.fit(labels, mean)
+    normal = ndtri(LEVELS.clip(1e-3, 1 - 1e-3)) * raters.scatter / transform.spread
+    intervals = Intervals(transform, normal, np.array([-np.inf, np.inf]))
+    prediction = intervals.prediction(mean, Spot(scores[:, 0], np.zeros(len(mean))))
+    posterior = raters.verdicts(labels, prediction).posterior
+    ensemble = replace(
+        location, weights=location.weights * transform.spread, bias=transform.inverse(location.bias)
+    )
+    model = NumberModel(ensemble, location, None, Spread(None, np.zeros(1), np.zeros(1)), intervals, raters)
+    error = np.average(labels.error_chance(posterior), weights=labels.weights)
+    variance = error / len(labels) + (settings.SOURCE_MISFIT[1] * error) ** 2
+    beliefs = Beliefs(
+        prediction.posterior, posterior, posterior, 1.0, np.full(2, variance), raters=raters.qualities(labels)
+    )
+    return StackedFit(model, beliefs, shares)
