@@ -47,7 +47,8 @@ def linear(training: Training) -> Member:
             fits.append(ridge(residuals))
             residuals = residuals - fits[-1].held_out
         coefs, intercepts, scores = zip(*fits, strict=True)
-        return Fitted(LinearPart(np.vstack(coefs), np.sum(intercepts, axis=0)), np.sum(scores, axis=0))
+        coef = np.vstack(coefs) if len(coefs) > 1 else coefs[0]  # with many targets, a copy is large
+        return Fitted(LinearPart(coef, np.sum(intercepts, axis=0)), np.sum(scores, axis=0))
 
     return fit
 
@@ -117,20 +118,34 @@ def naive_bayes(training: Training) -> Member:
     counts_words = np.bincount(X.indices[X.data < 0], minlength=X.shape[1]) == 0
     smoothing = settings.BAYES_SMOOTHING * float(np.abs(X.data).sum()) / max(X.nnz, 1) + 1e-9
 
-    def coef(counts: Array) -> Array:
-        counts = np.maximum(counts, 0) * counts_words[:, None]
-        sizes = counts.sum(axis=0) + smoothing
-        ratios = np.log1p(counts / (sizes * (smoothing * len(sizes) / sizes.sum())))
+    def coef(counts: Array, sizes: Array) -> Array:
+        ratios = log_ratios(counts, sizes.clip(0) + smoothing, smoothing)
         return np.diff(ratios) if len(sizes) == 2 else ratios - ratios.mean(axis=1, keepdims=True)
 
     def fit(targets: Array) -> Fitted:
         weighted = (training.labels.weights[:, None] * targets).astype(np.float32)
         counts = X.T @ weighted
-        scores = parallel_map(lambda s: X[s[1]] @ coef(counts - X[s[1]].T @ weighted[s[1]]), splits)
-        whole = np.pad(coef(counts), [(training.views.matrix.dense.shape[1], 0), (0, 0)])
+        counts[~counts_words] = 0
+        sizes = counts.sum(axis=0, dtype=float)
+
+        def score(held: Array) -> Array:
+            # A fold holds few of the rare words, and needs no weights for the others.
+            used = np.flatnonzero(counts_words * np.bincount((own := X[held]).indices, minlength=X.shape[1]))
+            own_counts = (own := own[:, used]).T @ weighted[held]
+            return own @ coef(counts[used] - own_counts, sizes - own_counts.sum(axis=0, dtype=float))
+
+        scores = parallel_map(score, [held for _, held in splits])
+        whole = np.pad(coef(counts, sizes), [(training.views.matrix.dense.shape[1], 0), (0, 0)])
         return Fitted(LinearPart(whole, np.zeros(whole.shape[1])), in_row_order(splits, scores))
 
     return fit
+
+
+def log_ratios(counts: Array, sizes: Array, smoothing: float) -> Array:
+    """The weights of naive Bayes, from each word's `counts` in classes with these `sizes`, in words."""
+    ratios = np.maximum(counts, 0)
+    ratios *= (sizes.mean() / (smoothing * sizes)).astype(ratios.dtype)
+    return np.log1p(ratios, out=ratios)
 
 
 def mixture(training: Training) -> Member | None:

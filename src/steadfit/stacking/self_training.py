@@ -14,6 +14,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.matrix import Blocks
 from steadfit.stacking.ensemble import LinearPart
+from steadfit.stacking.members import log_ratios
 from steadfit.stacking.training import Fitted, Member, Training, in_row_order
 from steadfit.threads import parallel_map
 
@@ -39,10 +40,7 @@ def counts_words(pool: Blocks) -> bool:
 
 def of_words(training: Training, pool: Blocks) -> Member:
     def weights(counts: Array, _: Array) -> Array:
-        sizes = counts.clip(0).sum(axis=0) + 1e-6
-        return np.log1p(
-            counts.clip(0) / (sizes * (settings.SELF_TRAINING_SMOOTHING * len(sizes) / sizes.sum()))
-        )
+        return log_ratios(counts, counts.clip(0).sum(axis=0) + 1e-6, settings.SELF_TRAINING_SMOOTHING)
 
     X, padding = training.views.matrix.sparse, (pool.dense.shape[1], 0)
     return _self_trained(training, X, pool.sparse, weights, 1.0, padding)

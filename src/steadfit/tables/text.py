@@ -72,7 +72,10 @@ class Vocabulary:
 
 
 def _words(pattern: str) -> pl.Expr:
-    return pl.col("word").str.normalize("NFKC").str.to_lowercase().str.extract_all(pattern)
+    text = pl.col("word")
+    # Normalising takes as long as finding the words, and leaves ASCII as it is.
+    normal = pl.when(text.str.len_bytes() > text.str.len_chars()).then(text).str.normalize("NFKC")
+    return normal.fill_null(text).str.to_lowercase().str.extract_all(pattern)
 
 
 def _tokens(texts: pl.Series, pattern: str) -> pl.DataFrame:

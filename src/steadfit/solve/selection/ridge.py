@@ -4,20 +4,23 @@ Squared loss is linear in the labels, so even noise only scales the fit, and the
 share their work, which makes this several times as fast as a `Problem` for each.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import linalg
 from scipy.linalg import blas
 
 from steadfit.arrays import Array
-from steadfit.solve.steps.iterative import conjugate_gradient
+from steadfit.solve.selection.shifted import Replayed, Step, solution, steps_of
+from steadfit.solve.selection.row_products import DenseRowProducts, SparseRowProducts
 from steadfit.threads import parallel_map
 
+Judge = TypeVar("Judge")
+
 _MOST_STEPS = 6
-_ROWS_TO_CHOOSE = 3000
+_ROWS_TO_CHOOSE, _TARGETS_TO_CHOOSE = 3000, 16
 _ROWS_AT_ONCE = 1024
 _ACCURACY = 0.03  # of the residual; labels are far rougher
 
@@ -53,7 +56,7 @@ class GramRidge:
             coef = without(fold, alpha)
             return float(np.vdot(coef, self.grams[fold] @ coef - 2 * moments[fold]))
 
-        alpha = _best_alpha(loss, self.folds, first)
+        alpha = _best_alpha(loss, _judges(self.folds), first)
         held_out = np.empty(targets.shape, np.float32)
 
         def score(fold: int) -> None:
@@ -88,54 +91,91 @@ class GramRidge:
 
 
 class WideRidge:
-    """The same for sparse or very wide X, by conjugate gradients on the dual. It averages the folds."""
+    """The same for sparse or very wide X, by conjugate gradients on the dual. It averages the folds.
+
+    Each pair of a target and a fold is a lane, and one pass over X serves a batch of lanes.
+    """
 
     def __init__(self, X: Any, weights: Array, folds: list[Array]) -> None:
         self.X, self.weights, self.folds = X, weights, folds
+        self.products = DenseRowProducts(X) if isinstance(X, np.ndarray) else SparseRowProducts(X)
+        self.roots, self.fold_of = np.sqrt(weights, dtype=np.float32), np.full(len(weights), -1)
+        for fold, rows in enumerate(folds):
+            self.fold_of[rows] = fold
 
     def fit(self, targets: Array, first: float) -> RidgeFit:
-        mean = np.average(targets, axis=0, weights=self.weights)
-        centred = (targets - mean).astype(np.float32)
+        mean = self.weights @ targets / self.weights.sum()
+        centred = np.subtract(targets, mean, out=np.empty(targets.shape, np.float32)).T
+        alpha = self._alpha(centred, first)
+        held_out, dual = np.empty(targets.shape, np.float32), np.zeros(targets.shape, np.float32)
 
-        @cache
-        def without(fold: int, alpha: float) -> tuple[Array, Array]:
-            dual = self._dual(centred, self.folds[fold], alpha)
-            return dual, self.X[self.folds[fold]] @ (self.X.T @ dual)
+        def solve(lanes: Array) -> tuple[Array, Array]:
+            columns, folds = lanes
+            solved = solution(self._steps(centred[columns], folds, alpha), 0, _ACCURACY)
+            for lane, column, fold in zip(solved, columns, folds, strict=True):
+                rows = self.folds[fold]
+                held_out[rows, column], lane[rows] = lane[rows] + mean[column], 0
+            own = np.unique(columns)
+            return own, solved.T @ (columns[:, None] == own).astype(np.float32)
 
-        def loss(fold: int, alpha: float) -> float:
-            rows = self.folds[fold]
-            return float(self.weights[rows] @ np.square(without(fold, alpha)[1] - centred[rows]).sum(axis=1))
+        for columns, sums in parallel_map(solve, self._batches(len(centred), len(self.folds))):
+            dual[:, columns] += sums / len(self.folds)
+        return RidgeFit(self.X.T @ dual, mean, held_out)
 
-        alpha = _best_alpha(loss, self.folds, first)
-        duals, scores = zip(
-            *parallel_map(lambda fold: without(fold, alpha), range(len(self.folds))), strict=True
-        )
-        held_out = np.empty_like(centred)
-        held_out[np.concatenate(self.folds)] = np.concatenate(scores) + mean
-        return RidgeFit(self.X.T @ np.mean(duals, axis=0), mean, held_out)
+    def _alpha(self, targets: Array, first: float) -> float:
+        """All penalties share their steps, so the search costs what the weakest that it tries does."""
+        if len(targets) > _TARGETS_TO_CHOOSE:  # on average, random mixtures rank penalties as the targets do
+            mixing = np.random.default_rng(0).standard_normal((len(targets), _TARGETS_TO_CHOOSE))
+            targets = np.linalg.qr(mixing)[0].astype(np.float32).T @ targets
+        judges, least = _judges(self.folds), first * 4.0**-_MOST_STEPS
+        # The scores of these rows are kept for every step.
+        rows = np.concatenate([self.folds[fold][: 4 * _ROWS_TO_CHOOSE] for fold in judges])
 
-    def _dual(self, targets: Array, left_out: Array, alpha: float) -> Array:
-        """R·u for (R X X' R + alpha) u = R·targets, where R holds the roots of the weights."""
-        roots = np.sqrt(self.weights, dtype=np.float32)[:, None]
-        roots[left_out] = 0
+        def judge(lanes: Array) -> Callable[[float], float]:
+            own, folds = targets[lanes[0]], lanes[1]
+            wanted, weights = own[:, rows], self.weights[rows] * (self.fold_of[rows] == folds[:, None])
+            steps = Replayed(self._steps(own, folds, least, rows))
+            return lambda alpha: np.vdot(weights, (solution(steps, alpha - least, _ACCURACY) - wanted) ** 2)
 
-        def times(flat: Array) -> Array:
-            dual = flat.reshape(targets.shape)
-            return (roots * (self.X @ (self.X.T @ (roots * dual))) + np.float32(alpha) * dual).ravel()
+        losses = [judge(lanes) for lanes in self._batches(len(targets), len(judges))]
+        return _best_alpha(lambda loss, alpha: loss(alpha), losses, first)
 
-        dual = conjugate_gradient(
-            times, (roots * targets).ravel(), np.ones(1, np.float32), _ACCURACY, len(roots)
-        )
-        return roots * dual.reshape(targets.shape)
+    def _batches(self, n_targets: int, n_folds: int) -> list[Array]:
+        """The target and the fold of each lane."""
+        lanes = np.indices((n_targets, n_folds)).reshape(2, -1)
+        return np.array_split(lanes, -(-lanes.shape[1] // self.products.width), axis=1)
+
+    def _steps(
+        self, targets: Array, folds: Array, alpha: float, rows: Array | slice = slice(None)
+    ) -> Iterator[Step]:
+        """For (R X X' R + alpha) u = R·targets, where R holds the roots of the weights outside a lane's fold.
+
+        Of `rows`, a solution has the dual R·u for those outside the fold, and the scores for those in it.
+        """
+        held = self.fold_of == folds[:, None]
+        roots, held = self.roots * ~held, held[:, rows]
+
+        def times(vectors: Array) -> tuple[Array, Array]:
+            product = self.products(duals := roots * vectors)
+            image = duals[:, rows] + held * product[:, rows]
+            product *= roots
+            product += np.float32(alpha) * vectors
+            return product, image
+
+        return steps_of(times, roots * targets)
 
 
-def _best_alpha(loss: Callable[[int, float], float], folds: list[Array], first: float) -> float:
-    """Walk downhill from `first` in steps of 4, judging by as many folds as hold enough rows."""
-    judges = range(1 + np.searchsorted(np.cumsum([len(rows) for rows in folds[:-1]]), _ROWS_TO_CHOOSE))
+def _judges(folds: list[Array]) -> range:
+    """As many folds as hold enough rows to choose by."""
+    return range(1 + np.searchsorted(np.cumsum([len(rows) for rows in folds[:-1]]), _ROWS_TO_CHOOSE))
+
+
+def _best_alpha(loss: Callable[[Judge, float], float], judges: Sequence[Judge], first: float) -> float:
+    """Walk downhill from `first` in steps of 4."""
 
     @cache
     def total(step: int) -> float:
-        return sum(parallel_map(lambda fold: loss(fold, first * 4.0**step), judges))
+        return sum(parallel_map(lambda judge: loss(judge, first * 4.0**step), judges))
 
     step, way = 0, 1 if total(1) < total(0) else -1
     while abs(step) < _MOST_STEPS and total(step + way) < total(step):
