@@ -12,6 +12,7 @@ from typing import Annotated, Any, TextIO
 
 from cyclopts import Group, Parameter, validators
 
+from steadfit.cli.loading import loading
 from steadfit.wording import plain
 
 GENERAL = Group("General", sort_key=9)
@@ -50,7 +51,8 @@ class GlobalOptions:
         """
         if self.threads:
             os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(self.threads)))
-        from steadfit.threads import thread_limit
+        with loading():
+            from steadfit.threads import thread_limit
 
         heard: list[str] = []
         with ExitStack() as stack:
@@ -94,9 +96,10 @@ def _collecting(heard: list[str]) -> Iterator[None]:
 
 @contextmanager
 def _showing_progress() -> Iterator[None]:
-    from numba.core import event
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    with loading():
+        from numba.core import event
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     from steadfit.progress import listening
 

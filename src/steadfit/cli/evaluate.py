@@ -8,6 +8,7 @@ from cyclopts import Parameter, validators
 
 import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, say
+from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_READING, Count, DataFile, ModelFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -46,9 +47,10 @@ def evaluate(
         The most rows to list there.
     """
     with options.at_work():
-        from steadfit.cli import scoring
-        from steadfit.cli.new_rows import label_column
-        from steadfit.review.workbook import write_review
+        with loading():
+            from steadfit.cli import scoring
+            from steadfit.cli.new_rows import label_column
+            from steadfit.review.workbook import write_review
 
         check_outputs([review], [model, data])
         fitted = steadfit.load(model)

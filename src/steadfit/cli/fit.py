@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, Seed
 from steadfit.cli.learners import DEFAULT_LEARNER, Learner
+from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_COLUMNS, DEFAULT_READING, Columns, Count, DataFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -74,9 +75,10 @@ def fit(
     outputs = [output, *files.values()]
     inputs = [data, learner.noise_matrix, *checking.verified]
     with options.at_work() as warnings:
-        from steadfit.cli.fit_report import FitReport
-        from steadfit.cli.jobs import job_for
-        from steadfit.review.answers import read_answers
+        with loading():
+            from steadfit.cli.fit_report import FitReport
+            from steadfit.cli.jobs import job_for
+            from steadfit.review.answers import read_answers
 
         check_outputs(outputs, inputs)
         with job_for(data, columns, reading, learner, scheduler, checking.verified, seed) as job:

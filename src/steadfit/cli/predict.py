@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
+from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -46,8 +47,9 @@ def predict(
     """
     output = None if str(output) == "-" else output
     with options.at_work():
-        from steadfit.cli.new_rows import new_rows
-        from steadfit.tables.files.write import write_table
+        with loading():
+            from steadfit.cli.new_rows import new_rows
+            from steadfit.tables.files.write import write_table
 
         check_outputs([output], [model, data])
         fitted = steadfit.load(model)

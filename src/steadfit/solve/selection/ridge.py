@@ -13,8 +13,8 @@ from scipy import linalg
 from scipy.linalg import blas
 
 from steadfit.arrays import Array
-from steadfit.solve.selection.shifted import Replayed, Step, solution, steps_of
 from steadfit.solve.selection.row_products import DenseRowProducts, SparseRowProducts
+from steadfit.solve.selection.shifted import Replayed, Step, solution, steps_of
 from steadfit.threads import parallel_map
 
 Judge = TypeVar("Judge")

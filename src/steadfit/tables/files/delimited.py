@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import Any
 
-import clevercsv
 import polars as pl
 
 from steadfit.errors import InputError
@@ -40,6 +39,8 @@ def find_separator(source: Source, wanted: Sequence[str]) -> str:
     headers = "".join(line for line, count in zip(lines, named, strict=True) if count == max(named))
     if len(separators := [mark for mark in _SEPARATORS if mark in headers]) < 2:
         return "".join(separators) or _NO_SEPARATOR
+    import clevercsv  # slow to load, and most headers leave no doubt
+
     # The sniffer's time is quadratic in a cell's length.
     sample = _LONG_RUN.sub("text", "\n".join(lines[named.index(max(named)) :]))
     found = clevercsv.Sniffer().sniff(sample, delimiters=separators)
