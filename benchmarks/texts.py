@@ -1,4 +1,4 @@
-"""RobustClassifier on raw frames: long posts beside cleanlab, and text beside numbers.
+"""RobustClassifier on long posts beside cleanlab, and on text beside numbers.
 
     python -m benchmarks.texts DATA_FOLDER --seeds 1
 
@@ -7,23 +7,27 @@ The peer's time includes its TF-IDF. 20% of the labels are flipped.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy import sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
+from sklearn.preprocessing import scale
 
 from benchmarks.flipped import flipped
 from benchmarks.label_noise import Outcome, Split, fit_cleanlab, fit_robust, options, test_error
 from benchmarks.measure import print_table, timed
+from benchmarks.real_noise import EMBEDDINGS, SETS, load_set
+from steadfit import RobustClassifier
 
-TEST_ROWS = 2500
-STRENGTHS = (1, 10)
+TEST_ROWS, NUMBERS = 2500, 384
 
 
-def posts(data: Path, seed: int, rows: int = 7500, n_classes: int = 20, numbers: int = 0) -> Split:
+def posts(data: Path, seed: int, rows: int = 7500, n_classes: int = 20) -> Split:
     rng, count = np.random.default_rng(seed), rows + TEST_ROWS
     truth = rng.permutation(count) % n_classes
     reviews = pl.read_parquet(data / "speed" / "imdb.parquet")["text"].sample(count, seed=seed)
@@ -36,51 +40,57 @@ def posts(data: Path, seed: int, rows: int = 7500, n_classes: int = 20, numbers:
     on_topic = pl.Series(rng.random(len(row)) < rng.beta(2, 16, count)[row])
     words = words.with_columns(text=known[topics[topic, ranks]].zip_with(on_topic, words["text"]))
     frame = words.group_by("row", maintain_order=True).agg(pl.col("text").str.join(" ")).drop("row")
-    if numbers:
-        vectors = 0.12 * rng.normal(size=(n_classes, numbers))[truth] + rng.normal(size=(count, numbers))
-        frame = frame.hstack(pl.DataFrame(vectors))
     given = flipped(truth[:rows], "uniform", rng)
     return Split(frame[:rows], given, truth[:rows], frame[rows:], truth[rows:])
 
 
-def fit_peer(split: Split, strength: float, seed: int) -> Outcome:
+def fit_peer(split: Split, seed: int) -> Outcome:
     words = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2), min_df=2)
     X, _, cpu = timed(lambda: words.fit_transform(split.X["text"]))
     encoded = split._replace(X=X, X_test=words.transform(split.X_test["text"]))
-    outcome = fit_cleanlab(LogisticRegression(C=strength), encoded, seed)
+    outcome = fit_cleanlab(LogisticRegression(), encoded, seed)
     return outcome._replace(cpu_seconds=outcome.cpu_seconds + cpu)
 
 
 def long_posts(data: Path, seed: int, peers: bool) -> Iterator[list[str]]:
     split = posts(data, seed)
     outcomes = {"steadfit": fit_robust(split, seed)[1]}
-    for strength in STRENGTHS if peers else ():
-        outcomes[f"CleanLearning, logistic, C = {strength}"] = fit_peer(split, strength, seed)
+    if peers:
+        outcomes["CleanLearning, logistic"] = fit_peer(split, seed)
     for method, outcome in outcomes.items():
         precision = average_precision_score(split.given != split.truth, outcome.suspicion)
         yield [method, f"{test_error(outcome, split):.1f}", f"{precision:.3f}", f"{outcome.cpu_seconds:.1f}"]
 
 
-def beside_numbers(data: Path, seed: int) -> Iterator[list[str]]:
-    for n_classes in (2, 20):
-        split = posts(data, seed, n_classes=n_classes, numbers=384)
-        seconds, cells = [], []
-        for columns in (pl.col("text"), pl.exclude("text"), pl.all()):
-            part = split._replace(X=split.X.select(columns), X_test=split.X_test.select(columns))
-            seconds.append((outcome := fit_robust(part, seed)[1]).cpu_seconds)
-            cells.append(f"{outcome.cpu_seconds:.1f} ({test_error(outcome, split):.1f}%)")
-        yield [str(n_classes), *cells, f"{seconds[2] / sum(seconds[:2]):.2f}"]
+def beside_numbers(data: Path, name: str, seed: int) -> Iterator[list[str]]:
+    """The numbers are correlated mixtures of the words, with a hint of the truth."""
+    rng, split = np.random.default_rng(seed), load_set(data, name)
+    words, truth = split.X, split.truth
+    numbers = words @ rng.normal(size=(words.shape[1], NUMBERS))
+    numbers += 0.08 * rng.normal(size=(truth.max() + 1, NUMBERS))[truth]
+    numbers = scale(numbers / np.sqrt(1 + np.arange(NUMBERS)) @ rng.normal(size=(NUMBERS, NUMBERS)))
+    text = pl.read_parquet(data / "real_noise" / f"{name}.parquet").filter(split="train").select("text")
+    for form, inputs in {
+        "frame": (text, pl.DataFrame(numbers), text.hstack(pl.DataFrame(numbers))),
+        "sparse matrix": (words, numbers, sp.hstack([words, numbers], format="csr")),
+    }.items():
+        model = RobustClassifier(random_state=seed)
+        seconds = [timed(partial(model.fit, X, split.given)).cpu_seconds for X in inputs]
+        ratio = seconds[2] / sum(seconds[:2])
+        yield [name.split("_")[0], form, *(f"{value:.2f}" for value in (*seconds, ratio))]
 
 
 def main() -> None:
     chosen = options(__doc__)
-    for n_classes in (2, 20):  # compiling is not timed
-        fit_robust(posts(chosen.data, 0, rows=400, n_classes=n_classes, numbers=384), 0)
+    fit_robust(posts(chosen.data, 0, rows=400), 0)  # compiling is not timed
+    for name in ("hausa_news", "sentiment_polarity_mturk"):
+        list(beside_numbers(chosen.data, name, 0))
     for seed in chosen.seeds:
         header = ["Method", "Test error, %", "Average precision", "CPU seconds"]
         print_table(header, long_posts(chosen.data, seed, not chosen.no_peers))
-        header = ["Classes", "Text: CPU seconds (test error)", "384 numbers", "Both", "Over the two apart"]
-        print_table(header, beside_numbers(chosen.data, seed))
+        header = ["Data", "As a", "Text, CPU seconds", f"{NUMBERS} numbers", "Both", "Over the two apart"]
+        names = (name for name in SETS if name not in EMBEDDINGS)
+        print_table(header, (row for name in names for row in beside_numbers(chosen.data, name, seed)))
 
 
 if __name__ == "__main__":

@@ -48,6 +48,7 @@ WHITENING_FLOOR = 0.05  # of the mean variance: directions with less are not blo
 KERNEL_CELLS = 16_000_000, 40_000_000  # rows × landmarks in memory; tables of many cells get the latter
 LANDMARK_ROWS = 3  # in each landmark: enough to hide them, and few enough to stay local
 SECOND_KERNEL_ROWS = 5000  # with more, the plain kernel adds nothing to the whitened one
+FULL_COLUMN = 0.9  # a column of a sparse matrix that so many rows fill is a number, and not a word
 BAYES_SMOOTHING = 2.0  # pseudo-counts of naive Bayes, in mean cells
 MIXTURE_SCORES, MIXTURE_WEIGHTS = 40_000, 300  # the mixture is slow, and only wins on narrow tables
 TREE_SCORES, TREE_CLASSES = 1_000_000, 100  # a round costs rows × classes

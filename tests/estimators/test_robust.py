@@ -181,6 +181,14 @@ def test_sparse_and_dense_rows_get_the_same_prediction(padding):
     np.testing.assert_allclose(model.predict_proba(X), model.predict_proba(X.toarray()), atol=1e-6)
 
 
+def test_numbers_and_words_that_share_a_sparse_matrix_both_count():
+    rng = np.random.default_rng(0)
+    X = (rng.random((1500, 3000)) < 0.005).astype(float)
+    X[:, [5, 2000]], X[:, 900] = rng.normal(size=(1500, 2)), rng.random(1500) < 0.5
+    X, y = sp.csr_array(X), X[:, 5] - X[:, 2000] + 3 * X[:, 900] > 1.5
+    assert RobustClassifier(random_state=0).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.9
+
+
 def test_the_users_own_members_earn_a_share():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 1, (1500, 2))

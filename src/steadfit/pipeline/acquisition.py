@@ -10,6 +10,7 @@ from steadfit.arrays import Array
 from steadfit.hashing import uniform
 from steadfit.matrix import Blocks
 from steadfit.noise.row_findings import RowFindings
+from steadfit.solve.selection.row_products import all_products
 
 _SEED = 2**41
 
@@ -56,9 +57,7 @@ def spread_out(X: Blocks, given: Array, doubt: Array, n_answers: int) -> Array:
 def _similarities(X: Blocks) -> Array:
     """A kernel: the mean over the blocks of their cosines, bent so that opposite rows are just unlike."""
     dense = [(own := _cosines(X.dense @ X.dense.T)) * (1 + own) / 2] if X.dense.shape[1] else []
-    return np.mean(
-        dense + ([] if X.sparse is None else [_cosines((X.sparse @ X.sparse.T).toarray())]), axis=0
-    )
+    return np.mean(dense + ([] if X.sparse is None else [_cosines(all_products(X.sparse))]), axis=0)
 
 
 def _cosines(products: Array) -> Array:

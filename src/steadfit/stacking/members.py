@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.matrix import Nystroem
+from steadfit.matrix import Blocks, Nystroem
 from steadfit.noise.mixture import fit_mixture
 from steadfit.solve.selection.ridge import GramRidge, RidgeFit, WideRidge
 from steadfit.stacking.ensemble import KernelPart, LinearPart
@@ -36,7 +36,9 @@ def smooth_members(training: Training) -> dict[str, Callable[[Training], Member]
 
 def linear(training: Training) -> Member:
     """Ridge regression. Each block has its own penalty, and the sparse one learns what the dense leaves."""
-    X = training.views.matrix
+    X, places = training.views.matrix, None
+    if X.sparse is not None and not training.views.features.encoder:
+        X, places = _numbers_apart(X)
     ridges = [
         _ridge(block, training) for block in (X.dense, X.sparse) if block is not None and block.shape[1]
     ]
@@ -48,9 +50,23 @@ def linear(training: Training) -> Member:
             residuals = residuals - fits[-1].held_out
         coefs, intercepts, scores = zip(*fits, strict=True)
         coef = np.vstack(coefs) if len(coefs) > 1 else coefs[0]  # with many targets, a copy is large
+        coef = coef if places is None else coef[places]
         return Fitted(LinearPart(coef, np.sum(intercepts, axis=0)), np.sum(scores, axis=0))
 
     return fit
+
+
+def _numbers_apart(X: Blocks) -> tuple[Blocks, Array | None]:
+    """With the full columns of a sparse matrix as the dense block, and each column's new place if it moved.
+
+    Under one penalty with the words, correlated numbers take conjugate gradients hundreds of steps.
+    """
+    assert X.sparse is not None
+    full = np.bincount(X.sparse.indices, minlength=X.sparse.shape[1]) > settings.FULL_COLUMN * len(X)
+    if not full.any():
+        return X, None
+    blocks = Blocks(X.sparse[:, full].toarray(), X.sparse[:, ~full])
+    return blocks, np.argsort(np.argsort(~full, kind="stable"))
 
 
 def _ridge(X: Any, training: Training) -> Callable[[Array], RidgeFit]:

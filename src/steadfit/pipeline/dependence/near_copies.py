@@ -35,8 +35,9 @@ def near_texts(X: sp.csr_array) -> Array:
     """The same for sparse rows, by their angle. Equal ones count too, and short ones never."""
     keys, long = X.shape[0] + np.arange(X.shape[0]), np.flatnonzero(np.diff(X.indptr) >= settings.LONG_TEXT)
     bits = mix(np.arange(1, X.shape[1] + 1)).astype(np.uint32)
-    signs, cells = (bits >> 31).astype(np.float32) * 2 - 1, (np.arange(len(bits)), bits % _DIMENSIONS)
-    sketch = (X[long] @ sp.csr_array((signs, cells), (len(bits), _DIMENSIONS))).toarray().astype(np.float32)
+    signs, places = (bits >> 31).astype(np.float32) * 2 - 1, (bits % _DIMENSIONS).astype(X.indices.dtype)
+    entries = X.data * signs[X.indices], places[X.indices], X.indptr  # those in one place are summed
+    sketch = sp.csr_array(entries, (X.shape[0], _DIMENSIONS))[long].toarray().astype(np.float32)
     sketch /= np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-30
     points, own = _distinct(sketch)
     keys[long] = _clusters(points, _radius(points, *settings.NEAR_TEXTS))[own]

@@ -1,4 +1,4 @@
-"""V X X' for a few rows V at a time, which is all that ridge regression on the dual asks of X."""
+"""The products X X' of the rows. Ridge regression on the dual needs only V X X', for a few rows V."""
 
 from typing import Any
 
@@ -42,6 +42,13 @@ class SparseRowProducts:
         padded[:, : len(V)] = V.T
         _add_products(self.data, self.rows, self.starts, padded, out, (0,) * shape[1])
         return np.ascontiguousarray(out.T[: len(V)])
+
+
+def all_products(X: Any) -> Array:
+    """X X' for a few sparse rows. Columns that many of them fill go faster as dense ones."""
+    common = np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 10
+    dense, sparse = X[:, common].toarray(), X[:, ~common]
+    return dense @ dense.T + (sparse @ sparse.T).toarray()
 
 
 def _aligned_zeros(count: int, width: int) -> Array:
