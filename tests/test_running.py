@@ -64,7 +64,8 @@ def test_a_full_or_damaged_compile_cache_costs_only_time(tmp_path):
     )
     places = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]), "NUMBA_CACHE_DIR": str(tmp_path)}
     use = "from loop import twice; print(twice(2), twice.stats.cache_hits.total())"
-    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99));"
+    full = "import resource, sys; sys.dont_write_bytecode = True;"  # Python would cut its own cache short
+    full += "resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99));"
     assert [python(script, **places).stdout for script in (full + use, use, use)] == [
         "4 0\n",
         "4 0\n",

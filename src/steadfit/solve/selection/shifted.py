@@ -25,7 +25,7 @@ class Step(NamedTuple):
 def steps_of(times: Callable[[Array], tuple[Array, Array]], right: Array) -> Iterator[Step]:
     """`times(p)` gives A p and any linear image of p. A solution comes as its image."""
     residual, direction, size = right, right.copy(), _dots(right, right)
-    carried = np.zeros((), np.float32)
+    carried: Array = np.zeros((), np.float32)
     for _ in range(right.shape[1]):
         product, image = times(direction)
         length = size / np.maximum(_dots(direction, product), _TINY)
@@ -40,9 +40,10 @@ def steps_of(times: Callable[[Array], tuple[Array, Array]], right: Array) -> Ite
 
 def solution(steps: Iterable[Step], shift: float, accuracy: float) -> Array:
     """Takes steps until each lane's residual has been down to that share of its b."""
-    total = direction = np.zeros((), np.float32)
-    scale = square = least = np.ones((), np.float32)
-    excess = np.full((), shift, np.float32)
+    zero: Array = np.zeros((), np.float32)
+    total = direction = zero
+    scale = square = least = zero + 1
+    excess = zero + np.float32(shift)
     for image, length, left in steps:
         shrink = 1 / (1 + length * excess)
         direction = direction + scale * image
