@@ -20,7 +20,9 @@ class Views(NamedTuple):
     table: Array
 
     def take(self, rows: Array | slice) -> "Views":
-        return Views(self.features[rows], self.matrix[rows], self.table[rows])
+        table, others = self.table[rows], replace(self.features, numbers=self.table[:, :0])[rows]
+        numbers = table[:, : self.features.numbers.shape[1]]
+        return Views(replace(others, numbers=numbers), self.matrix[rows], table)
 
 
 @dataclass(frozen=True)

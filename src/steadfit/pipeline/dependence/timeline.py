@@ -56,7 +56,7 @@ class Timeline:
         if found:
             return max(found, key=lambda timeline: timeline.is_log)
         given = labels.given[as_given]
-        drifts = not _is_sorted(given) and _drifts(features.numbers[as_given, :_MOST_COLUMNS], given)
+        drifts = not _is_sorted(given) and _drifts(features.numbers[:, :_MOST_COLUMNS], as_given, given)
         return cls(None, as_given, np.empty(0, int), False) if drifts else None
 
     def blocks(self, n_rows: int) -> Array:
@@ -137,15 +137,18 @@ def _lasts(given: Array) -> bool:
     return bool(np.vdot(shifts[1:], shifts[:-1]) > settings.LASTING * np.vdot(shifts, shifts))
 
 
-def _drifts(numbers: Array, given: Array) -> bool:
+def _drifts(numbers: Array, order: Array, given: Array) -> bool:
     """Whether, within a class, some column stays close to its last value without sorting the table."""
-    steps, is_mate = np.diff(numbers, axis=0), np.diff(given) == 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rises, falls = (steps > 0).mean(axis=0), (steps < 0).mean(axis=0)
-        # Two rows of a class that are far apart in the table differ by as much as any would.
-        by_class = numbers[np.lexsort((np.random.default_rng(0).random(len(given)), given))]
-        usual = np.nansum(np.abs(np.diff(by_class, axis=0)), axis=0) / len(steps)
-        ratio = np.nansum(np.abs(steps[is_mate]), axis=0) / is_mate.sum() / usual
-    return len(given) >= 5 * settings.TIME_BLOCKS and bool(
-        ((ratio < 0.7) & (np.minimum(rises, falls) > 0.2)).any()
-    )
+    is_mate = np.diff(given) == 0
+    by_class = np.lexsort((np.random.default_rng(0).random(len(given)), given))
+
+    def drifts(values: Array) -> bool:
+        steps = np.diff(values)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            # Two rows of a class that are far apart in the table differ by as much as any would.
+            usual = np.nansum(np.abs(np.diff(values[by_class]))) / len(steps)
+            ratio = np.nansum(np.abs(steps[is_mate])) / is_mate.sum() / usual
+        return bool(ratio < 0.7 and min((steps > 0).mean(), (steps < 0).mean()) > 0.2)
+
+    # A column at a time: the whole table would be copied four times.
+    return len(given) >= 5 * settings.TIME_BLOCKS and any(drifts(column[order]) for column in numbers.T)
