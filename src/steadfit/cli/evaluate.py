@@ -8,6 +8,7 @@ from cyclopts import Parameter, validators
 
 import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, say
+from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_READING, Count, DataFile, ModelFile, Reading
 from steadfit.cli.outputs import check_outputs
 from steadfit.errors import InputError
@@ -46,11 +47,10 @@ def evaluate(
         The most rows to list there.
     """
     with options.at_work():
-        import numpy as np
-
-        from steadfit.cli import scoring
-        from steadfit.cli.new_rows import label_column, roles_of
-        from steadfit.review.workbook import write_review
+        with loading():
+            from steadfit.cli import scoring
+            from steadfit.cli.new_rows import label_column, roles_of
+            from steadfit.review.workbook import write_review
 
         check_outputs([review], [model, data])
         fitted = steadfit.load(model)
@@ -78,7 +78,7 @@ def evaluate(
                 write_review(
                     sheet := scoring.suspects_sheet(*labelled, found.review(top)),
                     task,
-                    getattr(fitted, "classes_", np.empty(0)).tolist(),
+                    [] if task == "regression" else fitted.classes_.tolist(),
                     review,
                 )
                 words += f"\n\n{review} lists {counted(len(sheet))} to check, the likeliest errors first."

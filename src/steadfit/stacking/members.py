@@ -9,7 +9,7 @@ import numpy as np
 
 from steadfit import settings
 from steadfit.arrays import Array
-from steadfit.matrix import Nystroem
+from steadfit.matrix import Blocks, Nystroem
 from steadfit.noise.mixture import fit_mixture
 from steadfit.solve.selection.ridge import GramRidge, RidgeFit, WideRidge
 from steadfit.stacking.ensemble import KernelPart, LinearPart
@@ -36,7 +36,9 @@ def smooth_members(training: Training) -> dict[str, Callable[[Training], Member]
 
 def linear(training: Training) -> Member:
     """Ridge regression. Each block has its own penalty, and the sparse one learns what the dense leaves."""
-    X = training.views.matrix
+    X, places = training.views.matrix, None
+    if X.sparse is not None and not training.views.features.encoder:
+        X, places = _numbers_apart(X)
     ridges = [
         _ridge(block, training) for block in (X.dense, X.sparse) if block is not None and block.shape[1]
     ]
@@ -47,9 +49,24 @@ def linear(training: Training) -> Member:
             fits.append(ridge(residuals))
             residuals = residuals - fits[-1].held_out
         coefs, intercepts, scores = zip(*fits, strict=True)
-        return Fitted(LinearPart(np.vstack(coefs), np.sum(intercepts, axis=0)), np.sum(scores, axis=0))
+        coef = np.vstack(coefs) if len(coefs) > 1 else coefs[0]  # with many targets, a copy is large
+        coef = coef if places is None else coef[places]
+        return Fitted(LinearPart(coef, np.sum(intercepts, axis=0)), np.sum(scores, axis=0))
 
     return fit
+
+
+def _numbers_apart(X: Blocks) -> tuple[Blocks, Array | None]:
+    """With the full columns of a sparse matrix as the dense block, and each column's new place if it moved.
+
+    Under one penalty with the words, correlated numbers take conjugate gradients hundreds of steps.
+    """
+    assert X.sparse is not None
+    full = np.bincount(X.sparse.indices, minlength=X.sparse.shape[1]) > settings.FULL_COLUMN * len(X)
+    if not full.any():
+        return X, None
+    blocks = Blocks(X.sparse[:, full].toarray(), X.sparse[:, ~full])
+    return blocks, np.argsort(np.argsort(~full, kind="stable"))
 
 
 def _ridge(X: Any, training: Training) -> Callable[[Array], RidgeFit]:
@@ -117,20 +134,34 @@ def naive_bayes(training: Training) -> Member:
     counts_words = np.bincount(X.indices[X.data < 0], minlength=X.shape[1]) == 0
     smoothing = settings.BAYES_SMOOTHING * float(np.abs(X.data).sum()) / max(X.nnz, 1) + 1e-9
 
-    def coef(counts: Array) -> Array:
-        counts = np.maximum(counts, 0) * counts_words[:, None]
-        sizes = counts.sum(axis=0) + smoothing
-        ratios = np.log1p(counts / (sizes * (smoothing * len(sizes) / sizes.sum())))
+    def coef(counts: Array, sizes: Array) -> Array:
+        ratios = log_ratios(counts, sizes.clip(0) + smoothing, smoothing)
         return np.diff(ratios) if len(sizes) == 2 else ratios - ratios.mean(axis=1, keepdims=True)
 
     def fit(targets: Array) -> Fitted:
         weighted = (training.labels.weights[:, None] * targets).astype(np.float32)
         counts = X.T @ weighted
-        scores = parallel_map(lambda s: X[s[1]] @ coef(counts - X[s[1]].T @ weighted[s[1]]), splits)
-        whole = np.pad(coef(counts), [(training.views.matrix.dense.shape[1], 0), (0, 0)])
+        counts[~counts_words] = 0
+        sizes = counts.sum(axis=0, dtype=float)
+
+        def score(held: Array) -> Array:
+            # A fold holds few of the rare words, and needs no weights for the others.
+            used = np.flatnonzero(counts_words * np.bincount((own := X[held]).indices, minlength=X.shape[1]))
+            own_counts = (own := own[:, used]).T @ weighted[held]
+            return own @ coef(counts[used] - own_counts, sizes - own_counts.sum(axis=0, dtype=float))
+
+        scores = parallel_map(score, [held for _, held in splits])
+        whole = np.pad(coef(counts, sizes), [(training.views.matrix.dense.shape[1], 0), (0, 0)])
         return Fitted(LinearPart(whole, np.zeros(whole.shape[1])), in_row_order(splits, scores))
 
     return fit
+
+
+def log_ratios(counts: Array, sizes: Array, smoothing: float) -> Array:
+    """The weights of naive Bayes, from each word's `counts` in classes with these `sizes`, in words."""
+    ratios = np.maximum(counts, 0)
+    ratios *= (sizes.mean() / (smoothing * sizes)).astype(ratios.dtype)
+    return np.log1p(ratios, out=ratios)
 
 
 def mixture(training: Training) -> Member | None:
