@@ -105,8 +105,12 @@ def as_texts(listing: pl.DataFrame) -> pl.DataFrame:
         listing = listing.with_columns(texts.replace(NONE, None) if column.name in EXPLAINING else texts)
     if "expected" in listing:
         unit = 10 ** ((pl.col("high") - pl.col("low")).log10().floor() - 2)
-        for name in ("suggested", "low", "high"):
-            rounded = ((pl.col(name) / unit).round() * unit).round_sig_figs(15).fill_nan(pl.col(name))
+        for name, rounding in {
+            "suggested": pl.Expr.round,
+            "low": pl.Expr.floor,
+            "high": pl.Expr.ceil,
+        }.items():
+            rounded = ((pl.col(name) / unit).pipe(rounding) * unit).round_sig_figs(15).fill_nan(pl.col(name))
             is_estimate = pl.col("suggested") == pl.col("expected") if name == "suggested" else pl.lit(True)
             listing = listing.with_columns(pl.when(is_estimate).then(rounded).otherwise(name).alias(name))
     return listing

@@ -50,7 +50,7 @@ def fit_tags(training: Training, *_: object) -> StackedFit:
         judge = replace(judge, pattern=pattern, recalibration=recalibration)
         posterior = np.abs(given - wrong).astype(np.float32)
     targets = labels.settled(posterior)
-    if np.abs(targets - votes).sum() > settings.FEW_FLIPS * votes.sum():
+    if len(labels.answers):  # else the stack alone can allow for the flips
         scored = _scored(pool, targets)
     stack, prediction = _stacked(scored, targets, labels.weights)
     posterior, before = (

@@ -38,7 +38,13 @@ class NumberSummary(Summary):
     @property
     def listings(self) -> list[Listing]:
         slips = [
-            [own.slip, f"{own.flagged:,}", figure(own.given, 8), figure(own.best, 5)] for own in self.slips
+            [
+                own.slip,
+                f"{own.flagged:,}",
+                figure(own.given, 8),
+                figure(own.best, 8 if "times" in own.slip or "sign" in own.slip else 3),
+            ]
+            for own in self.slips
         ]
         raters = [
             [
@@ -50,7 +56,7 @@ class NumberSummary(Summary):
             for own in sorted(self.sources, key=lambda own: -own.answers)
         ]
         listings = [
-            Listing("The flagged values", ["Likely slip", "Rows", "Such as", "Perhaps for"], slips),
+            Listing("The flagged values", ["Likely slip", "Rows", "Such as", "Perhaps meant"], slips),
             Listing("The raters", ["Rater", "Answers", "Bias", "Spread"], raters),
         ]
         return [own for own in listings if own.rows]
