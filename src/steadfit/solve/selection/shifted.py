@@ -43,7 +43,7 @@ def solution(steps: Iterable[Step], shift: float, accuracy: float) -> Array:
     zero: Array = np.zeros((), np.float32)
     total = direction = zero
     scale = square = least = zero + 1
-    excess = zero + np.float32(shift)
+    excess: Array = zero + np.float32(shift)
     for image, length, left in steps:
         shrink = 1 / (1 + length * excess)
         direction = direction + scale * image
