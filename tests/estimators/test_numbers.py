@@ -114,6 +114,8 @@ def test_an_audit_counts_the_errors_that_no_model_can_see():
     assert model.noise_interval_[0] < np.mean(given != y) < model.noise_interval_[1]
     assert average_precision_score(given != y, model.error_proba_) > 0.85
     assert model.score(X_new, y_new) > first.score(X_new, y_new) + 0.15
+    low, high = model.predict_interval(X_new).T
+    assert np.mean((low < y_new) & (y_new < high)) > 0.85
     np.testing.assert_array_equal(model.labels_[listing["row"]], y[listing["row"]])
     assert set(model.review()["row"]).isdisjoint(listing["row"])
 

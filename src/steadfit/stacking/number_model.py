@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.labels import Labels
 from steadfit.noise.likelihood import Likelihood
@@ -49,6 +50,14 @@ class Intervals:
 
     def ends(self, coverage: float) -> Array:
         return np.interp([0.5 - coverage / 2, 0.5 + coverage / 2], LEVELS, self.residuals)
+
+    def with_unseen(self, error: Array, values: Array, spot: Spot) -> Array:
+        """Errors that pass for a wide spread are likelier among large residuals, which ranks those rows."""
+        sizes = np.abs(self.transform(values) - spot.location) / np.exp(spot.log_scale)
+        chance, power = settings.UNSEEN_ERRORS
+        return (
+            error + (1 - error) * chance * np.interp(sizes, np.sort(np.abs(self.residuals)), LEVELS) ** power
+        )
 
     def prediction(self, mean: Array, spot: Spot, coverage: float = 0.9) -> Verdicts:
         low, high = self.transform.inverse(
@@ -116,7 +125,7 @@ class NumberModel:
                 return np.hstack([prediction.posterior, self.label_model.verdicts(own, prediction).posterior])
             values = np.where(own.given == BLANK, prediction.expected, own.task.values(own.given))
             chances = self.label_model.chances(spot, values)
-            error = chances[:, 1:].sum(axis=1, keepdims=True)
+            error = self.intervals.with_unseen(chances[:, 1:].sum(axis=1), values, spot)[:, None]
             if self.pattern and self.recalibration:
                 error = self.recalibration.chances(
                     error, self.pattern.scores(views), np.zeros(error.shape, int)

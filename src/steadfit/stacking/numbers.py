@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 from scipy.special import ndtri
-from scipy.stats import rankdata
+from scipy.stats import binom, rankdata
 
 from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.noise.annotations import Picked
+from steadfit.noise.labels import Labels
 from steadfit.noise.numbers.fit import SlipsFit, fit_slips
-from steadfit.noise.numbers.raters import Raters
 from steadfit.noise.numbers.sentinels import Sentinels
 from steadfit.noise.numbers.slips import Slips, Spot
 from steadfit.noise.numbers.task import Verdicts
@@ -27,6 +28,7 @@ from steadfit.stacking.ensemble import Ensemble
 from steadfit.stacking.fit import StackedFit
 from steadfit.stacking.number_model import LEVELS, Intervals, NumberModel, SkewedMean, Spread, or_else
 from steadfit.stacking.pool import Pool, fit_pooled, fit_to_verified, least_squares, stacked
+from steadfit.stacking.raters import fit_to_raters
 from steadfit.stacking.stack import Stack
 from steadfit.stacking.training import Fitted, Training, scores_of
 
@@ -46,7 +48,7 @@ class _Round(NamedTuple):
 def fit_numbers(training: Training, *_: object) -> StackedFit:
     pool, labels = Pool(training), training.labels
     if len(labels.sources) > 1:
-        return _fit_to_raters(pool)
+        return fit_to_raters(pool)
     truth, weights = labels.task.values(labels.truth), labels.weights
     values = np.where(labels.given == BLANK, truth, labels.task.values(labels.given))
     step = Grid.fit(values, weights).step
@@ -68,50 +70,43 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
         return np.where(labels.verified, transform(truth) if bent else truth, mean)
 
     points, location = transform(values), transform(expected)
-    spread = _spread(None, points, location, weights * trust)
-    first = judged(location, spread[1], trust, settings.SLIP_ROWS[0])
+    first = judged(
+        location, _spread(None, points, location, weights * trust)[1], trust, settings.SLIP_ROWS[0]
+    )
     located = fit_pooled(pool, cleaned(first, bent=True)[:, None])
     location, trust = (
         located.out_of_fold[:, 0],
-        np.where(labels.verified, labels.is_wrong == 0, 1 - first.error),
+        np.where(labels.verified, labels.is_wrong == 0, 1 - first.error) + 1e-9,
     )
-    spread = _spread(pool, points, location, weights * trust + 1e-9)
-    found = judged(location, spread[1], trust + 1e-9, settings.SLIP_ROWS[1])
+    spread, log_scale = _spread(pool, points, location, weights * trust)
+    found = judged(location, log_scale, trust, settings.SLIP_ROWS[1])
 
-    targets, error = cleaned(found, bent=False), found.error
+    spot, slips, targets = found.spot, found.fit.model, cleaned(found, bent=False)
+    trust = np.where(labels.verified, 1, 1 - found.error) * weights + 1e-9
+    intervals = _intervals(transform, np.where(labels.verified, truth, values), spot, trust)
+    error = unchecked = intervals.with_unseen(found.error, values, spot)
     pattern = recalibration = None
     if len(rows := np.flatnonzero(labels.verified & labels.counted)) >= settings.FEWEST_GROUPS:
-        mean = _posterior_mean(found.fit.model, found, values, bent=True)
-        residuals = np.column_stack([labels.is_wrong - error, transform(truth) - mean])[rows]
-        pattern, patterns = fit_to_verified(training, rows, residuals[:, :1])
-        shifts = fit_to_verified(training, rows, residuals[:, 1:]).out_of_fold
-        recalibration, chances = Recalibration.fit(
-            error[:, None],
-            patterns,
-            np.zeros(patterns.shape, int),
-            labels.is_wrong[rows, None],
-            rows,
-            training.folds,
+        pattern, patterns = fit_to_verified(training, rows, (labels.is_wrong - error)[rows, None])
+        known = error[:, None], patterns, np.zeros(patterns.shape, int), labels.is_wrong[rows, None]
+        recalibration, chances = Recalibration.fit(*known, rows, training.folds)
+        error, mean = chances[:, 0], _posterior_mean(slips, found, values, bent=True)
+        located, shifts = _shifted(training, located, rows, (transform(truth) - mean)[rows])
+        moved = targets + transform.inverse(mean + shifts) - transform.inverse(mean)
+        targets, spot = (
+            np.where(labels.verified, truth, moved),
+            spot._replace(location=located.out_of_fold[:, 0]),
         )
-        error = chances[:, 0]
-        shifts = shifts[:, 0] + _shared(residuals[:, 1])
-        targets = np.where(
-            labels.verified, truth, targets + transform.inverse(mean + shifts) - transform.inverse(mean)
-        )
+        intervals = _covering_answers(intervals, labels, spot)
     # The held-out mean of a row is also what stands in for its value, if that is lost.
     model, mean, shares = _with_mean(pool, located, targets, transform)
-    trust = np.where(labels.verified, 1, 1 - found.error) * weights + 1e-9
-    known = np.where(labels.verified, truth, values)
-    intervals = _intervals(transform, known, found.spot, trust)
-    prediction, slips = intervals.prediction(mean, found.spot), found.fit.model
+    prediction = intervals.prediction(mean, spot)
     posterior, before = (
         or_else(prediction, slips.verdicts(prediction, values, found.chances, own), labels)
-        for own in (error, found.error)
+        for own in (error, unchecked)
     )
     beliefs = Beliefs(prediction.posterior, posterior, before, found.fit.evidence, found.fit.variances)
-    return StackedFit(
-        NumberModel(*model, spread[0], intervals, slips, pattern, recalibration), beliefs, shares
-    )
+    return StackedFit(NumberModel(*model, spread, intervals, slips, pattern, recalibration), beliefs, shares)
 
 
 def first_round(training: Training, others: Training) -> Array:
@@ -163,10 +158,24 @@ def _spread(pool: Pool | None, points: Array, location: Array, weights: Array) -
     return Spread(part, knots, curve), basis @ curve + scores[:, 0]
 
 
-def _shared(residuals: Array) -> float:
-    """Their mean, as far as it stands out from its standard error."""
-    mean, variance = residuals.mean(), residuals.var() / len(residuals)
-    return float(mean * max(1 - 4 * variance / (mean**2 + 1e-300), 0))
+def _shifted(training: Training, located: Fitted, rows: Array, misses: Array) -> tuple[Fitted, Array]:
+    """The location, moved by what the `misses` on the verified `rows` have in common; and each row's move."""
+    part, shifts = fit_to_verified(training, rows, misses[:, None])
+    mean, variance = misses.mean(), misses.var() / len(misses)
+    shared = mean * max(1 - 4 * variance / (mean**2 + 1e-300), 0)  # as far as it stands out
+    ensemble = Ensemble(training.reader, (located.part, part), np.ones(2), np.array([shared]))
+    return Fitted(ensemble, located.out_of_fold + shifts + shared), shifts[:, 0] + shared
+
+
+def _covering_answers(intervals: Intervals, labels: Labels, spot: Spot) -> Intervals:
+    """Wider, if the truths of rows that were not chosen for their values fall outside too often."""
+    rows = labels.answers.row[labels.answers.picked_by != Picked.BY_CHOICE]
+    points = intervals.transform(labels.task.values(labels.truth[rows]))
+    sizes = np.abs(points - spot.location[rows]) / np.exp(spot.log_scale[rows])
+    reach = np.abs(intervals.ends(0.9)).mean()
+    if not reach or binom.sf(np.sum(sizes > reach) - 1, len(rows), 0.1) > 0.05:
+        return intervals
+    return replace(intervals, residuals=intervals.residuals * np.quantile(sizes, 0.9) / reach)
 
 
 def _with_mean(
@@ -208,33 +217,3 @@ def _intervals(transform: Transform, values: Array, spot: Spot, weights: Array) 
         quantiles(residuals, weights, levels),
         np.array(limits if len(values) > 100 else [-np.inf, np.inf], float),
     )
-
-
-def _fit_to_raters(pool: Pool) -> StackedFit:
-    """The members learn the raters' consensus, and then tell one rater's bias from that of their rows."""
-    labels = pool.training.labels
-    truth, given = labels.task.values(labels.truth), labels.task.values(labels.given)
-    transform = Transform.standardising(np.where(labels.verified, truth, given), labels.weights)
-    mean = np.full(len(labels), transform.centre)
-    for _ in range(2):
-        targets = np.where(labels.verified, truth, Raters.fit(labels, mean).consensus(labels))
-        fits = pool.fit(points := transform(targets).clip(-settings.CLIP, settings.CLIP)[:, None])
-        stack = least_squares([fit.out_of_fold for fit in fits.values()], points, labels.weights, doubt=0.0)
-        (location, scores), shares = stacked(pool.training, fits, stack)
-        mean = transform.inverse(scores[:, 0])
-    assert isinstance(location, Ensemble)
-    raters = Raters.fit(labels, mean)
-    normal = ndtri(LEVELS.clip(1e-3, 1 - 1e-3)) * raters.scatter / transform.spread
-    intervals = Intervals(transform, normal, np.array([-np.inf, np.inf]))
-    prediction = intervals.prediction(mean, Spot(scores[:, 0], np.zeros(len(mean))))
-    posterior = raters.verdicts(labels, prediction).posterior
-    ensemble = replace(
-        location, weights=location.weights * transform.spread, bias=transform.inverse(location.bias)
-    )
-    model = NumberModel(ensemble, location, None, Spread(None, np.zeros(1), np.zeros(1)), intervals, raters)
-    error = np.average(labels.error_chance(posterior), weights=labels.weights)
-    variance = error / len(labels) + (settings.SOURCE_MISFIT[1] * error) ** 2
-    beliefs = Beliefs(
-        prediction.posterior, posterior, posterior, 1.0, np.full(2, variance), raters=raters.qualities(labels)
-    )
-    return StackedFit(model, beliefs, shares)

@@ -64,9 +64,9 @@ def fit_slips(
 
 
 def least_rates(model: Slips) -> Array:
-    """No kind is impossible, so that each can name a lone slip, and rows are ranked even if none is wrong."""
+    """No kind is impossible, so that each can name a lone slip."""
     least = np.full(len(model.kinds), settings.LEAST_RATE / 20)
-    least[len(model.factors) :][:2] = settings.LEAST_RATE
+    least[len(model.factors) + 1] = settings.LEAST_RATE
     return least
 
 
