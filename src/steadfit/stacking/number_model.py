@@ -12,7 +12,7 @@ from steadfit.noise.likelihood import Likelihood
 from steadfit.noise.numbers.fit import least_rates
 from steadfit.noise.numbers.raters import Raters
 from steadfit.noise.numbers.sentinels import Sentinels
-from steadfit.noise.numbers.slips import Slips, Spot
+from steadfit.noise.numbers.slips import LocationScale, Slips
 from steadfit.noise.numbers.task import Verdicts
 from steadfit.noise.numbers.transform import Transform
 from steadfit.noise.recalibration import Recalibration
@@ -51,17 +51,17 @@ class Intervals:
     def ends(self, coverage: float) -> Array:
         return np.interp([0.5 - coverage / 2, 0.5 + coverage / 2], LEVELS, self.residuals)
 
-    def with_unseen(self, error: Array, values: Array, spot: Spot) -> Array:
+    def with_unseen(self, error: Array, values: Array, estimate: LocationScale) -> Array:
         """Errors that pass for a wide spread are likelier among large residuals, which ranks those rows."""
-        sizes = np.abs(self.transform(values) - spot.location) / np.exp(spot.log_scale)
+        sizes = np.abs(self.transform(values) - estimate.location) / np.exp(estimate.log_scale)
         chance, power = settings.UNSEEN_ERRORS
         return (
             error + (1 - error) * chance * np.interp(sizes, np.sort(np.abs(self.residuals)), LEVELS) ** power
         )
 
-    def prediction(self, mean: Array, spot: Spot, coverage: float = 0.9) -> Verdicts:
+    def prediction(self, mean: Array, estimate: LocationScale, coverage: float = 0.9) -> Verdicts:
         low, high = self.transform.inverse(
-            spot.location + self.ends(coverage)[:, None] * np.exp(spot.log_scale)
+            estimate.location + self.ends(coverage)[:, None] * np.exp(estimate.log_scale)
         )
         return Verdicts.unlabelled(
             *np.clip([mean, np.minimum(low, mean), np.maximum(high, mean)], *self.limits)
@@ -109,8 +109,10 @@ class NumberModel:
 
     def prediction(self, features: Features, coverage: float = 0.9) -> Array:
         def block(rows: slice) -> Array:
-            spot = self.spot(views := self.ensemble.reader.views(features[rows]))
-            return self.intervals.prediction(self._mean(views, spot.location), spot, coverage).posterior
+            estimate = self.estimate(views := self.ensemble.reader.views(features[rows]))
+            return self.intervals.prediction(
+                self._mean(views, estimate.location), estimate, coverage
+            ).posterior
 
         return by_blocks(block, len(features))
 
@@ -119,19 +121,19 @@ class NumberModel:
 
         def block(rows: slice) -> Array:
             views, own = self.ensemble.reader.views(features[rows]), labels[rows]
-            spot = self.spot(views)
-            prediction = self.intervals.prediction(self._mean(views, spot.location), spot)
+            estimate = self.estimate(views)
+            prediction = self.intervals.prediction(self._mean(views, estimate.location), estimate)
             if isinstance(self.label_model, Raters):
                 return np.hstack([prediction.posterior, self.label_model.verdicts(own, prediction).posterior])
             values = np.where(own.given == BLANK, prediction.expected, own.task.values(own.given))
-            chances = self.label_model.chances(spot, values)
-            error = self.intervals.with_unseen(chances[:, 1:].sum(axis=1), values, spot)[:, None]
+            chances = self.label_model.chances(estimate, values)
+            error = self.intervals.with_unseen(chances[:, 1:].sum(axis=1), values, estimate)[:, None]
             if self.pattern and self.recalibration:
                 error = self.recalibration.chances(
                     error, self.pattern.scores(views), np.zeros(error.shape, int)
                 )
             found = self.label_model.verdicts(prediction, values, chances, error[:, 0])
-            return np.hstack([prediction.posterior, or_else(prediction, found, own)])
+            return np.hstack([prediction.posterior, unless_blank(prediction, found, own)])
 
         prior, posterior = np.hsplit(by_blocks(block, len(features)), 2)
         return Likelihood(prior, posterior, np.ones(len(features)))
@@ -143,22 +145,23 @@ class NumberModel:
             rows := rows[:: 1 + len(rows) // _BATCH_ROWS]
         ):
             return self
-        spot, values = (
-            self.spot(self.ensemble.reader.views(features[rows])),
+        estimate, values = (
+            self.estimate(self.ensemble.reader.views(features[rows])),
             labels.task.values(labels.given[rows]),
         )
-        found = Sentinels.find(values, weights := np.ones(len(rows)), slips.grid.step, spot.location)
+        found = Sentinels.find(values, weights := np.ones(len(rows)), slips.grid.step, estimate.location)
         new = np.setdiff1d(found.values[found.plain], slips.sentinels)
         slips = replace(
             slips, sentinels=np.append(slips.sentinels, new), rates=np.append(slips.rates, 0 * new)
         )
         return replace(
-            self, label_model=slips.with_rates_of(slips.evidence(spot, values), weights, least_rates(slips))
+            self,
+            label_model=slips.with_rates_of(slips.evidence(estimate, values), weights, least_rates(slips)),
         )
 
-    def spot(self, views: Views) -> Spot:
+    def estimate(self, views: Views) -> LocationScale:
         location = self.location.scores(views)[:, 0]
-        return Spot(
+        return LocationScale(
             location,
             self.spread.of(location, self.spread.part.scores(views)[:, 0] if self.spread.part else 0),
         )
@@ -168,6 +171,6 @@ class NumberModel:
         return self.blend.mean(scores, location) if self.blend and location is not None else scores
 
 
-def or_else(prediction: Verdicts, found: Verdicts, labels: Labels) -> Array:
+def unless_blank(prediction: Verdicts, found: Verdicts, labels: Labels) -> Array:
     """The posterior, which for a blank is the prediction."""
     return np.where((labels.given == BLANK)[:, None], prediction.posterior, found.posterior)

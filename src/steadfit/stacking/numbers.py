@@ -18,7 +18,7 @@ from steadfit.noise.annotations import Picked
 from steadfit.noise.labels import Labels
 from steadfit.noise.numbers.fit import SlipsFit, fit_slips
 from steadfit.noise.numbers.sentinels import Sentinels
-from steadfit.noise.numbers.slips import Slips, Spot
+from steadfit.noise.numbers.slips import LocationScale, Slips
 from steadfit.noise.numbers.task import Verdicts
 from steadfit.noise.numbers.transform import Grid, Transform, deviation, quantiles
 from steadfit.noise.recalibration import Recalibration
@@ -26,7 +26,7 @@ from steadfit.noise.task import BLANK
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import Ensemble
 from steadfit.stacking.fit import StackedFit
-from steadfit.stacking.number_model import LEVELS, Intervals, NumberModel, SkewedMean, Spread, or_else
+from steadfit.stacking.number_model import LEVELS, Intervals, NumberModel, SkewedMean, Spread, unless_blank
 from steadfit.stacking.pool import Pool, fit_pooled, fit_to_verified, least_squares, stacked
 from steadfit.stacking.raters import fit_to_raters
 from steadfit.stacking.stack import Stack
@@ -36,7 +36,7 @@ from steadfit.stacking.training import Fitted, Training, scores_of
 class _Round(NamedTuple):
     """`chances` are of the kinds of slip, for every row."""
 
-    spot: Spot
+    estimate: LocationScale
     fit: SlipsFit
     chances: Array
 
@@ -59,11 +59,11 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
     transform = Transform.fit(values, expected, weights * trust)
 
     def judged(location: Array, log_scale: Array, trust: Array, most_rows: int) -> _Round:
-        spot, rows = Spot(location, log_scale), np.flatnonzero(labels.counted)
+        estimate, rows = LocationScale(location, log_scale), np.flatnonzero(labels.counted)
         fit = fit_slips(
-            spot.take(rows), values[rows], weights[rows], trust[rows], transform, sentinels, most_rows
+            estimate.take(rows), values[rows], weights[rows], trust[rows], transform, sentinels, most_rows
         )
-        return _Round(spot, fit, fit.model.chances(spot, values))
+        return _Round(estimate, fit, fit.model.chances(estimate, values))
 
     def cleaned(found: _Round, bent: bool) -> Array:
         mean = _posterior_mean(found.fit.model, found, values, bent)
@@ -81,10 +81,10 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
     spread, log_scale = _spread(pool, points, location, weights * trust)
     found = judged(location, log_scale, trust, settings.SLIP_ROWS[1])
 
-    spot, slips, targets = found.spot, found.fit.model, cleaned(found, bent=False)
+    estimate, slips, targets = found.estimate, found.fit.model, cleaned(found, bent=False)
     trust = np.where(labels.verified, 1, 1 - found.error) * weights + 1e-9
-    intervals = _intervals(transform, np.where(labels.verified, truth, values), spot, trust)
-    error = unchecked = intervals.with_unseen(found.error, values, spot)
+    intervals = _intervals(transform, np.where(labels.verified, truth, values), estimate, trust)
+    error = unchecked = intervals.with_unseen(found.error, values, estimate)
     pattern = recalibration = None
     if len(rows := np.flatnonzero(labels.verified & labels.counted)) >= settings.FEWEST_GROUPS:
         pattern, patterns = fit_to_verified(training, rows, (labels.is_wrong - error)[rows, None])
@@ -93,16 +93,16 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
         error, mean = chances[:, 0], _posterior_mean(slips, found, values, bent=True)
         located, shifts = _shifted(training, located, rows, (transform(truth) - mean)[rows])
         moved = targets + transform.inverse(mean + shifts) - transform.inverse(mean)
-        targets, spot = (
+        targets, estimate = (
             np.where(labels.verified, truth, moved),
-            spot._replace(location=located.out_of_fold[:, 0]),
+            estimate._replace(location=located.out_of_fold[:, 0]),
         )
-        intervals = _covering_answers(intervals, labels, spot)
+        intervals = _covering_answers(intervals, labels, estimate)
     # The held-out mean of a row is also what stands in for its value, if that is lost.
     model, mean, shares = _with_mean(pool, located, targets, transform)
-    prediction = intervals.prediction(mean, spot)
+    prediction = intervals.prediction(mean, estimate)
     posterior, before = (
-        or_else(prediction, slips.verdicts(prediction, values, found.chances, own), labels)
+        unless_blank(prediction, slips.verdicts(prediction, values, found.chances, own), labels)
         for own in (error, unchecked)
     )
     beliefs = Beliefs(prediction.posterior, posterior, before, found.fit.evidence, found.fit.variances)
@@ -134,7 +134,7 @@ def _by_rank(pool: Pool, values: Array) -> tuple[Ensemble, Array]:
 
 def _posterior_mean(slips: Slips, found: _Round, values: Array, bent: bool) -> Array:
     """Of the true values, on the transform's scale if `bent`."""
-    count, location = len(slips.factors), found.spot.location
+    count, location = len(slips.factors), found.estimate.location
     truths = np.column_stack([values[:, None] / slips.factors, slips.transform.inverse(location)])
     chances = np.column_stack([found.chances[:, :count], found.chances[:, count:].sum(axis=1)])
     return np.einsum("nk,nk->n", chances, slips.transform(truths) if bent else truths)
@@ -167,11 +167,11 @@ def _shifted(training: Training, located: Fitted, rows: Array, misses: Array) ->
     return Fitted(ensemble, located.out_of_fold + shifts + shared), shifts[:, 0] + shared
 
 
-def _covering_answers(intervals: Intervals, labels: Labels, spot: Spot) -> Intervals:
+def _covering_answers(intervals: Intervals, labels: Labels, estimate: LocationScale) -> Intervals:
     """Wider, if the truths of rows that were not chosen for their values fall outside too often."""
     rows = labels.answers.row[labels.answers.picked_by != Picked.BY_CHOICE]
     points = intervals.transform(labels.task.values(labels.truth[rows]))
-    sizes = np.abs(points - spot.location[rows]) / np.exp(spot.log_scale[rows])
+    sizes = np.abs(points - estimate.location[rows]) / np.exp(estimate.log_scale[rows])
     reach = np.abs(intervals.ends(0.9)).mean()
     if not reach or binom.sf(np.sum(sizes > reach) - 1, len(rows), 0.1) > 0.05:
         return intervals
@@ -205,8 +205,8 @@ def _with_mean(
     return (ensemble, located.part, blend), blend.mean(means[:, 0], location), shares
 
 
-def _intervals(transform: Transform, values: Array, spot: Spot, weights: Array) -> Intervals:
-    residuals = (transform(values) - spot.location) / np.exp(spot.log_scale)
+def _intervals(transform: Transform, values: Array, estimate: LocationScale, weights: Array) -> Intervals:
+    residuals = (transform(values) - estimate.location) / np.exp(estimate.log_scale)
     # A new row's residual has one more place to fall than there are residuals.
     levels = (0.5 + (LEVELS - 0.5) * (1 + 2 / len(values))).clip(1e-6, 1 - 1e-6)
     least, low, high, most = quantiles(values, weights, [1e-3, 0.02, 0.98, 1 - 1e-3])

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from steadfit import settings
 from steadfit.noise.numbers.raters import Raters
-from steadfit.noise.numbers.slips import Spot
+from steadfit.noise.numbers.slips import LocationScale
 from steadfit.noise.numbers.transform import Transform
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import Ensemble
@@ -32,7 +32,7 @@ def fit_to_raters(pool: Pool) -> StackedFit:
     raters = Raters.fit(labels, mean)
     normal = ndtri(LEVELS.clip(1e-3, 1 - 1e-3)) * raters.scatter / transform.spread
     intervals = Intervals(transform, normal, np.array([-np.inf, np.inf]))
-    prediction = intervals.prediction(mean, Spot(scores[:, 0], np.zeros(len(mean))))
+    prediction = intervals.prediction(mean, LocationScale(scores[:, 0], np.zeros(len(mean))))
     posterior = raters.verdicts(labels, prediction).posterior
     ensemble = replace(
         location, weights=location.weights * transform.spread, bias=transform.inverse(location.bias)

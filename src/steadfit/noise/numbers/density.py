@@ -88,8 +88,8 @@ def _student(points: Array) -> tuple[Array, Array, Array]:
     points = points.clip(-1e6, 1e6)
     squares = 4 + points * points
     roots = np.sqrt(squares)
-    gap = 4 / (roots * (roots + points))
-    return gap * gap * (3 - gap) / 4, 12 / (squares * squares * roots), points
+    rest = 4 / (roots * (roots + points))
+    return rest * rest * (3 - rest) / 4, 12 / (squares * squares * roots), points
 
 
 def _between(cells: Cells, centre: Array, scale: Array) -> Array:

@@ -12,7 +12,7 @@ from steadfit.arrays import Array
 from steadfit.noise.audit import Z
 from steadfit.noise.numbers.density import SHAPE, Density
 from steadfit.noise.numbers.sentinels import Sentinels
-from steadfit.noise.numbers.slips import POWERS, UNITS, Slips, Spot
+from steadfit.noise.numbers.slips import POWERS, UNITS, LocationScale, Slips
 from steadfit.noise.numbers.transform import Grid, Transform, deviation, quantiles
 from steadfit.solve.minimise import descend
 
@@ -29,7 +29,7 @@ class SlipsFit(NamedTuple):
 
 
 def fit_slips(
-    spot: Spot,
+    estimate: LocationScale,
     values: Array,
     weights: Array,
     trust: Array,
@@ -38,11 +38,11 @@ def fit_slips(
     most_rows: int,
 ) -> SlipsFit:
     """`trust` is each value's chance of being right, as far as that is known."""
-    model, is_atom = _first_model(spot, values, weights * trust + 1e-9, transform, sentinels)
+    model, is_atom = _first_model(estimate, values, weights * trust + 1e-9, transform, sentinels)
     # Rows that look wrong tell the most, so a sample keeps more of them and weighs them less.
     wanted = np.minimum(most_rows / len(values) * (1 + 10 * (1 - trust)), 1)
     rows = np.flatnonzero(np.diff(np.floor(wanted.cumsum() + 1e-9), prepend=0))
-    search = _Search(model, is_atom, spot.take(rows), values[rows], weights[rows] / wanted[rows])
+    search = _Search(model, is_atom, estimate.take(rows), values[rows], weights[rows] / wanted[rows])
     point, loss = search.descend(search.start, np.inf)
     rates, covariance = search.rates_and_covariance(point)
     # A kind keeps its rate as far as the data tell it from a wide spread.
@@ -71,7 +71,7 @@ def least_rates(model: Slips) -> Array:
 
 
 def _first_model(
-    spot: Spot, values: Array, weights: Array, transform: Transform, sentinels: Sentinels
+    estimate: LocationScale, values: Array, weights: Array, transform: Transform, sentinels: Sentinels
 ) -> tuple[Slips, Array]:
     """With a mark on the bins that hold one frequent value."""
     grid, points = Grid.fit(values, weights), transform(values)
@@ -85,10 +85,10 @@ def _first_model(
     cuts = np.concatenate([quantiles(values, weights, [0.5, *levels]), atoms, atoms - grid.step])
     edges = np.unique(transform((np.unique(np.round(cuts / grid.step)) + 0.5) * grid.step))
     least = float(np.median(transform.slope(values)) * grid.step / 20 + 1e-9)
-    shift = quantiles(points - spot.location, weights, [0.5])[0]
-    residuals = points - spot.location - shift
+    shift = quantiles(points - estimate.location, weights, [0.5])[0]
+    residuals = points - estimate.location - shift
     usual = max(deviation(residuals, weights), least)
-    level = np.log(0.8 * max(deviation(residuals / np.exp(spot.log_scale), weights), least))
+    level = np.log(0.8 * max(deviation(residuals / np.exp(estimate.log_scale), weights), least))
     shape = np.array([shift, 1, level, 1, 0, *_second_peak(residuals, weights, usual)])
     # A change of units can be told only where it moves a value far beyond its spread.
     sharpness = np.median(np.abs(values) * transform.slope(values)) / usual
@@ -115,16 +115,18 @@ def _second_peak(residuals: Array, weights: Array, usual: float) -> tuple[float,
 class _Search:
     """A point has the shape, the logs of the heights and the roots of the slips' odds, all rescaled."""
 
-    def __init__(self, model: Slips, is_atom: Array, spot: Spot, values: Array, weights: Array) -> None:
-        self.spot, self.weights, self.least = spot, weights / weights.mean(), least_rates(model)
+    def __init__(
+        self, model: Slips, is_atom: Array, estimate: LocationScale, values: Array, weights: Array
+    ) -> None:
+        self.estimate, self.weights, self.least = estimate, weights / weights.mean(), least_rates(model)
         count, sizes = len(values), model.shares * len(values) + 0.5
         cells = model.cells(values[:1000])[0]
         for _ in range(3):  # the atoms start with the mass that they have
-            masses = model.density.masses(*spot.take(np.arange(len(cells.middle))), cells)
+            masses = model.density.masses(*estimate.take(np.arange(len(cells.middle))), cells)
             fitted = model.density.heights * ((1 / masses.normaliser) @ masses.by_bin) / len(cells.middle)
             heights = model.density.heights * np.where(is_atom, sizes / count / np.maximum(fitted, 1e-12), 1)
             model = replace(model, density=replace(model.density, heights=heights.clip(1e-3, 1e9)))
-        evidence = model.evidence(spot, values)
+        evidence = model.evidence(estimate, values)
         self.whole = model = model.with_rates_of(evidence, self.weights, self.least)
         # Most factors explain no row, and would only cost time.
         self.used = (model.rates > 2 * self.least) | (np.arange(len(self.least)) >= len(model.factors))
@@ -195,11 +197,11 @@ class _Search:
 
     def _terms(self, model: Slips) -> tuple[Array, Array, Array, Array]:
         """Each row's likelihood, and the gradient of its log in the shape, the heights and the rates."""
-        masses, rates = model.density.masses(*self.spot, self.cells), model.rates[self.used]
+        masses, rates = model.density.masses(*self.estimate, self.cells), model.rates[self.used]
         evidence = np.hstack([masses.of_cells * self.digits, self.unrelated])
         likelihood = evidence @ rates
         pull = rates[: self.digits.shape[1]] * self.digits * (self.weights / likelihood)[:, None]
-        by_shape, by_heights = model.density.gradient(*self.spot, masses, pull)
+        by_shape, by_heights = model.density.gradient(*self.estimate, masses, pull)
         return likelihood, by_shape / self.weights[:, None], by_heights, evidence / likelihood[:, None]
 
     def _objective(self, point: Array) -> tuple[float, Array]:

@@ -37,14 +37,14 @@ def slip_name(slip: float) -> str | None:
     )
 
 
-class Spot(NamedTuple):
-    """Where the features put each row's true value, on the transform's scale."""
+class LocationScale(NamedTuple):
+    """What the features say of each row's true value, on the transform's scale."""
 
     location: Array
     log_scale: Array
 
-    def take(self, rows: Array) -> "Spot":
-        return Spot(self.location[rows], self.log_scale[rows])
+    def take(self, rows: Array) -> "LocationScale":
+        return LocationScale(self.location[rows], self.log_scale[rows])
 
 
 @dataclass(frozen=True)
@@ -76,26 +76,28 @@ class Slips:
         digits = np.where(np.isnan(digits), 1 / np.abs(self.factors), digits)
         return cells, digits * ((values != 0)[:, None] | (self.factors == 1))
 
-    def unrelated(self, spot: Spot, values: Array) -> Array:
+    def unrelated(self, estimate: LocationScale, values: Array) -> Array:
         """P(value | kind) for the kinds that lose the true value."""
         points, width = self.transform(values), self.transform.slope(values) * self.grid.step
         bins = np.searchsorted(self.density.edges, points)
         swap = self.shares[bins] * np.minimum(
             width / np.diff(self.density.edges, prepend=-np.inf, append=np.inf)[bins], 1
         )
-        distances = (points - spot.location).clip(-1e100, 1e100)[:, None]
+        distances = (points - estimate.location).clip(-1e100, 1e100)[:, None]
         far_off = width * np.mean(self.reaches / np.pi / (self.reaches**2 + distances**2), axis=1)
         return np.column_stack([swap, np.minimum(far_off, 1) + 1e-300, values[:, None] == self.sentinels])
 
-    def evidence(self, spot: Spot, values: Array) -> Array:
+    def evidence(self, estimate: LocationScale, values: Array) -> Array:
         """P(value | x, kind), shaped (rows, kinds)."""
         cells, digits = self.cells(values)
-        return np.hstack([self.density.masses(*spot, cells).of_cells * digits, self.unrelated(spot, values)])
+        return np.hstack(
+            [self.density.masses(*estimate, cells).of_cells * digits, self.unrelated(estimate, values)]
+        )
 
-    def chances(self, spot: Spot, values: Array) -> Array:
+    def chances(self, estimate: LocationScale, values: Array) -> Array:
         """P(kind | x, value)."""
         blocks = np.array_split(np.arange(len(values)), 1 + len(values) // 2048)
-        joint = np.vstack([self.evidence(spot.take(rows), values[rows]) for rows in blocks]) * self.rates
+        joint = np.vstack([self.evidence(estimate.take(rows), values[rows]) for rows in blocks]) * self.rates
         return joint / joint.sum(axis=1, keepdims=True)
 
     def with_rates_of(self, evidence: Array, weights: Array, least: Array, rounds: int = 30) -> Self:
