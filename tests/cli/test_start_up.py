@@ -35,3 +35,20 @@ def test_only_the_first_run_compiles_and_no_run_needs_to_write_to_the_install(re
     assert NOTICE in read_only_install("fit pets.csv --label pet --learner boosting -o m", home=tmp_path)
     assert read_only_install("predict m pets.csv", home=tmp_path) == ""
     assert NOTICE in read_only_install("predict m pets.csv", home=os.devnull)
+
+
+def test_the_main_job_does_without_the_slowest_imports(tmp_path, pets):
+    lines = (
+        "fit pets.csv --label pet -o m --review r.csv -q",
+        "predict m pets.csv -o p.csv",
+        "evaluate m pets.csv -q",
+    )
+    script = (
+        f"import sys; from steadfit.cli import main; assert not any(main(own.split()) for own in {lines}); "
+        "print(*{'sklearn', 'scipy.stats', 'pandas'} & set(sys.modules))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert not done.stdout.strip()
+    assert isinstance(steadfit.load(tmp_path / "m"), steadfit.RobustClassifier)

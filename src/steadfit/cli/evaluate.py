@@ -6,7 +6,6 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json, say
 from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_READING, Count, DataFile, ModelFile, Reading
@@ -50,10 +49,11 @@ def evaluate(
         with loading():
             from steadfit.cli import scoring
             from steadfit.cli.new_rows import label_column, roles_of
+            from steadfit.persist.archive import read_model
             from steadfit.review.workbook import write_review
 
         check_outputs([review], [model, data])
-        fitted = steadfit.load(model)
+        fitted = read_model(model)
         task, is_plain = (
             roles_of(fitted).task,
             not hasattr(fitted, "classes_") and not hasattr(fitted, "stacked_"),

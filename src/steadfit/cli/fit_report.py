@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_regressor
 
 from steadfit.noise import Summary
 from steadfit.pipeline.single_columns import leaking_columns
@@ -104,7 +103,11 @@ class FitReport:
             self._add_findings(model)
             return
         score = model.score(data.features, data.y, sample_weight=data.sampling_weights)
-        fit = f"has R² {score:.3f}" if is_regressor(model) else f"agrees with {score:.1%} of the labels"
+        fit = (
+            f"has R² {score:.3f}"
+            if data.roles.task == "regression"
+            else f"agrees with {score:.1%} of the labels"
+        )
         self.facts["training_score"] = score
         self.model_lines.append(f"On its training rows, the {type(model).__name__} {fit}.")
         if hasattr(model, "gap_"):

@@ -14,15 +14,9 @@ if TYPE_CHECKING:
     from steadfit.tables.files.dataset import Dataset
 
 _ESTIMATORS = {
-    "robust": "RobustClassifier",
     "linear": "LinearClassifier",
     "boosting": "BoostingClassifier",
     "regression": "LinearRegressor",
-}
-_ROBUST = {
-    "classification": "RobustClassifier",
-    "regression": "RobustRegressor",
-    "multilabel": "RobustMultilabelClassifier",
 }
 _TAKEN_BY = {
     **dict.fromkeys(
@@ -87,7 +81,9 @@ class Learner:
     def check(self, **other_options: object) -> None:
         """Refuse an option that this learner would ignore."""
         for name, value in (vars(self) | other_options).items():
-            if value not in (None, ()) and self.learner not in (takers := _TAKEN_BY.get(name, _ESTIMATORS)):
+            if value not in (None, ()) and self.learner not in (
+                takers := _TAKEN_BY.get(name, [self.learner])
+            ):
                 raise InputError(f"--{name.replace('_', '-')} needs --learner {' or '.join(takers)}.")
 
     def for_task(self, columns: Columns) -> tuple["Learner", Columns]:
@@ -111,10 +107,17 @@ class Learner:
         return self.learner in ("linear", "regression")
 
     def estimator(self, data: "Dataset", seed: int) -> Any:
-        model = getattr(
-            steadfit, _ROBUST[data.roles.task] if self.learner == "robust" else _ESTIMATORS[self.learner]
-        )(**self._parameters(data))
-        return model.set_params(random_state=seed)
+        from steadfit.estimators.noisy.classes import NoisyClasses
+        from steadfit.estimators.noisy.numbers import NoisyNumbers
+        from steadfit.estimators.noisy.tags import NoisyTags
+
+        robust = {"classification": NoisyClasses, "regression": NoisyNumbers, "multilabel": NoisyTags}
+        kind = (
+            robust[data.roles.task]
+            if self.learner == "robust"
+            else getattr(steadfit, _ESTIMATORS[self.learner])
+        )
+        return kind(**self._parameters(data), random_state=seed)
 
     def _parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {"loss": self.loss, "penalty": self.penalty, "alpha": self.alpha, "radius": self.radius}

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_regressor
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
@@ -108,7 +107,11 @@ def label_column(model: Any, source: Source, label: str | None) -> str | None:
 
 def roles_of(model: Any) -> Roles:
     task = (
-        "regression" if is_regressor(model) else "multilabel" if hasattr(model, "form_") else "classification"
+        "multilabel"
+        if hasattr(model, "form_")
+        else "classification"
+        if hasattr(model, "classes_")
+        else "regression"
     )
     return replace(getattr(model, "roles_", Roles()), task=task)
 

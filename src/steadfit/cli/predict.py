@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-import steadfit
 from steadfit.cli.console import DEFAULT_GLOBALS, GlobalOptions, Json
 from steadfit.cli.loading import loading
 from steadfit.cli.options import DEFAULT_READING, DataFile, ModelFile, Reading
@@ -49,10 +48,11 @@ def predict(
     with options.at_work():
         with loading():
             from steadfit.cli.new_rows import new_rows
+            from steadfit.persist.archive import read_model
             from steadfit.tables.files.write import write_table
 
         check_outputs([output], [model, data])
-        fitted = steadfit.load(model)
+        fitted = read_model(model)
         rule = _by_class(fitted, threshold, "--threshold"), _by_class(fitted, costs, "--costs")
         with reading.open(data, fitted) as source:
 

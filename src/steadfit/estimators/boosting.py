@@ -13,7 +13,7 @@ from steadfit.arrays import Array
 from steadfit.boost import MAX_BINS, Binned, CrossEntropy, GivenColumns, Potential, Risk, Trees, boost
 from steadfit.boost.screening import screened_columns
 from steadfit.errors import InputError
-from steadfit.estimators.base import all_or_nothing
+from steadfit.estimators.model import all_or_nothing
 from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.estimators.targets import codes_among

@@ -1,11 +1,11 @@
 """Checks of X and the sample weights. Each error names the argument, the place and the mend."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
-from sklearn.utils import check_array
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
@@ -21,6 +21,8 @@ def float_matrix(X: Any) -> DenseOrSparse:
         and all(X.shape)
     ):
         return X
+    from sklearn.utils import check_array
+
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
     try:
@@ -70,3 +72,14 @@ def sample_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if not weights.any():
         raise InputError("Every sample_weight is zero. At least one weight must be above zero.")
     return weights
+
+
+def seed_from(random_state: Any) -> int:
+    """From anything that scikit-learn or NumPy takes as a seed."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, Integral):
+        random_state = np.random.RandomState(int(random_state))
+    elif not isinstance(random_state, np.random.RandomState | None):
+        raise InputError(f"random_state is {random_state!r}. Give a whole number, a generator, or None.")
+    return int((random_state or np.random).randint(2**31))

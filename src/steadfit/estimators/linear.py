@@ -12,8 +12,9 @@ from sklearn.base import clone, is_classifier
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.estimators.base import Estimator, all_or_nothing
+from steadfit.estimators.base import Estimator
 from steadfit.estimators.inputs import require_finite, sample_weights
+from steadfit.estimators.model import all_or_nothing
 from steadfit.estimators.on_dask import beside, cluster, computed, is_dask
 from steadfit.estimators.scored import generator
 from steadfit.estimators.targets import is_categorical

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.estimators.base import all_or_nothing
+from steadfit.estimators.model import all_or_nothing
 from steadfit.estimators.on_dask import computed
 from steadfit.estimators.scored import ScoredClassifier, generator, weighted_rows
 from steadfit.noise.labels import Labels

@@ -1,32 +1,22 @@
-"""The classifier that learns the true labels from given ones of which some are wrong."""
+"""The models of noisy classes, numbers and tags, as scikit-learn estimators."""
 
-from __future__ import annotations
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
 
-import warnings
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-from sklearn.base import ClassifierMixin
-
-from steadfit.arrays import Array
-from steadfit.errors import InputError
-from steadfit.estimators.annotations import in_long_form, labels_among, read_labels
-from steadfit.estimators.decisions import decide
-from steadfit.estimators.on_dask import computed
-from steadfit.estimators.robust_base import Read, RobustEstimator
-from steadfit.estimators.scored import agreement
-from steadfit.estimators.targets import spelled
-from steadfit.estimators.verified import row_positions
-from steadfit.noise import Annotations, Evaluation
-from steadfit.noise.labels import Labels
-from steadfit.noise.likelihood import Likelihood
-from steadfit.pipeline.evaluation import evaluate
-from steadfit.stacking.ensemble import StackedModel
-from steadfit.tables import Design, Features
+from steadfit.estimators.base import Estimator
+from steadfit.estimators.noisy.classes import NoisyClasses
+from steadfit.estimators.noisy.numbers import NoisyNumbers
+from steadfit.estimators.noisy.tags import NoisyTags
 
 
-class RobustClassifier(ClassifierMixin, RobustEstimator):
+class _WithMissingCells(Estimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class RobustClassifier(NoisyClasses, ClassifierMixin, _WithMissingCells):
     """Linear, kernel and boosted models, stacked under a learned noise matrix. It needs no tuning or scaling.
 
     A frame or a matrix `y` has a column for each source, as for `Annotations.from_columns`.
@@ -53,77 +43,49 @@ class RobustClassifier(ClassifierMixin, RobustEstimator):
     noise_matrix_ : [true, given]; its rows sum to 1.
     """
 
-    stacked_: StackedModel
 
-    def __init__(
-        self,
-        members: Any = None,
-        noise_matrix: Any = None,
-        clean_classes: Any = None,
-        random_state: Any = None,
-        independent_rows: bool = False,
-        embed: Any = False,
-    ) -> None:
-        self.members = members
-        self.noise_matrix = noise_matrix
-        self.clean_classes = clean_classes
-        self.random_state = random_state
-        self.independent_rows = independent_rows
-        self.embed = embed
+class RobustRegressor(NoisyNumbers, RegressorMixin, _WithMissingCells):
+    """Linear, kernel and boosted models of a number, under a model that tells a slip from a wide spread.
 
-    def predict_proba(self, X: Any) -> Array:
-        """The probabilities of the true label."""
-        features = self._features(X)
-        return self.stacked_.ensemble.probabilities(features)
+    A frame or a matrix `y` has a column for each rater, and `Annotations` an entry for each score.
 
-    def predict(self, X: Any, *, threshold: Any = None, costs: Any = None) -> Array:
-        """The likeliest class or, for one that is rare or dear to miss, the one that these call for.
+    Parameters
+    ----------
+    tolerance : a value this close to the truth is right. By default that is 0 or, with several raters, their
+        usual disagreement.
+    random_state, independent_rows, embed : as for `RobustClassifier`.
 
-        `threshold={"fraud": 0.1}` names that class from that probability on; with classes 0 and 1, a number
-        will do. `costs={"fraud": 20}` makes it 20 times as dear to miss. Or give a matrix [true, predicted].
-        """
-        probabilities = self.predict_proba(X)
-        return self.classes_[decide(probabilities, self.classes_, threshold, costs)]
+    Attributes
+    ----------
+    labels_ : for each training row, the best value: the given one, that with its slip undone, or an estimate.
+    error_proba_, slips_ : the chance that its value is wrong and, for a suspect, how, in words.
+    expected_, expected_interval_ : what its features alone suggest, and the 90% interval, shaped (rows, 2).
+    sources_ : with several raters, the bias and the spread of each.
+    noise_rate_, noise_interval_, answers_, conflicts_ : as for `RobustClassifier`.
+    """
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of labels that the predictions agree with. Blank labels are left out."""
-        X, y, sample_weight = computed(X, y, sample_weight)
-        predicted = self.predict(X)
-        if isinstance(y := in_long_form(y, len(predicted)), Annotations):
-            given = labels_among(self.classes_, y, len(predicted)).given
-            y = np.where(given < 0, np.array(None), self.classes_[given])
-        return agreement(self.classes_, predicted, y, sample_weight)
 
-    @property
-    def label_proba_(self) -> Array:
-        return self.findings_.label_proba_
+class RobustMultilabelClassifier(NoisyTags, ClassifierMixin, _WithMissingCells):
+    """Models of each tag, stacked under the learned rates at which it is missed and wrongly added.
 
-    @property
-    def noise_matrix_(self) -> Array:
-        return self.findings_.noise_matrix_
+    `y` has a list of tags for each row, or a text that joins them, or it is a matrix or a frame of 0 and 1
+    with a column for each tag. Predictions and `labels_` are such a matrix if `y` was, and else lists.
+    If every row has just one tag, and not in a list, so do they.
 
-    def _read(self, y: Any, features: Features, sample_weight: Any, verified: Any, audited: Any) -> Read:
-        if not isinstance(self.members, list | tuple | None):
-            raise InputError("members must be a list of scikit-learn classifiers.")
-        if isinstance(y := in_long_form(y, count := len(features)), Annotations):
-            rows = row_positions(y.row, count, "Annotations")
-            found = spelled(y.label, len(y), lambda: Design.fit(features).matrix(features[rows]))
-            y = replace(y, label=found.y)
-        else:
-            y = (found := spelled(y, count, lambda: Design.fit(features).matrix(features))).y
-        labels, closed = read_labels(
-            y, count, sample_weight, verified, audited, self.noise_matrix, self.clean_classes
-        )
-        if found.tags_note:
-            warnings.warn(found.tags_note, stacklevel=5)
-        self.classes_ = labels.task.classes
-        return Read(labels, closed, found.notes)
+    Parameters
+    ----------
+    random_state, independent_rows, embed : as for `RobustClassifier`.
 
-    def _labels(self, y: Any, n_rows: int) -> Labels:
-        return labels_among(self.classes_, y, n_rows, self._sources)
+    Attributes
+    ----------
+    classes_ : the tags, in the order of the columns of every matrix.
+    labels_, label_proba_ : for each training row, the best tags given everything, and each tag's chance.
+    error_proba_, tag_error_proba_ : the chance that any tag of a row is wrong or missing, and that each is.
+    tags_ : for each tag, how often it is missed and wrongly added.
+    noise_rate_, noise_interval_, answers_, conflicts_ : as for `RobustClassifier`.
+    """
 
-    def _judge_batch(self, features: Features, labels: Labels) -> Likelihood:
-        return self.stacked_.judge(features, labels)
-
-    def _evaluation(self, judged: Likelihood, labels: Labels, clean: bool) -> Evaluation:
-        return evaluate(judged.prior, labels, clean, (judged, self.summary()))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
+        return tags

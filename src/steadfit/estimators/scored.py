@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils import check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.base import Estimator
 from steadfit.estimators.decisions import decide
-from steadfit.estimators.inputs import sample_weights
+from steadfit.estimators.inputs import sample_weights, seed_from
 from steadfit.estimators.on_dask import lazy_on_dask, predicted_beside
-from steadfit.estimators.targets import class_codes, places_among, require_one_each, spelled_aloud
-from steadfit.noise.task import BLANK
+from steadfit.estimators.targets import agreement, class_codes, spelled_aloud
 from steadfit.objective.softmax import class_probabilities
 
 
@@ -64,16 +62,6 @@ class ScoredClassifier(ClassifierMixin, Estimator):
         return class_probabilities(scores)
 
 
-def agreement(classes: Array, predicted: Array, y: Any, sample_weight: Any) -> float:
-    given = places_among(classes, y)
-    require_one_each(len(predicted), given)
-    weights = sample_weights(sample_weight, len(given))
-    if not (labelled := given != BLANK).any():
-        raise InputError("No row has a label, so there is nothing to score.")
-    right = (given >= 0) & (classes[given.clip(0)] == predicted)
-    return float(np.average(right[labelled], weights=None if weights is None else weights[labelled]))
-
-
 def weighted_rows(X: Any, y: Any, sample_weight: Any) -> tuple[Array, Any, Array, Array | None]:
     """The classes; then X, label codes and weights, without the rows of weight 0.
 
@@ -96,4 +84,4 @@ def generator(random_state: Any) -> np.random.Generator:
     """A generator from anything that scikit-learn or NumPy takes as a seed."""
     if isinstance(random_state, Integral | np.random.Generator):
         return np.random.default_rng(random_state)  # type: ignore[arg-type]
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+    return np.random.default_rng(seed_from(random_state))

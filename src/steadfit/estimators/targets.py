@@ -6,10 +6,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import column_or_1d
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
+from steadfit.estimators.inputs import sample_weights
 from steadfit.noise.task import BLANK
 from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
 from steadfit.tables.limits import MAX_CLASSES
@@ -84,6 +84,16 @@ def places_among(classes: Array, labels: Any) -> Array:
         return found if found is not None else UNKNOWN if label_key(label) else BLANK
 
     return np.array([*map(place, values.tolist(), blanks(values))], np.intp)[inverse]
+
+
+def agreement(classes: Array, predicted: Array, y: Any, sample_weight: Any) -> float:
+    given = places_among(classes, y)
+    require_one_each(len(predicted), given)
+    weights = sample_weights(sample_weight, len(given))
+    if not (labelled := given != BLANK).any():
+        raise InputError("No row has a label, so there is nothing to score.")
+    right = (given >= 0) & (classes[given.clip(0)] == predicted)
+    return float(np.average(right[labelled], weights=None if weights is None else weights[labelled]))
 
 
 def codes_among(classes: Array, labels: Any, argument: str = "y") -> Array:
@@ -202,6 +212,8 @@ def one_per_row(y: Any, n_rows: int | None = None) -> Array:
         # NumPy would turn 1 or NaN among strings into a string.
         values = values if all(isinstance(label, str) for label in y) else np.array(y, dtype=object)
     if values.ndim != 1 or values.dtype.kind == "c":
+        from sklearn.utils import column_or_1d
+
         try:
             values = column_or_1d(values, warn=True)
         except ValueError as error:

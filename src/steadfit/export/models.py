@@ -15,9 +15,7 @@ from steadfit.errors import InputError
 from steadfit.estimators.boosting import BoostingClassifier
 from steadfit.estimators.linear import LinearModel
 from steadfit.estimators.mixture import MixtureClassifier
-from steadfit.estimators.robust import RobustClassifier
-from steadfit.estimators.robust_multilabel import RobustMultilabelClassifier
-from steadfit.estimators.robust_regressor import RobustRegressor
+from steadfit.estimators.robust import RobustClassifier, RobustMultilabelClassifier, RobustRegressor
 from steadfit.export.features import Inputs
 from steadfit.export.graph import DOUBLE, STRING, Graph
 from steadfit.export.robust import Parts, number_outputs, tag_chances

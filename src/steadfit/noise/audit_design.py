@@ -7,10 +7,10 @@ drawn, and rows that were appended since come first in the next audit.
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import chi2, rankdata
+from scipy.special import chdtrc
 
 from steadfit import settings
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 from steadfit.hashing import uniform
 from steadfit.noise.annotations import Picked
 from steadfit.noise.labels import Labels
@@ -106,8 +106,8 @@ def _looks_random(labels: Labels, suspicion: Array) -> bool:
     """Whether the verified rows are like the others in class and in `suspicion`, and not only corrections."""
     if (verified := labels.verified).sum() < _FEWEST_TO_TELL or labels.is_wrong[verified].all():
         return False
-    ranks = (rankdata(suspicion)[verified] - 0.5) / len(labels) - 0.5
+    ranks = percentile_ranks(suspicion)[verified] - 0.5
     expected = np.bincount(labels.strata, minlength=labels.n_strata) * verified.mean()
     misfit = (np.bincount(labels.strata[verified], minlength=len(expected)) - expected) ** 2 / (expected + 1)
     statistics = [12 * len(ranks) * ranks.mean() ** 2, misfit.sum()]
-    return bool(chi2.sf(statistics, [1, max(len(expected) - 1, 1)]).min() > settings.UNLIKELY)
+    return bool(chdtrc([1, max(len(expected) - 1, 1)], statistics).min() > settings.UNLIKELY)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
-from scipy.stats import rankdata
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 from steadfit.errors import InputError
 
 Seed = int | np.random.Generator | None
@@ -53,5 +52,5 @@ def instance_noise(X: Any, rate: float, *, rng: Seed = None) -> Array:
     if not sp.issparse(X):
         X = np.asarray(X, dtype=float)
         X = np.nan_to_num((X - np.nanmean(X, axis=0)) / (np.nanstd(X, axis=0) + 1e-300))
-    position = (rankdata(X @ np.random.default_rng(rng).standard_normal(X.shape[1])) - 0.5) / X.shape[0]
+    position = percentile_ranks(X @ np.random.default_rng(rng).standard_normal(X.shape[1]))
     return rate + min(rate, 1 - rate) * (2 * position - 1)

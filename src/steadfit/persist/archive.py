@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from steadfit.atomic import replacing
 from steadfit.errors import InputError
 from steadfit.persist.migrations import VERSION, migrated
-from steadfit.persist.state import build, from_json, to_json
+from steadfit.persist.state import build, from_json, is_model, to_json
 from steadfit.tables.limits import MAX_MODEL_BYTES, MAX_MODEL_JSON_BYTES
 
 _HEADER = "header.json"
@@ -26,7 +25,7 @@ _STATE = "model.json"
 _SIGNATURE = b"PK\x03\x04"
 
 
-def save(model: BaseEstimator, path: str | PathLike[str]) -> None:
+def save(model: Any, path: str | PathLike[str]) -> None:
     arrays: list[Any] = []
     members = {_STATE: json.dumps(to_json(model, arrays), allow_nan=False).encode()}
     for place, array in enumerate(arrays):
@@ -41,6 +40,10 @@ def save(model: BaseEstimator, path: str | PathLike[str]) -> None:
 
 def load(path: str | PathLike[str]) -> Any:
     """The estimator that `save` wrote to `path`."""
+    return read_model(path, plain=False)
+
+
+def read_model(path: str | PathLike[str], plain: bool = True) -> Any:
     _require_within_limits(path, Path(path).stat().st_size, 0)
     with Path(path).open("rb") as file:
         if file.read(len(_SIGNATURE)) != _SIGNATURE:
@@ -55,12 +58,12 @@ def load(path: str | PathLike[str]) -> Any:
     try:
         state = json.loads(members.pop(_STATE))
         arrays = [np.lib.format.read_array(io.BytesIO(part)) for part in members.values()]
-        model = build(migrated(from_json(state, arrays), version))
+        model = build(migrated(from_json(state, arrays), version), plain)
     except Exception as error:
         raise InputError(
             f"{path} is whole, but holds no model that this steadfit can build: {error!r}"
         ) from error
-    if not isinstance(model, BaseEstimator):
+    if not is_model(model):
         raise _foreign(path)
     return model
 

@@ -146,3 +146,10 @@ FORMAT = {
     for module, entries in _OBJECTIVES.items()
     for name, _, fields in (entry.partition(":") for entry in entries.split())
 }
+
+# The command does without scikit-learn, and holds these in place of the estimators.
+PLAIN = {
+    "estimators.RobustClassifier": "estimators.noisy.classes.NoisyClasses",
+    "estimators.RobustMultilabelClassifier": "estimators.noisy.tags.NoisyTags",
+    "estimators.RobustRegressor": "estimators.noisy.numbers.NoisyNumbers",
+}

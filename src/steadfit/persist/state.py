@@ -4,18 +4,19 @@ import datetime
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from scipy import sparse as sp
-from sklearn.base import BaseEstimator
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
-from steadfit.persist.format import FORMAT
+from steadfit.persist.format import FORMAT, PLAIN
 
-_TAGS = {home.rpartition(".")[2]: tag for tag, (home, _) in FORMAT.items()}
+_HOMES = {tag: home for tag, (home, _) in FORMAT.items()}
+_TAGS = {home.rpartition(".")[2]: (tag, home) for tag, home in (*_HOMES.items(), *PLAIN.items())}
 
 
 @dataclass
@@ -28,9 +29,10 @@ class Record:
 
 def to_json(value: Any, arrays: list[Array]) -> Any:
     """JSON for `value`. Its arrays are appended to `arrays`, and named by their index there."""
-    if (tag := _TAGS.get(type(value).__name__)) and type(value) is _kind(tag):
+    tag, home = _TAGS.get(type(value).__name__, ("", ""))
+    if tag and type(value) is _kind(home):
         names = [name for name in FORMAT[tag][1].split() if hasattr(value, name)]
-        if isinstance(value, BaseEstimator):
+        if is_model(value):
             names += [name for name in vars(value) if name == name.strip("_")]
         return {tag: {name: to_json(getattr(value, name), arrays) for name in names}}
     match value:
@@ -94,14 +96,18 @@ def walk(value: Any, change: Callable[[Record], Any]) -> Any:
     return value
 
 
-def build(value: Any) -> Any:
-    return walk(value, _built)
+def build(value: Any, plain: bool = False) -> Any:
+    return walk(value, partial(_built, _HOMES | PLAIN if plain else _HOMES))
 
 
-def _built(record: Record) -> Any:
+def is_model(value: Any) -> bool:
+    return hasattr(value, "save")
+
+
+def _built(homes: dict[str, str], record: Record) -> Any:
     if record.tag not in FORMAT:
         raise ValueError(f"{record.tag} is not a class that a model file may hold")
-    if not issubclass(kind := _kind(record.tag), BaseEstimator):
+    if not is_model(kind := _kind(homes[record.tag])):
         return kind(**record.fields)
     if any(name.startswith("_") or callable(getattr(kind, name, None)) for name in record.fields):
         raise ValueError("a stored field would hide a method")
@@ -109,8 +115,8 @@ def _built(record: Record) -> Any:
     return model
 
 
-def _kind(tag: str) -> Any:
-    return resolve_name(f"steadfit.{FORMAT[tag][0]}")
+def _kind(home: str) -> Any:
+    return resolve_name(f"steadfit.{home}")
 
 
 def _csr(parts: list[Any]) -> sp.csr_array:

@@ -34,7 +34,7 @@ def source_qualities(
         np.bincount(said.source[labels.verified[said.row]], minlength=len(names)),
     )
     accuracies, (information, is_blind) = (
-        _accuracies(labels, posterior, tally),
+        _accuracies(labels, posterior, tally, checked),
         _information(counts, source, label, len(names)),
     )
     partners, correlations = _partners(dependence, answers)
@@ -64,7 +64,7 @@ def source_qualities(
     return tuple(found)
 
 
-def _accuracies(labels: Labels, posterior: Array, tally: Tally) -> Array:
+def _accuracies(labels: Labels, posterior: Array, tally: Tally, checked: Array) -> Array:
     """Value, low and high. The posterior's bias has a part that all sources share, and one of each.
 
     The audit's answers tell of both, and the rest of the interval is for their being a few among many rows.
@@ -72,9 +72,7 @@ def _accuracies(labels: Labels, posterior: Array, tally: Tally) -> Array:
     (answers, hits), audit = tally.by_source, audit_weights(labels) * labels.weights
     accuracy = (hits + 2 * hits.sum() / answers.sum()) / (answers + 2)
     misfit = (settings.SOURCE_MISFIT[0] + settings.SOURCE_MISFIT[1] * (1 - accuracy)) ** 2
-    unchecked = 1 - np.bincount(
-        labels.said.source[labels.verified[labels.said.row]], minlength=len(answers)
-    ) / np.maximum(answers, 1)
+    unchecked = 1 - checked / np.maximum(answers, 1)
     if len(said := labels.said[audit[labels.said.row] > 0]):
         weights = audit[said.row]
         residuals = (labels.truth[said.row] == said.label) - posterior[said.row, said.label]

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, ndtri
-from scipy.stats import chi2, rankdata
+from scipy.special import chdtrc, expit, ndtri
 
 from steadfit import settings
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 from steadfit.noise.audit import effective_rows
 from steadfit.noise.information import stack_rows
 from steadfit.noise.labels import Labels
@@ -46,7 +45,7 @@ def chance_of_noise(
         mean = weights @ gains / len(rows)
         return float(mean * effective_rows(gains - mean, weights, groups[rows]))
 
-    normal_scores = ndtri((rankdata(log_odds, axis=0) - 0.5) / len(rows))
+    normal_scores = ndtri(np.apply_along_axis(percentile_ranks, 0, log_odds))
     normal_scores *= scores[0].std(axis=0) if least else 1
     lead = -np.logaddexp(-lead_over([normal_scores]), -lead_over(scores) - settings.MIMIC_PRICE)
     return float(expit(lead - settings.NOISE_PRICE))
@@ -59,7 +58,7 @@ def sources_differ(probabilities: Array, labels: Labels) -> bool:
     sizes = np.bincount(said.source)
     sums = np.bincount(said.source, surplus - surplus.mean())[sizes > 0]
     statistic = np.sum(sums**2 / sizes[sizes > 0]) / (surplus.var() + 1e-12)
-    return bool(chi2.sf(statistic, max(len(sums) - 1, 1)) < settings.UNLIKE)
+    return bool(chdtrc(max(len(sums) - 1, 1), statistic) < settings.UNLIKE)
 
 
 def averaged(

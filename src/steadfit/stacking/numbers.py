@@ -8,12 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.special import ndtri
-from scipy.stats import binom, rankdata
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import bdtrc, ndtri
 
 from steadfit import settings
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 from steadfit.noise.annotations import Picked
 from steadfit.noise.labels import Labels
 from steadfit.noise.numbers.fit import SlipsFit, fit_slips
@@ -122,13 +121,17 @@ def _by_rank(pool: Pool, values: Array) -> tuple[Ensemble, Array]:
     """A model of the normal scores, and its held-out medians. NaN is no value."""
     known = ~np.isnan(values)
     scores = np.zeros(len(values))
-    scores[known] = ndtri((rankdata(values[known]) - 0.5) / known.sum())
+    scores[known] = ndtri(percentile_ranks(values[known]))
     ensemble, fitted = fit_pooled(pool, scores[:, None])
     assert isinstance(ensemble, Ensemble)
     order = np.argsort(values[known])
     expected = np.interp(fitted[:, 0], scores[known][order], values[known][order])
     # The outermost values may be slips, which nothing must be expected to match.
-    medians = median_filter(values[known][np.argsort(fitted[known, 0])], settings.MEDIAN_ROWS)
+    ordered = values[known][np.argsort(fitted[known, 0])]
+    medians = np.median(
+        sliding_window_view(np.pad(ordered, settings.MEDIAN_ROWS // 2, "symmetric"), settings.MEDIAN_ROWS),
+        axis=1,
+    )
     return ensemble, expected.clip(medians.min(), medians.max())
 
 
@@ -173,7 +176,7 @@ def _covering_answers(intervals: Intervals, labels: Labels, estimate: LocationSc
     points = intervals.transform(labels.task.values(labels.truth[rows]))
     sizes = np.abs(points - estimate.location[rows]) / np.exp(estimate.log_scale[rows])
     reach = np.abs(intervals.ends(0.9)).mean()
-    if not reach or binom.sf(np.sum(sizes > reach) - 1, len(rows), 0.1) > 0.05:
+    if not reach or bdtrc(np.sum(sizes > reach) - 1, len(rows), 0.1) > 0.05:
         return intervals
     return replace(intervals, residuals=intervals.residuals * np.quantile(sizes, 0.9) / reach)
 

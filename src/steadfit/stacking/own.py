@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from steadfit import settings
 from steadfit.arrays import Array
@@ -37,6 +35,9 @@ class OwnPart:
 
 def own(training: Training, estimator: Any) -> Member:
     """It is fitted to each row's likeliest label, since few estimators take soft ones."""
+    from sklearn.base import clone
+    from sklearn.utils.validation import has_fit_parameter
+
     if not any(hasattr(estimator, method) for method in ("predict_proba", "decision_function")):
         raise InputError(f"members holds {estimator!r}. A member needs predict_proba or decision_function.")
     design, splits = Design.fit(training.views.features), training.folds.split(settings.FOLDS)

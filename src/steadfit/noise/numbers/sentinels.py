@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.stats import rankdata
 
 from steadfit import settings
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 from steadfit.noise.numbers.transform import quantiles
 
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-9(\.9+)?|-?9\.99+")
@@ -37,7 +36,7 @@ class Sentinels(NamedTuple):
         )[0]
         stands_out = beside - counts < counts / 5
         suspects = usual | (stands_out & (counts >= settings.FEWEST_TO_JUDGE))
-        ranks = None if expected is None else (rankdata(expected) - 0.5) / len(values) - 0.5
+        ranks = None if expected is None else percentile_ranks(expected) - 0.5
         found = {}
         for code in np.flatnonzero(suspects)[np.argsort(-(counts + len(values) * usual)[suspects])][
             : 4 * _MOST

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import rel_entr
-from scipy.stats import chi2
+from scipy.special import chdtrc, rel_entr
 
 from steadfit import settings
 from steadfit.arrays import Array
@@ -72,7 +71,7 @@ class Timeline:
         excess = (np.mean(np.diff(own) == 0) - chance) ** 2 * count / (chance * (1 - chance) + 1e-9)
         table = _by_block(own, 10)
         misfit = np.sum((table - table.mean(axis=0)) ** 2 / (table.mean(axis=0) + 1))
-        return bool(chi2.sf([excess, misfit], [1, max(9 * own.max(), 1)]).min() < settings.UNLIKELY)
+        return bool(chdtrc([1, max(9 * own.max(), 1)], [excess, misfit]).min() < settings.UNLIKELY)
 
     def lasts(self, values: Array) -> bool:
         return self.sways(values) and _lasts(values[self.order])

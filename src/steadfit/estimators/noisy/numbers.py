@@ -6,15 +6,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.annotations import labels_of, new_labels
 from steadfit.estimators.inputs import sample_weights
+from steadfit.estimators.noisy.base import NoisyModel, Read
 from steadfit.estimators.on_dask import computed
-from steadfit.estimators.robust_base import Read, RobustEstimator
 from steadfit.estimators.targets import UNKNOWN, numbers_in, one_per_row, require_one_each
 from steadfit.estimators.verified import Verified, entries_of
 from steadfit.noise import Annotations
@@ -27,25 +25,8 @@ from steadfit.tables import Features
 from steadfit.tables.answers import is_unsure
 
 
-class RobustRegressor(RegressorMixin, RobustEstimator):
-    """Linear, kernel and boosted models of a number, under a model that tells a slip from a wide spread.
-
-    A frame or a matrix `y` has a column for each rater, and `Annotations` an entry for each score.
-
-    Parameters
-    ----------
-    tolerance : a value this close to the truth is right. By default that is 0 or, with several raters, their
-        usual disagreement.
-    random_state, independent_rows, embed : as for `RobustClassifier`.
-
-    Attributes
-    ----------
-    labels_ : for each training row, the best value: the given one, that with its slip undone, or an estimate.
-    error_proba_, slips_ : the chance that its value is wrong and, for a suspect, how, in words.
-    expected_, expected_interval_ : what its features alone suggest, and the 90% interval, shaped (rows, 2).
-    sources_ : with several raters, the bias and the spread of each.
-    noise_rate_, noise_interval_, answers_, conflicts_ : as for `RobustClassifier`.
-    """
+class NoisyNumbers(NoisyModel):
+    """See `RobustRegressor`."""
 
     stacked_: NumberModel
 
@@ -76,6 +57,8 @@ class RobustRegressor(RegressorMixin, RobustEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² against the values as given. Blank ones are left out."""
+        from sklearn.metrics import r2_score
+
         X, y, sample_weight = computed(X, y, sample_weight)
         labels = self._labels(y, len(predicted := self.predict(X)))
         if not (known := labels.counted).any():

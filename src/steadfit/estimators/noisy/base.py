@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
 
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.annotations import read_groups
-from steadfit.estimators.base import Estimator, all_or_nothing
+from steadfit.estimators.inputs import seed_from
+from steadfit.estimators.model import Model, all_or_nothing
 from steadfit.estimators.on_dask import computed
 from steadfit.estimators.verified import by_position
 from steadfit.noise import Annotations, Evaluation, Findings, Summary
@@ -36,7 +36,7 @@ class Read(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class RobustEstimator(Estimator):
+class NoisyModel(Model):
     """A subclass says how its labels are read: with `_read` for a fit, and with `_labels` for new rows."""
 
     columns_: Array | None
@@ -126,11 +126,6 @@ class RobustEstimator(Estimator):
     def noise_interval_(self) -> tuple[float, float]:
         return self.findings_.noise_interval_
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     def _read(self, y: Any, features: Features, sample_weight: Any, verified: Any, audited: Any) -> Read:
         raise NotImplementedError
 
@@ -166,7 +161,7 @@ class RobustEstimator(Estimator):
         if features.width and labels.counted.sum() < 2:
             raise InputError("Only one row has a label (n_samples = 1). Learning needs at least two.")
         table = partitions(Rows(features, labels, np.arange(count), read_groups(groups, count), closed))
-        seed = int(check_random_state(self.random_state).randint(2**31))
+        seed = seed_from(self.random_state)
         names = getattr(self, "feature_names_in_", None)
         if self.columns_ is not None:
             names = np.char.add("column ", self.columns_.astype(str)).astype(object)

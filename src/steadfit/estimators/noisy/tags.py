@@ -9,16 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse as sp
-from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags as Traits
 
 from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.errors import InputError
 from steadfit.estimators.annotations import labels_of, new_labels
 from steadfit.estimators.inputs import sample_weights
+from steadfit.estimators.noisy.base import NoisyModel, Read
 from steadfit.estimators.on_dask import computed
-from steadfit.estimators.robust_base import Read, RobustEstimator
 from steadfit.estimators.targets import UNKNOWN, blanks, require_one_each
 from steadfit.estimators.verified import Verified, entries_of
 from steadfit.noise import Annotations
@@ -34,25 +32,8 @@ from steadfit.wording import listed
 _LISTS, _SINGLE = "lists", "one tag a row"
 
 
-class RobustMultilabelClassifier(ClassifierMixin, RobustEstimator):
-    """Models of each tag, stacked under the learned rates at which it is missed and wrongly added.
-
-    `y` has a list of tags for each row, or a text that joins them, or it is a matrix or a frame of 0 and 1
-    with a column for each tag. Predictions and `labels_` are such a matrix if `y` was, and else lists.
-    If every row has just one tag, and not in a list, so do they.
-
-    Parameters
-    ----------
-    random_state, independent_rows, embed : as for `RobustClassifier`.
-
-    Attributes
-    ----------
-    classes_ : the tags, in the order of the columns of every matrix.
-    labels_, label_proba_ : for each training row, the best tags given everything, and each tag's chance.
-    error_proba_, tag_error_proba_ : the chance that any tag of a row is wrong or missing, and that each is.
-    tags_ : for each tag, how often it is missed and wrongly added.
-    noise_rate_, noise_interval_, answers_, conflicts_ : as for `RobustClassifier`.
-    """
+class NoisyTags(NoisyModel):
+    """See `RobustMultilabelClassifier`."""
 
     stacked_: TagModel
 
@@ -109,11 +90,6 @@ class RobustMultilabelClassifier(ClassifierMixin, RobustEstimator):
         import polars as pl
 
         return pl.DataFrame([vars(own) for own in self.findings_.overview.tags], infer_schema_length=None)  # type: ignore[attr-defined]
-
-    def __sklearn_tags__(self) -> Traits:
-        traits = super().__sklearn_tags__()
-        traits.classifier_tags.multi_label = traits.target_tags.multi_output = True
-        return traits
 
     @property
     def _task(self) -> Tagging:
