@@ -438,3 +438,14 @@ def test_a_sheet_ends_before_its_totals_and_notes_and_its_twin_is_named(read):
     with pytest.warns(UserWarning) as heard:
         assert read(workbook(rows, rows)).n_rows == len(ROWS)
     assert any("not 'Sheet2'" in str(each.message) for each in heard)
+
+
+@pytest.mark.parametrize("last", ["one line", '"two\nlines"'])
+def test_leading_spaces_are_kept_whatever_the_other_rows_hold(opened, last):
+    table = Table(opened(f"label,text\n a,  indented\nb,{last}\n"), ["label"])
+    assert table.whole().row(0) == (" a", "  indented")
+
+
+def test_a_quote_may_follow_a_space(opened):
+    table = Table(opened('label, text\na, "x, y"\nb, "c:\\new"\nc, "two\nlines,"\nd, "z"\n'), ["label"])
+    assert table.whole()["text"].to_list() == ["x, y", "c:\\new", "two\nlines,", "z"]

@@ -25,10 +25,9 @@ _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 _EXPORTS = [
     "best_label basis confidence likely_slip expected_low expected_high tags_to_add tags_to_remove",
     "annotation_id lead_time annotator created_at updated_at agreement",
-    "annotations total_annotations data drafts predictions meta created_at updated_at project inner_id "
+    "annotations data total_annotations drafts predictions meta created_at updated_at project inner_id "
     "file_upload cancelled_annotations total_predictions comment_count unresolved_comment_count "
     "last_comment_updated_at updated_by comment_authors",
-    "annotations data drafts predictions meta created_at updated_at project inner_id file_upload",
     "_input_hash _task_hash _session_id _annotator_id _view_id _timestamp",
     "HITId AssignmentId HITTypeId Title Description Keywords Reward CreationTime MaxAssignments "
     "RequesterAnnotation AssignmentDurationInSeconds AutoApprovalDelayInSeconds Expiration WorkerId "

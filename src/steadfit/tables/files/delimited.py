@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
@@ -29,6 +30,7 @@ from steadfit.tables.limits import MAX_CELL_CHARACTERS
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
+_SPACED_QUOTE = re.compile(' +"')
 _LONG_RUN = re.compile(r'[^,;\t|"\\\n]{40,}')
 
 
@@ -53,7 +55,7 @@ def read_delimited(
     csv.field_size_limit(max(MAX_CELL_CHARACTERS, csv.field_size_limit()))
     blocks = source.blocks()
     top = _Block(source, separator, next(blocks), blocks, 0)
-    reader, records = top.reader(0), []
+    reader, records = top.reader(0, skipinitialspace=True), []
     with suppress(csv.Error):  # it is met again below, and named
         for cells in islice(reader, ROWS_SEARCHED):
             records.append((reader.line_num, cells))
@@ -89,7 +91,9 @@ class _Block:
             with suppress(csv.Error):
                 for cells in reader:
                     end, line = first + reader.line_num, self.lines[start]
-                    if ('"' in line or "\\" in line) and not self._fits(cells, start, end, width):
+                    if ('"' in line or "\\" in line) and (
+                        any(map(_SPACED_QUOTE.match, cells)) or not self._fits(cells, start, end, width)
+                    ):
                         break
                     yield self.done + end, cells
                     if (start := end) == len(self.lines):
@@ -106,7 +110,7 @@ class _Block:
                         return
                 yield self.lines[place] + "\n"
 
-        return csv.reader(feed(), delimiter=self.separator, skipinitialspace=True, **dialect)
+        return csv.reader(feed(), delimiter=self.separator, **dialect)
 
     def _fits(self, cells: list[str], start: int, end: int, width: int) -> bool:
         """A quote in unquoted text would swallow lines that are each a whole row."""
@@ -121,16 +125,18 @@ class _Block:
         return len(cells) == width and not (are_rows and is_tabs)
 
     def _reread(self, start: int, width: int) -> tuple[int, list[str]]:
-        """With backslashes as escapes; with no quoting, as tab-separated text often has; or as it is."""
-        with suppress(csv.Error):
-            cells = next(reader := self.reader(start, strict=True, escapechar="\\"))
-            if self._fits(cells, start, start + reader.line_num, width):
-                return start + reader.line_num, cells
+        """With spaces before quotes; with backslash escapes; unquoted, as tabs often are; or as it is."""
+        spaced = partial(self.reader, start, strict=True, skipinitialspace=True)
+        for escape in None, "\\":
+            with suppress(csv.Error):
+                cells = next(reader := spaced(escapechar=escape))
+                if self._fits(cells, start, start + reader.line_num, width):
+                    return start + reader.line_num, cells
         cells = self.lines[start].split(self.separator)
         if self.separator in ("\t", _NO_SEPARATOR) and len(cells) == width:
             return start + 1, cells
         try:
-            cells = next(reader := self.reader(start, strict=True))
+            cells = next(reader := spaced())
         except csv.Error as error:
             if "field limit" in str(error):
                 raise _oversized(self.source, self.done + start + 1) from None
@@ -204,12 +210,11 @@ def _without_notes(frame: pl.DataFrame, source: Source, skipped: Counter[str]) -
     notes = frame.to_series(1).is_null() & (~written | (frame.width > 3))
     skipped.update({NOTES: int((notes & written).sum()), EMPTY: int((notes & ~written).sum())})
     last_named = next((column for column in frame[:, -2::-1] if not column.name.startswith(UNNAMED)), written)
+    # Mechanical Turk ends each line at its last answer.
+    is_short = last_named.is_null() & (not {"HITId", "AssignmentId"} <= set(frame.columns))
     for lines, verdict in [
         (frame[LINE].filter(written & notes), "is not a row of the table, and is left out"),
-        (
-            frame[LINE].filter(written & ~notes & last_named.is_null()),
-            "stops short: its last cells count as missing",
-        ),
+        (frame[LINE].filter(written & ~notes & is_short), "stops short: its last cells count as missing"),
     ]:
         if len(lines):
             others = f", like {len(lines) - 1:,} more," if len(lines) > 1 else ""

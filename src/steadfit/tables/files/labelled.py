@@ -24,7 +24,8 @@ def open_labelled(
     if source.images:
         roles = replace(roles, label=roles.label or image_folder.LABEL, id=roles.id or image_folder.FILE)
     table = Table(source, roles.columns, conventions)
-    export = None if roles.has_sources else export_of(table.first, roles.label, source.is_archive)
+    has_tags = roles.task == "multilabel"
+    export = None if roles.has_sources else export_of(table.first, roles.label, source.is_archive, has_tags)
     if not roles.label and not export:
         raise InputError(f"Name the column to predict with --label. The table has {listed(table.columns)}.")
     if roles.annotator and (roles.sources or not roles.id):
@@ -33,10 +34,10 @@ def open_labelled(
     roles = replace(roles, **found, sources=tuple(dict.fromkeys(map(table.find, roles.sources))))  # type: ignore[arg-type]
     kinds = {table.find(name): kind for name, kind in kinds.items()}
     if roles.annotator:
-        export = Export.of_columns("", str(roles.id), str(roles.label), roles.annotator)
+        export = Export.of_columns(str(roles.id), str(roles.label), roles.annotator)
     if export:
         export = replace(export, id=roles.id or export.id)
-        table = Items(table, export, [*roles.columns, *kinds], roles.task == "multilabel")
+        table = Items(table, export, [*roles.columns, *kinds], has_tags)
         roles = replace(roles, id=export.id, label=export.label, annotator=roles.annotator or export.tool)
         return table, roles, {name: kind for name, kind in kinds.items() if name in table.columns}
     values = [set(cells.as_text(table.first[name]).drop_nulls().unique()) for name in roles.sources]

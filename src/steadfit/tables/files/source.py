@@ -209,7 +209,9 @@ def _unpacked(path: Path) -> tempfile.TemporaryDirectory[str] | None:
             names = [name for name in archive.namelist() if not name.endswith("/")]
             if not names or not all(name.lower().endswith((".jsonl", ".json", ".csv")) for name in names):
                 return None
-            archive.extractall((folder := tempfile.TemporaryDirectory()).name)
+            # doccano writes a file with no rows for each member who has confirmed none.
+            filled = [name for name in names if archive.getinfo(name).file_size > len("[]\n")]
+            archive.extractall((folder := tempfile.TemporaryDirectory()).name, filled or names)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise InputError(f"{path} is a zip archive that is damaged or locked.") from None
     return folder
