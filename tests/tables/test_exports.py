@@ -131,7 +131,8 @@ def buttons(name, values=TAGS):
     return lambda label: {"Answer." + name.format(own): str(own in label).lower() for own in values}
 
 
-CHOICES, TASKS = ["classification", "multilabel"], list(LABELS)
+CHOICES, NUMBERS, TASKS = ["classification", "multilabel"], ["regression"], list(LABELS)
+CONTROLS = {"choices": CHOICES, "taxonomy": CHOICES, "rating": NUMBERS, "number": NUMBERS}
 FORMS = {
     f"Label Studio {name}, {control}": (partial(write, control=control), tasks)
     for name, write in {
@@ -139,7 +140,7 @@ FORMS = {
         "JSON-MIN": partial(label_studio_flat, is_csv=False),
         "CSV": partial(label_studio_flat, is_csv=True),
     }.items()
-    for control, tasks in dict(choices=CHOICES, taxonomy=CHOICES, rating=TASKS[2:], number=TASKS[2:]).items()
+    for control, tasks in CONTROLS.items()
 } | {
     "Prodigy": (prodigy, TASKS),
     "Prodigy, binary": (prodigy_binary, CHOICES),
@@ -147,11 +148,11 @@ FORMS = {
     "doccano CSV": (partial(doccano, is_csv=True), TASKS),
     "Turk, multi-select": (partial(turk, fields=lambda label: in_json({"labels": label})), CHOICES),
     "Turk, bars": (partial(turk, fields=lambda label: {"Answer.topic": "|".join(map(str, label))}), TASKS),
-    "Turk, slider": (partial(turk, fields=lambda label: in_json(label[0])), TASKS[2:]),
+    "Turk, slider": (partial(turk, fields=lambda label: in_json(label[0])), NUMBERS),
     "Turk, a group": (partial(turk, fields=buttons("topic.{}")), CHOICES),
     "Turk, no values": (partial(turk, fields=buttons("{}.on")), CHOICES),
     "Turk, a name each": (partial(turk, fields=buttons("{0} button.{0}")), CHOICES),
-    "Turk, a scale": (partial(turk, fields=buttons("topic.{}", [0, 1.125, 2.5, 3])), TASKS[2:]),
+    "Turk, a scale": (partial(turk, fields=buttons("topic.{}", [0, 1.125, 2.5, 3])), NUMBERS),
 }
 
 

@@ -14,7 +14,7 @@ from steadfit.tables import cells, clock
 from steadfit.tables.cells import UNSTATED, Conventions, Readings
 from steadfit.wording import listed
 
-TIME = "time"
+TIME, _MINUTES = "time", "mm:ss"
 
 _DIGITS = r"[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?"
 _GROUPED = r"^(\d*|[1-9]\d{0,2}([G'’ ]\d{2,3})*[G'’ ]\d{3})(D\d*)?([eE][-+]?\d+)?$"
@@ -113,8 +113,9 @@ def notation_of(column: pl.Series, conventions: Conventions) -> Notation:
     if column.dtype != pl.String:  # a program that writes these out will use a point
         return Notation("point" if fallback == "point" else None, (TIME,) * (column.dtype == pl.Time))
     if plain(column) is None:
-        found = parse(column.unique())
+        found = parse(distinct := column.unique())
         shown, units = cells.shown_by(found.readings), found.usual_units()
+        units += (_MINUTES,) * (TIME in units and clock.counts_minutes(distinct))
     else:
         shown, units = "point" if column.str.contains(SURELY_DECIMAL.pattern).any() else None, ()
     if not shown and not fallback and column.str.contains(r"\.\d\d0\b").any():
@@ -138,7 +139,7 @@ def as_numbers(
     texts, asked, shown = cells.as_text(column), conventions.decimal, conventions.shown_decimal
     if "comma" not in (asked or notation.decimal, shown) and (numbers := plain(texts)) is not None:
         return _bare(numbers, notation.units)
-    found = parse(texts)
+    found = parse(clock.with_hours(texts) if _MINUTES in notation.units else texts)
     readings = _in_units(texts, found, notation.units)
     has_points = cells.doubtful(texts, readings).str.contains(r"\d\.\d").any()
     usual = "point" if has_points or conventions.suggested_decimal == "point" else None
@@ -166,7 +167,7 @@ def _bare(numbers: pl.Series, units: tuple[str, ...]) -> pl.Series:
     """Numbers that came without the column's unit, as a spreadsheet holds shares and times of day."""
     if units == ("%",) and (numbers.fill_nan(None).abs() > 1).any():
         warnings.warn(f"Column {numbers.name!r} is in %, so a bare 5 counts as 500%.", stacklevel=2)
-    if units == (TIME,):
+    if TIME in units:
         return (numbers * 86_400).round().zip_with(numbers.is_between(0, 1, "none").fill_null(False), numbers)
     return numbers
 

@@ -12,10 +12,25 @@ _ZONE = r"\s?(?:Z|Uhr|[A-Z][a-z]+/[\w/]+|[A-Z]{{3,4}}\b)?\s?(?:[{}]\d\d?(?::?\d\
 
 ALONE = rf"^(?:(?<days>\d+) days?,? )?(?<hours>\d+){_AFTER_HOURS}{_ZONE.format('+')}$"
 IN_A_DATE = rf"[T\s:_](?<hours>[01]?\d|2[0-4]){_AFTER_HOURS}{_ZONE.format('-+')}"
+_TWO_PARTS = r"^\s*(\d\d?):[0-5]\d\s*$"
+
+
+def counts_minutes(cells: pl.Series) -> bool:
+    """Whether 45:10 is minutes and seconds, as among lengths that have hours only where they need them."""
+    leads, hours = (cells.str.extract(own).cast(pl.Int64) for own in (_TWO_PARTS, r"^\s*(\d\d?):\d\d:\d\d"))
+    if not leads.count() or not hours.count():
+        return False
+    return max(24, *hours.drop_nulls()) < max(leads.drop_nulls()) < 60
+
+
+def with_hours(cells: pl.Series) -> pl.Series:
+    """4:05 as 0:04:05."""
+    padded = "0:" + cells.str.strip_chars().str.zfill(5)
+    return padded.zip_with(cells.str.contains(_TWO_PARTS).fill_null(False), cells).alias(cells.name)
 
 
 def seconds(cells: pl.Series, pattern: str) -> pl.Series:
-    """Null where `pattern`, one of the two above, does not match."""
+    """Null where `pattern`, `ALONE` or `IN_A_DATE`, does not match."""
     parts = cells.str.extract_groups(pattern).struct.unnest()
 
     def number(name: str) -> pl.Expr:

@@ -75,7 +75,7 @@ def _kind_of_strings(filled: pl.Series) -> Kind:
         return "id" if _all_differ(filled) else "category"
     if _mostly(holds_numbers, sample):
         return "number"
-    if _mostly(_are_dates, sample):
+    if _mostly(_are_dates, sample) and not _are_versions(sample):
         return "date"
     distinct = filled.n_unique()
     varied = distinct > len(filled) / 2
@@ -97,6 +97,13 @@ def holds_numbers(sample: pl.Series) -> pl.Series:
 def _are_dates(sample: pl.Series) -> pl.Series:
     one, other = dates.readings(sample).values()
     return one.is_not_null() | other.is_not_null()
+
+
+def _are_versions(sample: pl.Series) -> bool:
+    """2.1.10 is also a date. The name tells, or a cell such as 2.0.10 or 2.1.9 that no date is written as."""
+    if not sample.str.contains(r"^\d+(\.\d+){1,2}$").all():
+        return False
+    return names.is_version(sample.name) or sample.str.contains(r"^\d\d?\.(0\.[1-9]\d*|\d+\.\d)$").any()
 
 
 def _are_equally_long(sample: pl.Series) -> bool:

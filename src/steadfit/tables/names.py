@@ -20,6 +20,7 @@ _DATE = re.compile(
     r"^(date|datum|fecha|timestamp)( |$)|(^|(?<!to) )(date|datum|timestamp|datetime|dob|birthday|birthdate)$"
     r"|^(created|updated|modified|joined|day|when|deadline)$|ed (at|on)$"
 )
+_VERSION = re.compile(r"(^| )(version|ver|firmware|build)$")
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 # Each labelling tool's columns, and our own. The first two tell that the table is its export.
 _EXPORTS = [
@@ -48,6 +49,10 @@ def is_key(name: str) -> bool:
 
 def is_date(name: str) -> bool:
     return bool(_DATE.search(_words(name)))
+
+
+def is_version(name: str) -> bool:
+    return bool(_VERSION.search(_words(name)))
 
 
 def bookkeeping(names: Sequence[str]) -> set[str]:
