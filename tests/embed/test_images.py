@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from steadfit.cli import main
 from steadfit.embed import images
+from steadfit.embed.cache import file_digest
 from steadfit.errors import InputError
 
 
@@ -67,3 +68,11 @@ def test_images_are_read_as_a_person_sees_them(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 1000)
     with pytest.raises(InputError, match="over the limit"):
         images.read_image(Path("turned.png"), 512)
+
+
+def test_a_file_is_hashed_again_only_when_it_has_changed(tmp_path):
+    (path := tmp_path / "a.png").write_bytes(b"first")
+    first = file_digest(path)
+    assert file_digest(path) is first
+    path.write_bytes(b"second")
+    assert file_digest(path) != first

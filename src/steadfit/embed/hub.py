@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
+from steadfit.embed.cache import file_digest
 from steadfit.errors import InputError
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -90,12 +91,4 @@ def _snapshot(name: str, revision: str | None) -> Path:
 def _digest(folder: Path) -> str:
     files = sorted({file for pattern in (*_DESCRIPTIONS, *_WEIGHTS) for file in folder.rglob(pattern)})
     files = [file for file in files if not any(part[0] == "." for part in file.relative_to(folder).parts)]
-    return hashlib.sha256(
-        b"".join(_file_digest(file, file.stat().st_mtime_ns) for file in files)
-    ).hexdigest()[:40]
-
-
-@cache
-def _file_digest(path: Path, modified: int) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    return hashlib.sha256(b"".join(map(file_digest, files))).hexdigest()[:40]

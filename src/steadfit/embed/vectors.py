@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from steadfit.arrays import Array
-from steadfit.embed.cache import recalled, remember
+from steadfit.embed.cache import file_digest, recalled, remember
 from steadfit.embed.hub import Checkpoint
 from steadfit.embed.images import read_image
 from steadfit.errors import InputError
@@ -66,8 +67,6 @@ def miniatures(paths: Sequence[Path]) -> Array:
 
 
 def vector_length(checkpoint: Checkpoint, medium: str) -> int:
-    from PIL import Image
-
     probe = {_key(checkpoint, medium.encode()): "" if medium == "text" else Image.new("RGB", (64, 64))}
     return len(*_vectors(checkpoint, medium, probe, lambda value: value).values())
 
@@ -108,6 +107,5 @@ def _key(checkpoint: Checkpoint, value: bytes) -> bytes:
 def _content(path: Path) -> bytes:
     with suppress(OSError):
         if path.is_file():
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").digest()
+            return file_digest(path)
     return b"\0" + bytes(path)
