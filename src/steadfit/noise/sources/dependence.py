@@ -68,9 +68,9 @@ class Overlap:
         Two that agree often may just be good, unless features or a third source can tell the difference.
         """
         weakest = np.where(agreement > 0, agreement, np.inf).min(axis=1, initial=np.inf)
-        has_witness = has_features | (np.minimum(weakest, weakest[:, None]) < 0.8 * agreement)
+        is_identifiable = has_features | (np.minimum(weakest, weakest[:, None]) < 0.8 * agreement)
         return Dependence(
-            self.sources, np.maximum(correlation * has_witness, agreement * (agreement > _COPY))
+            self.sources, np.maximum(correlation * is_identifiable, agreement * (agreement > _COPY))
         )
 
     def correlation(self, posterior: Array, pairs: Array, chances: Array) -> Array:

@@ -32,6 +32,25 @@ class _Step(NamedTuple):
     shares: Array
 
 
+class _Anchor(NamedTuple):
+    """Where sources err together, their matrices may describe clusters and not classes.
+
+    So the more they do, the greater the `strength` that holds the classes to the vote's `sizes` among `rows`.
+    """
+
+    rows: Array
+    sizes: Array
+    strength: float
+
+    def shift(self, log_posterior: Array) -> Array:
+        shift = np.zeros(len(self.sizes), np.float32)
+        if self.strength > 0.01:
+            sample = log_posterior[self.rows]
+            for _ in range(10):
+                shift += 2 * np.log(self.sizes / (softmax(sample + shift, axis=1).sum(axis=0) + 1))
+        return shift * np.float32(self.strength)
+
+
 def fit_sources(
     labels: Labels, coverage: float, prior: Prior | None = None, start: tuple[Array, Transition] | None = None
 ) -> tuple[SourceModel, Array]:
@@ -46,25 +65,26 @@ def fit_sources(
     posterior = np.broadcast_to(answers.shares, (len(labels), labels.n_classes))
     agreement = overlap.excess(overlap.correlation(posterior, answers.pairs, plain[:, None]))
     dependence = overlap.dependence(agreement**2, agreement, prior is not None)
-    matrix = answers.matrix(weights := dependence.weights(labels.said))
+    matrix, anchor = answers.weigh(dependence)
     posterior, log_odds = answers.vote(matrix), np.zeros(1)
     if start:
         log_odds = start[0]
         posterior = softmax(log_odds + matrix @ np.log(start[1].matrix.T + 1e-6)[answers.label], axis=1)
     fewest, most = settings.SOURCE_ROUNDS
-    for turn in range(fewest if prior else int(np.clip(settings.SOURCE_WORK / len(weights), fewest, most))):
+    n_rounds = fewest if prior else int(np.clip(settings.SOURCE_WORK / len(labels.said), fewest, most))
+    for turn in range(n_rounds):
         step = answers.maximise(posterior, dependence)
         if turn % 5 == 2:
             correlation = overlap.correlation(posterior, answers.pairs, step.chances)
             dependence = overlap.dependence(overlap.excess(correlation), agreement, prior is not None)
-            matrix = answers.matrix(weights := dependence.weights(labels.said))
+            matrix, anchor = answers.weigh(dependence)
         evidence = with_lone_answers(matrix @ step.table + step.offset, labels)
         if prior is None:
             log_odds = np.log(step.shares, dtype=np.float32)
         elif turn % 5 == 2:
             log_odds = prior(evidence)
         evidence += log_odds
-        shift = answers.shift_to_the_vote(evidence, matrix, weights)
+        shift = anchor.shift(evidence)
         posterior = _softmax_in_place(np.add(evidence, shift, out=evidence))
     parts = Transition(step.pooled), answers.pairs, step.table, step.offset + shift, dependence
     return SourceModel(*parts, overlap.likeness(correlation)), np.log(step.shares)
@@ -150,24 +170,14 @@ class _Answers:
             pooled, chances, table.astype(np.float32), silence.sum(axis=0).astype(np.float32), shares
         )
 
-    def shift_to_the_vote(self, log_posterior: Array, matrix: sp.csr_array, weights: Array) -> Array:
-        """Where sources err together, their matrices may describe clusters and not classes.
-
-        So the more they do, the more the classes are held to the sizes that the vote gives them.
-        """
-        shift, of_workers = (
-            np.zeros(log_posterior.shape[1], np.float32),
-            ~self.is_rule[self.labels.said.source],
-        )
-        misfit = min(
-            (np.sum(1 - weights, where=of_workers) / (of_workers.sum() + 1) / settings.MOST_COPYING) ** 2, 1
-        )
-        if misfit > 0.01:
-            rows = np.flatnonzero(self.weights)[:: 1 + len(log_posterior) // 20_000]
-            sizes = np.bincount(self.vote(matrix[rows]).argmax(axis=1), minlength=len(shift)) + 1
-            for _ in range(10):
-                shift += 2 * np.log(sizes / (softmax(log_posterior[rows] + shift, axis=1).sum(axis=0) + 1))
-        return shift * np.float32(misfit)
+    def weigh(self, dependence: Dependence) -> tuple[sp.csr_array, _Anchor]:
+        """The `matrix` in which sources that err together share a vote, and that vote's class sizes."""
+        said = self.labels.said
+        matrix, of_workers = self.matrix(weights := dependence.weights(said)), ~self.is_rule[said.source]
+        copying = np.sum(1 - weights, where=of_workers) / (of_workers.sum() + 1)
+        rows = np.flatnonzero(self.weights)[:: 1 + len(self.labels) // 20_000]
+        sizes = np.bincount(self.vote(matrix[rows]).argmax(axis=1), minlength=self.labels.n_classes) + 1
+        return matrix, _Anchor(rows, sizes, min((copying / settings.MOST_COPYING) ** 2, 1))
 
     def _confusions(self, counts: Array) -> tuple[Array, Array]:
         """The matrix of all sources, and each pair's chance under each true class."""

@@ -39,10 +39,8 @@ class SourceQuality:
 
     @property
     def remark(self) -> str:
-        remarks = [f"repeats {self.repeats}"] * (self.repeats is not None) + [
-            "adds nothing"
-        ] * self.adds_nothing
-        return ", ".join(remarks)
+        repeats = [f"repeats {self.repeats}"] * (self.repeats is not None)
+        return ", ".join(repeats + ["adds nothing"] * self.adds_nothing)
 
 
 def ranked(sources: Sequence[SourceQuality]) -> list[SourceQuality]:
