@@ -130,7 +130,7 @@ def _starts(counts: list[Count]) -> list[int]:
 
 def strata(batch: pl.DataFrame, layout: Layout) -> pl.Series:
     """Each row's class, or one word for all numbers; "" where the label is blank."""
-    column = label_cells(batch, layout.roles)
+    column = label_cells(batch, layout.roles, layout.conventions)
     if layout.roles.task != "regression":
         return label_keys(column)
     return target_numbers(column, layout.conventions).is_null().replace_strict({True: "", False: "number"})

@@ -28,11 +28,12 @@ def fit_linear(model: Any, census: Census, answers: Annotations, classes: Array 
     assert data.features.encoder
     design = Design.fit(data.features, weights=data.sampling_weights)
     corrected = dict(zip(data.positions[answers.row].tolist(), answers.label, strict=True))
-    continuous = classes is None
     reader = _Reader(data.features.encoder, design, classes, corrected)
     X = _lazy(census, reader.matrix, np.dtype(float), design.matrix(data.features[:1]).shape[1])
     weights = _lazy(census, reader.weights, np.dtype(float)) if data.roles.weights else None
-    model.fit(X, _lazy(census, reader.target, np.dtype(float if continuous else int)), sample_weight=weights)
+    model.fit(
+        X, _lazy(census, reader.target, np.dtype(float if classes is None else int)), sample_weight=weights
+    )
     if classes is not None:
         model.classes_ = classes[model.classes_]
     model.encoder_, model.design_ = reader.encoder, design
@@ -55,7 +56,7 @@ def _lazy(census: Census, read: Callable[[Piece, int], Any], dtype: np.dtype, *w
 
 @dataclass(frozen=True)
 class _Reader:
-    """Each method reads the labelled rows of a piece. A regression has no `classes`."""
+    """Each method reads the labelled rows of a piece."""
 
     encoder: Encoder
     design: Design
@@ -72,7 +73,7 @@ class _Reader:
     def target(self, piece: Piece, start: int) -> Array:
         roles, parts = piece.layout.roles, []
         for rows, batch in self._labelled(piece, roles.label_columns):
-            column = label_cells(batch, roles)
+            column = label_cells(batch, roles, piece.layout.conventions)
             if self.classes is None:
                 parts.append(target_numbers(column, piece.layout.conventions).to_numpy())
                 continue

@@ -55,16 +55,11 @@ def is_unsure(answer: Any) -> bool:
 def _misfit(label: Any, classes: Sequence[Any]) -> str | None:
     like = classes[0]
     if isinstance(like, str):
-        fits = isinstance(label, str) and label != ""
+        kind, fits = "text", isinstance(label, str) and label != ""
+    elif isinstance(like, bool):
+        kind, fits = "true or false", False
     else:
-        fits = isinstance(label, Real) and not isinstance(like, bool) and (label % 1 == 0 or like % 1 != 0)
-    kind = (
-        "text"
-        if isinstance(like, str)
-        else "true or false"
-        if isinstance(like, bool)
-        else "a number like them"
-    )
+        kind, fits = "a number like them", isinstance(label, Real) and (label % 1 == 0 or like % 1 != 0)
     return None if fits else f"is none of the classes {listed(classes, 30)}, and an answer must be {kind}"
 
 

@@ -60,7 +60,8 @@ def critical_gamma(loss: str | Loss, noise: float) -> float:
     trap = unhinged_trap if defeat.over else convex_trap
 
     def heavy_margin(gamma: float) -> float:
-        return float(trap(gamma).margins(trap(gamma).corrupted(noise).minimiser(loss, defeat.over))[-1])
+        clean = trap(gamma)
+        return float(clean.margins(clean.corrupted(noise).minimiser(loss, defeat.over))[-1])
 
     wider = min(2 * defeat.gamma, 1 / 6)
     return wider if heavy_margin(wider) <= 0 else float(brentq(heavy_margin, defeat.gamma, wider, rtol=1e-9))

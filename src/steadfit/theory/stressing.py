@@ -49,20 +49,17 @@ def stress(
     All learners meet the same folds and flips. A larger table is sampled down to `max_rows`.
     """
     models, rates = _named_models(learners, random_state), _checked_rates(rates, noise)
-    X = (
-        X.tocsr()
-        if sp.issparse(X)
-        else X
-        if hasattr(X, "shape") or isinstance(X, Features)
-        else np.asarray(X)
-    )
+    if sp.issparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "shape") and not isinstance(X, Features):
+        X = np.asarray(X)
     trial = _Trial(X, y, groups, sample_weight, noise, random_state)
     splits = list(trial.splits(folds, max_rows))
     # What can be reached on these rows says whether a flat curve is also a low one.
-    yardstick = (
+    baseline = (
         [] if "robust" in models else [(_model("robust", random_state), split, 0.0) for split in splits]
     )
-    jobs, finished = [*product(models.values(), splits, rates), *yardstick], count(1)
+    jobs, finished = [*product(models.values(), splits, rates), *baseline], count(1)
 
     def run(job: tuple[Any, tuple[Array, Array], float]) -> float:
         with listening(None):
@@ -70,9 +67,9 @@ def stress(
         announce("Flipping labels and fitting", next(finished) / len(jobs))
         return accuracy
 
-    own, reference = np.split(np.array(parallel_map(run, jobs)), [len(jobs) - len(yardstick)])
+    own, reference = np.split(np.array(parallel_map(run, jobs)), [len(jobs) - len(baseline)])
     accuracies = own.reshape(len(models), folds, len(rates))
-    best = max(accuracies[..., 0].mean(axis=1).max(), reference.mean() if yardstick else 0)
+    best = max(accuracies[..., 0].mean(axis=1).max(), reference.mean() if baseline else 0)
     guess = np.bincount(trial.codes, trial.weights)
     curves = dict(zip(models, accuracies, strict=True))
     return StressCurves(np.array(rates), curves, noise, float(best), float(guess.max() / guess.sum()))

@@ -88,11 +88,8 @@ class _Page:
 
     def image(self, request: Request) -> Response:
         """Named by its cell and never by a path, and sent as pixels alone."""
-        row, place, table = (
-            self._row(request.path_params["row"]),
-            request.path_params["column"],
-            self._session.data.table,
-        )
+        row, place = self._row(request.path_params["row"]), request.path_params["column"]
+        table = self._session.data.table
         if place >= len(self._views.images) or not table:
             raise HTTPException(404)
         path = located(

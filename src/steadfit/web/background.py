@@ -34,11 +34,8 @@ class InBackground:
             self._pipe.send(argument)
             result, problem = self._pipe.recv()
         except (EOFError, OSError):
-            self._pipe, self._is_told, problem = (
-                None,
-                False,
-                "Its process was stopped, perhaps for lack of memory.",
-            )
+            self._pipe, self._is_told = None, False
+            problem = "Its process was stopped, perhaps for lack of memory."
         if problem:
             raise InputError(problem)
         return result

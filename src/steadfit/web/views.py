@@ -122,14 +122,15 @@ class Views:
         answered = np.zeros(count, bool)
         answered[list(session.answers)] = True
         kinds = {"answered": answered, "open": ~answered, "blank": ~self._data.labelled}
+        shown, everything = filters.get("show", ""), np.ones(count, bool)
         if not (latest := session.latest):
-            return kinds.get(filters.get("show", ""), np.ones(count, bool))
+            return kinds.get(shown, everything)
         found = latest.model.findings_
         kinds |= {
             "suspect": ~answered & (found.rows.error_proba > 0.5),
             "doubtful": np.isin(found.rows.row, found.doubtful),
         }
-        passes = kinds.get(filters.get("show", ""), np.ones(count, bool))
+        passes = kinds.get(shown, everything)
         for name in {"given", "best"} & set(filters) if self._data.roles.task != "regression" else ():
             names, rows = cells.texts_of(latest.model.classes_.tolist()), found.rows
             if filters[name] not in names:
@@ -142,11 +143,8 @@ class Views:
                     (rows.given if name == "given" else rows.likeliest[:, 0]) == names.index(filters[name])
                 )
         if "source" in filters and self._sources:
-            sources = [str(own.source) for own in found.overview.sources]
-            said = found.said[
-                found.said.source
-                == (sources.index(filters["source"]) if filters["source"] in sources else -1)
-            ]
+            codes = {str(own.source): code for code, own in enumerate(found.overview.sources)}
+            said = found.said[found.said.source == codes.get(filters["source"], -1)]
             differs = said.label != found.rows.likeliest[said.row, 0]
             passes = passes & (
                 np.bincount(said.row[differs | ("differs" not in filters)], minlength=count) > 0

@@ -18,7 +18,7 @@ from steadfit.tables.files.source import Source
 from steadfit.tables.frames import from_objects
 from steadfit.wording import listed
 
-_LONGEST_GAP = 1_000
+_FAR_BELOW = 1_000
 
 
 def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) -> Iterator[pl.DataFrame]:
@@ -37,10 +37,10 @@ def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) 
     )
     counts = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     filled = np.flatnonzero(counts)
-    # Lone cells below the last gap are notes, and so is anything far below.
-    gaps, is_lone = np.diff(filled, prepend=-1), (counts[filled] == 1) & (frame.width > 2)
+    # Lone cells below the last empty line are notes, and so is anything far below.
+    steps, is_lone = np.diff(filled, prepend=-1), (counts[filled] == 1) & (frame.width > 2)
     are_notes = np.logical_and.accumulate(is_lone[::-1])[::-1]
-    apart = np.cumsum((gaps > _LONGEST_GAP) | ((gaps > 1) & are_notes)) > 0
+    apart = np.cumsum((steps > _FAR_BELOW) | ((steps > 1) & are_notes)) > 0
     if apart.any():
         where = f"From line {first_line + filled[apart][0]} on, the cells of {source.name}"
         warnings.warn(f"{where} stand apart from the table, and are left out.", stacklevel=2)
