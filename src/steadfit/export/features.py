@@ -29,9 +29,9 @@ class Inputs:
             )
         self.names = {"numbers": numbers, "categories": [column.name for column in self._categories]}
         texts = encoder.texts if encoder else []
-        self.names |= {f"words_{place}": [own.name] for place, own in enumerate(texts)}
+        self.names |= {f"words_{index}": [own.name] for index, own in enumerate(texts)}
         self.word_patterns = [own.vocabulary.word_pattern for own in texts]
-        self._terms = [_tf_idf(graph, f"words_{place}", own.vocabulary) for place, own in enumerate(texts)]
+        self._terms = [_tf_idf(graph, f"words_{index}", own.vocabulary) for index, own in enumerate(texts)]
         self._numbers = [graph.input("numbers", DOUBLE, len(numbers))] if numbers else []
         if getattr(model, "stacked_", None) and model.columns_ is not None:
             self._numbers = [graph.columns(self._numbers[0], model.columns_)]
@@ -73,8 +73,8 @@ class Inputs:
         graph = self._graph
         cells = graph.input("categories", STRING, len(self._categories))
         return [
-            graph("LabelEncoder", graph.columns(cells, [place]), default_int64=UNKNOWN, **_look_up(column))
-            for place, column in enumerate(self._categories)
+            graph("LabelEncoder", graph.columns(cells, [index]), default_int64=UNKNOWN, **_look_up(column))
+            for index, column in enumerate(self._categories)
         ]
 
 

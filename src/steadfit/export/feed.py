@@ -18,8 +18,8 @@ def onnx_inputs(model: Any, X: Any) -> dict[str, Array]:
     if encoder.categories:
         texts = [cells.as_text(table[own.name]).fill_null("").to_numpy() for own in encoder.categories]
         inputs["categories"] = np.column_stack(texts)
-    for place, own in enumerate(encoder.texts):
+    for index, own in enumerate(encoder.texts):
         rows = own.vocabulary.split(cells.as_text(table[own.name]).fill_null("")).to_list()
         width = max([2, *map(len, rows)])
-        inputs[f"words_{place}"] = np.array([row + [""] * (width - len(row)) for row in rows], object)
+        inputs[f"words_{index}"] = np.array([row + [""] * (width - len(row)) for row in rows], object)
     return inputs

@@ -35,8 +35,8 @@ class Graph:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, element, ["rows", *width]))
 
-    def columns(self, matrix: str, places: Any) -> str:
-        return self("Gather", matrix, np.asarray(places, np.int64), axis=1)
+    def columns(self, matrix: str, indices: Any) -> str:
+        return self("Gather", matrix, np.asarray(indices, np.int64), axis=1)
 
     def side_by_side(self, blocks: list[str]) -> str:
         return self("Concat", *blocks, axis=1)

@@ -20,7 +20,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.folds import Folds
 from steadfit.noise.labels import Labels
-from steadfit.noise.sources.model import SourceModel, places_of
+from steadfit.noise.sources.model import SourceModel, indices_of
 from steadfit.noise.task import BLANK, chance_of
 from steadfit.noise.transition import SLIPS, Transition
 from steadfit.objective.softmax import per_class, spread
@@ -90,7 +90,7 @@ class InstanceDependent:
         others, said = map(per_class, scores[1:]), labels.said
         standard = [(own - m) / s for own, m, s in zip(others, self.centres, self.spreads, strict=True)]
         dense = np.array([*self.smoothed.terms(scores, labels), 2 * labels.votes(), *standard], np.float32)
-        known = (places := places_of(said, self.pairs, labels.n_classes)) >= 0
+        known = (places := indices_of(said, self.pairs, labels.n_classes)) >= 0
         values = np.bincount(said.row)[said.row[known]] ** -0.5
         answers = sp.csr_array((values, (said.row[known], places[known])), (len(labels), len(self.pairs)))
         source, label = np.divmod(self.pairs, labels.n_classes)

@@ -68,7 +68,7 @@ class Vector:
         return cls(column.name, len(_as_lists(column.drop_nulls().head(10_000)).drop_nulls()[0]))
 
     def feature_names(self) -> list[str]:
-        return [f"{self.name}[{place}]" for place in range(self.length)]
+        return [f"{self.name}[{index}]" for index in range(self.length)]
 
     def numbers(self, column: pl.Series, conventions: Conventions) -> list[pl.Series]:
         try:
@@ -155,10 +155,10 @@ class Category:
         return cls(column.name, kept["level"].to_list(), spellings, list(MISSING), rare)
 
     def code(self, text: str) -> int:
-        place = self._lookup(text)
-        if place is None and self._blank is not None and key(text) in self.missing:
+        index = self._lookup(text)
+        if index is None and self._blank is not None and key(text) in self.missing:
             return self._blank
-        return UNKNOWN if place is None else place
+        return UNKNOWN if index is None else index
 
     def codes(self, column: pl.Series) -> Array:
         codes = cells.each(column, self.code, pl.Int32).to_numpy()

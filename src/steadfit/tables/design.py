@@ -106,8 +106,8 @@ def _peaks(block: sp.csr_array | None) -> Array | None:
 
 def _one_hot(codes: Array, counts: list[int], dtype: np.dtype) -> sp.csr_array:
     known = codes != UNKNOWN
-    index = sp.get_index_dtype(maxval=codes.size)
-    columns = (codes + np.cumsum([0, *counts[:-1]], dtype=index))[known]
-    starts = np.zeros(len(codes) + 1, index)
+    index_type = sp.get_index_dtype(maxval=codes.size)
+    columns = (codes + np.cumsum([0, *counts[:-1]], dtype=index_type))[known]
+    starts = np.zeros(len(codes) + 1, index_type)
     np.cumsum(known.sum(axis=1), out=starts[1:])
     return sp.csr_array((np.ones(len(columns), dtype), columns, starts), shape=(len(codes), sum(counts)))

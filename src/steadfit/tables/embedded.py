@@ -44,7 +44,7 @@ class Embedded:
         return cls(column.name, medium, asked, vector_length(asked, medium))
 
     def feature_names(self) -> list[str]:
-        return [f"{self.name}: vector[{place}]" for place in range(self.length)]
+        return [f"{self.name}: vector[{index}]" for index in range(self.length)]
 
     def numbers(self, column: pl.Series, conventions: Conventions) -> list[pl.Series]:
         """A blank is an empty text, or a missing image."""
@@ -56,8 +56,8 @@ class Embedded:
         elif len(paths := distinct.filter(distinct != "")):
             files = [located(path, conventions.folder) for path in paths]
             vectors[(distinct != "").to_numpy()] = image_vectors(self.checkpoint, files, self.length)
-        places = values.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64).to_numpy()
-        return [pl.Series(self.name, part) for part in vectors.T[:, places]]
+        indices = values.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64).to_numpy()
+        return [pl.Series(self.name, part) for part in vectors.T[:, indices]]
 
     def assumptions(self) -> list[str]:
         return [f"the encoder {self.checkpoint.name}"]

@@ -32,9 +32,9 @@ def as_polars(frame: Any, wanted: Sequence[str] | None = None) -> pl.DataFrame:
     require_usable(wanted or names)
     if len(set(names)) < len(names):
         raise InputError(f"Two columns are named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
-    places = range(len(names)) if wanted is None else find_columns(wanted, names)
+    indices = range(len(names)) if wanted is None else find_columns(wanted, names)
     columns = [
-        _from_pandas(frame.iloc[:, place]) if is_pandas else frame.to_series(place) for place in places
+        _from_pandas(frame.iloc[:, index]) if is_pandas else frame.to_series(index) for index in indices
     ]
     return pl.DataFrame(
         dict(zip(names if wanted is None else wanted, map(plainly_typed, columns), strict=True))

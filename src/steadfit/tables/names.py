@@ -73,15 +73,15 @@ def folded(name: str) -> str:
 
 def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
     """Where each wanted column stands among `names`. An exact match beats one in another case."""
-    places = {name: place for place, name in enumerate(names)}
+    indices = {name: index for index, name in enumerate(names)}
     wanted = list(wanted)
-    if absent := [name for name in wanted if name not in places]:
+    if absent := [name for name in wanted if name not in indices]:
         taken = set(wanted)
-        spare = {folded(name): place for name, place in places.items() if name not in taken}
-        places |= {name: spare[folded(name)] for name in absent if folded(name) in spare}
-        if absent := [name for name in absent if name not in places]:
+        spare = {folded(name): index for name, index in indices.items() if name not in taken}
+        indices |= {name: spare[folded(name)] for name in absent if folded(name) in spare}
+        if absent := [name for name in absent if name not in indices]:
             raise InputError(_no_such_column(absent, [name for name in names if name not in taken]))
-    return [places[name] for name in wanted]
+    return [indices[name] for name in wanted]
 
 
 def require_usable(names: Sequence[str]) -> None:

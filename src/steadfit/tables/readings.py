@@ -22,8 +22,8 @@ IMAGE_PATHS, _NO_WORDS = "paths of images", "no word repeats"
 
 def read_as(table: pl.DataFrame, kinds: Mapping[str, Kind], y: Any, embed: Any) -> tuple[Column, ...]:
     """The arguments are those of `Encoder.fit`."""
-    places = names.find_columns(kinds, table.columns)
-    asked = {table.columns[place]: kind for place, kind in zip(places, kinds.values(), strict=True)}
+    indices = names.find_columns(kinds, table.columns)
+    asked = {table.columns[index]: kind for index, kind in zip(indices, kinds.values(), strict=True)}
     added = names.bookkeeping(table.columns) - set(asked)
     evidence = cache(partial(as_evidence, y)) if y is not None and len(y) == len(table) else None
     columns = [

@@ -47,8 +47,8 @@ class Lookup:
 
     def __call__(self, text: str) -> int | None:
         for fold, table in self._tables:
-            if (place := table.get(text := fold(text))) is not None:
-                return place
+            if (index := table.get(text := fold(text))) is not None:
+                return index
         return None
 
 
@@ -84,7 +84,7 @@ def are_distinct(
 
 def _unambiguous(names: list[str]) -> dict[str, int]:
     counts = Counter(names)
-    return {name: place for place, name in enumerate(names) if counts[name] == 1}
+    return {name: index for index, name in enumerate(names) if counts[name] == 1}
 
 
 def _differ(one: Any, other: Any) -> bool:

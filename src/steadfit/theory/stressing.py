@@ -153,7 +153,7 @@ def _named_models(learners: Any, seed: int) -> dict[str, Any]:
     if not isinstance(learners, Mapping):
         listed = learners if isinstance(learners, list | tuple) else [learners]
         names = [each if isinstance(each, str) else type(each).__name__ for each in listed]
-        names = [name if names.count(name) == 1 else f"{name} {place}" for place, name in enumerate(names, 1)]
+        names = [name if names.count(name) == 1 else f"{name} {index}" for index, name in enumerate(names, 1)]
         learners = dict(zip(names, listed, strict=True))
     models = {name: _model(each, seed) if isinstance(each, str) else each for name, each in learners.items()}
     if not models or not all(hasattr(model, "predict") for model in models.values()):

@@ -58,7 +58,7 @@ class _Page:
 
     def next(self, _: Request, saved: str | None = None) -> Response:
         rows = self._session.upcoming(_PRELOADED)
-        preload = [f"image/{row}/{place}" for row in rows[1:] for place in range(len(self._views.images))]
+        preload = [f"image/{row}/{index}" for row in rows[1:] for index in range(len(self._views.images))]
         card = self._views.card(rows[0]) if rows else None
         page = {"state": self._state(), "card": card, "preload": preload, "saved": saved}
         return JSONResponse(page, background=BackgroundTask(self._prepare, rows))
@@ -88,12 +88,12 @@ class _Page:
 
     def image(self, request: Request) -> Response:
         """Named by its cell and never by a path, and sent as pixels alone."""
-        row, place = self._row(request.path_params["row"]), request.path_params["column"]
+        row, index = self._row(request.path_params["row"]), request.path_params["column"]
         table = self._session.data.table
-        if place >= len(self._views.images) or not table:
+        if index >= len(self._views.images) or not table:
             raise HTTPException(404)
         path = located(
-            str(self._session.frame[self._views.images[place]][row]).strip(), table.conventions.folder
+            str(self._session.frame[self._views.images[index]][row]).strip(), table.conventions.folder
         )
         side = _SIDES["small" in request.query_params]
         content = as_jpeg(path, 2 * side, side, quality=92)

@@ -83,8 +83,8 @@ class Views:
         said = said_in(session.frame[[row]], roles) if roles.has_sources else None
         return self._labels([row])[0] | {
             "images": [
-                {"name": values[name], "address": f"image/{row}/{place}"}
-                for place, name in enumerate(self.images)
+                {"name": values[name], "address": f"image/{row}/{index}"}
+                for index, name in enumerate(self.images)
                 if values[name]
             ],
             "texts": [[name, values[name]] for name in long],

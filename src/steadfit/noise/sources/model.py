@@ -47,17 +47,17 @@ class SourceModel:
 
     def log_evidence(self, labels: Labels, weights: Array) -> Array:
         said, table = labels.said, np.vstack([self.table, np.log(self.pooled.matrix.T + 1e-30)])
-        places = places_of(said, self.pairs, labels.n_classes)
-        cells = said.row, np.where(places < 0, len(self.pairs) + said.label, places)
+        indices = indices_of(said, self.pairs, labels.n_classes)
+        cells = said.row, np.where(indices < 0, len(self.pairs) + said.label, indices)
         evidence = sp.csr_array((weights, cells), (len(labels), len(table))) @ table + self.offset
         return with_lone_answers(evidence - logsumexp(evidence, axis=1, keepdims=True), labels)
 
 
-def places_of(said: Annotations, pairs: Array, n_classes: int) -> Array:
+def indices_of(said: Annotations, pairs: Array, n_classes: int) -> Array:
     """Where each answer's source and label stand among the sorted `pairs`, or -1."""
     keys = said.pairs(n_classes)
-    places = np.searchsorted(pairs, keys)
-    return np.where(np.append(pairs, -1)[places] == keys, places, -1)
+    indices = np.searchsorted(pairs, keys)
+    return np.where(np.append(pairs, -1)[indices] == keys, indices, -1)
 
 
 def once_each(said: Annotations) -> Array:

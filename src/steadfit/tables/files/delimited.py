@@ -61,8 +61,8 @@ def read_delimited(
             records.append((reader.line_num, cells))
     if not records:
         raise _oversized(source, 1)
-    done, header = records[place := find_header([cells for _, cells in records], wanted)]
-    skipped[ABOVE] += place
+    done, header = records[index := find_header([cells for _, cells in records], wanted)]
+    skipped[ABOVE] += index
     names = column_names(header, wanted)
     for lines in chain([top.lines[done:]], blocks):
         if (cells := _regular(lines, separator, done, len(names))) is None:
@@ -103,12 +103,12 @@ class _Block:
 
     def reader(self, start: int, **dialect: Any) -> Any:
         def feed() -> Iterator[str]:
-            for place in count(start):
-                if place == len(self.lines):
+            for index in count(start):
+                if index == len(self.lines):
                     self.lines += next(self.following, [])
-                    if place == len(self.lines):
+                    if index == len(self.lines):
                         return
-                yield self.lines[place] + "\n"
+                yield self.lines[index] + "\n"
 
         return csv.reader(feed(), delimiter=self.separator, **dialect)
 
@@ -150,7 +150,7 @@ class _Block:
 def _parsed(records: list[tuple[int, list[str]]], width: int) -> pl.DataFrame:
     """`width` columns, then one for whatever stands beyond them, then the line numbers."""
     rows = [[*cells[:width], *[None] * (width - len(cells)), "".join(cells[width:])] for _, cells in records]
-    frame = pl.DataFrame(rows, {str(place): pl.String for place in range(width + 1)}, orient="row")
+    frame = pl.DataFrame(rows, {str(index): pl.String for index in range(width + 1)}, orient="row")
     return frame.with_columns(pl.Series(LINE, [line for line, _ in records], pl.Int64))
 
 
@@ -169,7 +169,7 @@ def _regular(lines: list[str], separator: str, done: int, width: int) -> pl.Data
             f"\n{text}".encode(),  # a first cell such as x^2 would pass for the start of compressed data
             skip_lines=1,
             has_header=False,
-            schema={str(place): pl.String for place in range(width + 1)},
+            schema={str(index): pl.String for index in range(width + 1)},
             separator=separator,
             empty_string_is_null=False,
         )

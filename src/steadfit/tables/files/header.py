@@ -27,7 +27,7 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     full = 0.75 * max(filled)
     if filled[0] >= full and matches(rows[0], wanted) == len(wanted):
         return 0
-    return max(range(len(rows)), key=lambda place: (matches(rows[place], wanted), filled[place] >= full))
+    return max(range(len(rows)), key=lambda index: (matches(rows[index], wanted), filled[index] >= full))
 
 
 def matches(row: Row, wanted: Sequence[str]) -> int:
@@ -39,8 +39,8 @@ def column_names(header: Row, wanted: Sequence[str]) -> list[str]:
     require_usable([(cell or "").strip() for cell in header])
     names: dict[str, None] = {}
     uses: Counter[str] = Counter()
-    for place, cell in enumerate(header):
-        name = stem = unicodedata.normalize("NFC", cell or "").strip("\ufeff").strip() or f"{UNNAMED}{place}"
+    for index, cell in enumerate(header):
+        name = stem = unicodedata.normalize("NFC", cell or "").strip("\ufeff").strip() or f"{UNNAMED}{index}"
         if name in names and name in wanted:
             raise InputError(f"Two columns are named {name!r}. Rename one.")
         while name in names:

@@ -57,10 +57,10 @@ def _keys(texts: pl.Series) -> int:
 
 def _objects(lines: pl.DataFrame, source: Source) -> pl.DataFrame:
     texts = lines["text"].to_list()
-    for place in (
+    for index in (
         lines["text"].str.contains("NaN|Infinity").arg_true()
     ):  # Python writes these; JSON has neither
-        texts[place] = json.dumps(_decoded(texts[place], source, lines[LINE][place]))
+        texts[index] = json.dumps(_decoded(texts[index], source, lines[LINE][index]))
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
         frame = pl.read_ndjson(io.StringIO("\n".join(texts)), infer_schema_length=None)
         # Among strings, polars makes text of the number 2.125, which could then pass for thousands.

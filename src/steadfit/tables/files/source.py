@@ -70,8 +70,8 @@ class Source:
         if self._is_one_file:
             yield self
             return
-        for place, path in enumerate(self._paths):
-            self._parts_done = place
+        for index, path in enumerate(self._paths):
+            self._parts_done = index
             with Source(path, self.given_encoding, self._expected) as part:
                 part.partition = partition_of(path, self.name)
                 yield part

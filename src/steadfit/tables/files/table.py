@@ -148,7 +148,7 @@ def with_columns(batch: pl.DataFrame, names: Sequence[str], part: Source) -> pl.
         positions = find_columns(names, present := [name for name in batch.columns if name != LINE])
     except InputError as error:
         raise InputError(f"{part.name} differs from the first file. {error}") from None
-    return batch.rename({present[place]: name for place, name in zip(positions, names, strict=True)})
+    return batch.rename({present[index]: name for index, name in zip(positions, names, strict=True)})
 
 
 def _parsed(batch: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -22,9 +22,9 @@ _FAR_BELOW = 1_000
 
 
 def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) -> Iterator[pl.DataFrame]:
-    sheet, place, header = _find_sheet(source, wanted)
-    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)[place + 1 :]
-    first_line = (sheet.start or (0, 0))[0] + place + 2
+    sheet, index, header = _find_sheet(source, wanted)
+    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)[index + 1 :]
+    first_line = (sheet.start or (0, 0))[0] + index + 2
     skipped[ABOVE] += first_line - 2
     columns = [_column(values) for values in zip(*rows, strict=True)] or [_column(()) for _ in header]
     used = _table_columns(header, columns)
@@ -66,7 +66,7 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[CalamineSheet, i
             problems.append(f"Sheet {name!r} of {source.name} cannot be read: {error}.{mend}")
             continue
         if top := [cells.as_text(_column(row)).to_list() for row in sheet.to_python(nrows=ROWS_SEARCHED)]:
-            found.append((sheet, place := find_header(top, wanted), top[place]))
+            found.append((sheet, index := find_header(top, wanted), top[index]))
     best = max(found, key=lambda each: _fitness(each[2], wanted), default=None)
     if best is None or (problems and not matches(best[2], wanted)):
         raise InputError(problems[0] if problems else f"{source.name} is empty.")

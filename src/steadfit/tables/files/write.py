@@ -136,8 +136,8 @@ def _write_excel(
                     f"A sheet holds {_MOST_SHEET_ROWS:,} rows at most. Write CSV or Parquet instead."
                 )
             sheet.write_row(0, 0, batch.columns, book.add_format({"bold": True}))
-            for place, row in enumerate(_flat(batch).fill_nan(None).iter_rows(), done + 1):
-                sheet.write_row(place, 0, row)
+            for index, row in enumerate(_flat(batch).fill_nan(None).iter_rows(), done + 1):
+                sheet.write_row(index, 0, row)
             done += len(batch)
         if lay_out:
             lay_out(book, sheet)
