@@ -20,15 +20,15 @@ _DATE = re.compile(
     r"^(date|datum|fecha|timestamp)( |$)|(^|(?<!to) )(date|datum|timestamp|datetime|dob|birthday|birthdate)$"
     r"|^(created|updated|modified|joined|day|when|deadline)$|ed (at|on)$"
 )
+_VERSION = re.compile(r"(^| )(version|ver|firmware|build)$")
 _LOADERS_OWN = re.compile(r"_(airbyte|dlt|fivetran|sdc)_")
 # Each labelling tool's columns, and our own. The first two tell that the table is its export.
 _EXPORTS = [
     "best_label basis confidence likely_slip expected_low expected_high tags_to_add tags_to_remove",
     "annotation_id lead_time annotator created_at updated_at agreement",
-    "annotations total_annotations data drafts predictions meta created_at updated_at project inner_id "
+    "annotations data total_annotations drafts predictions meta created_at updated_at project inner_id "
     "file_upload cancelled_annotations total_predictions comment_count unresolved_comment_count "
     "last_comment_updated_at updated_by comment_authors",
-    "annotations data drafts predictions meta created_at updated_at project inner_id file_upload",
     "_input_hash _task_hash _session_id _annotator_id _view_id _timestamp",
     "HITId AssignmentId HITTypeId Title Description Keywords Reward CreationTime MaxAssignments "
     "RequesterAnnotation AssignmentDurationInSeconds AutoApprovalDelayInSeconds Expiration WorkerId "
@@ -51,6 +51,10 @@ def is_date(name: str) -> bool:
     return bool(_DATE.search(_words(name)))
 
 
+def is_version(name: str) -> bool:
+    return bool(_VERSION.search(_words(name)))
+
+
 def bookkeeping(names: Sequence[str]) -> set[str]:
     """The columns that a program has added to the table, and that say nothing of a row's content."""
     present = set(names)
@@ -69,15 +73,15 @@ def folded(name: str) -> str:
 
 def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[int]:
     """Where each wanted column stands among `names`. An exact match beats one in another case."""
-    places = {name: place for place, name in enumerate(names)}
+    indices = {name: index for index, name in enumerate(names)}
     wanted = list(wanted)
-    if absent := [name for name in wanted if name not in places]:
+    if absent := [name for name in wanted if name not in indices]:
         taken = set(wanted)
-        spare = {folded(name): place for name, place in places.items() if name not in taken}
-        places |= {name: spare[folded(name)] for name in absent if folded(name) in spare}
-        if absent := [name for name in absent if name not in places]:
+        spare = {folded(name): index for name, index in indices.items() if name not in taken}
+        indices |= {name: spare[folded(name)] for name in absent if folded(name) in spare}
+        if absent := [name for name in absent if name not in indices]:
             raise InputError(_no_such_column(absent, [name for name in names if name not in taken]))
-    return [places[name] for name in wanted]
+    return [indices[name] for name in wanted]
 
 
 def require_usable(names: Sequence[str]) -> None:

@@ -18,13 +18,13 @@ from steadfit.tables.files.source import Source
 from steadfit.tables.frames import from_objects
 from steadfit.wording import listed
 
-_LONGEST_GAP = 1_000
+_FAR_BELOW = 1_000
 
 
 def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) -> Iterator[pl.DataFrame]:
-    sheet, place, header = _find_sheet(source, wanted)
-    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)[place + 1 :]
-    first_line = (sheet.start or (0, 0))[0] + place + 2
+    sheet, index, header = _find_sheet(source, wanted)
+    rows = sheet.to_python(preserve_errors=True, empty_as_none=True)[index + 1 :]
+    first_line = (sheet.start or (0, 0))[0] + index + 2
     skipped[ABOVE] += first_line - 2
     columns = [_column(values) for values in zip(*rows, strict=True)] or [_column(()) for _ in header]
     used = _table_columns(header, columns)
@@ -37,10 +37,10 @@ def read_workbook(source: Source, wanted: Sequence[str], skipped: Counter[str]) 
     )
     counts = frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     filled = np.flatnonzero(counts)
-    # Lone cells below the last gap are notes, and so is anything far below.
-    gaps, is_lone = np.diff(filled, prepend=-1), (counts[filled] == 1) & (frame.width > 2)
+    # Lone cells below the last empty line are notes, and so is anything far below.
+    steps, is_lone = np.diff(filled, prepend=-1), (counts[filled] == 1) & (frame.width > 2)
     are_notes = np.logical_and.accumulate(is_lone[::-1])[::-1]
-    apart = np.cumsum((gaps > _LONGEST_GAP) | ((gaps > 1) & are_notes)) > 0
+    apart = np.cumsum((steps > _FAR_BELOW) | ((steps > 1) & are_notes)) > 0
     if apart.any():
         where = f"From line {first_line + filled[apart][0]} on, the cells of {source.name}"
         warnings.warn(f"{where} stand apart from the table, and are left out.", stacklevel=2)
@@ -66,7 +66,7 @@ def _find_sheet(source: Source, wanted: Sequence[str]) -> tuple[CalamineSheet, i
             problems.append(f"Sheet {name!r} of {source.name} cannot be read: {error}.{mend}")
             continue
         if top := [cells.as_text(_column(row)).to_list() for row in sheet.to_python(nrows=ROWS_SEARCHED)]:
-            found.append((sheet, place := find_header(top, wanted), top[place]))
+            found.append((sheet, index := find_header(top, wanted), top[index]))
     best = max(found, key=lambda each: _fitness(each[2], wanted), default=None)
     if best is None or (problems and not matches(best[2], wanted)):
         raise InputError(problems[0] if problems else f"{source.name} is empty.")
