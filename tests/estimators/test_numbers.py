@@ -194,3 +194,19 @@ def test_the_density_sums_to_one_and_has_the_right_gradient():
     by_shape, by_heights = density.gradient(location, log_scale, masses, weights)
     expected = approx_fprime(point, lambda own: np.vdot(at(own)[1].of_cells, weights))
     np.testing.assert_allclose(np.append(by_shape.sum(axis=0), by_heights), expected, atol=1e-5)
+
+
+def test_zero_may_be_true_in_some_rows_and_a_sentinel_in_others(tmp_path):
+    X, y, *_ = table("skewed")
+    is_gift, is_lost = np.arange(N) % 40 == 0, np.arange(N) % 80 == 1
+    X, given = np.column_stack([X, is_gift]), y * ~(is_gift | is_lost)
+    fit(X, given).save(tmp_path / "model")
+    for errors in ((model := load(tmp_path / "model")).error_proba_, model.error_proba(X, given)):
+        assert errors[is_lost].min() > 0.5 > errors[is_gift].max()
+
+
+def test_a_trend_is_followed_and_intervals_hold_on_later_rows():
+    X, y, *_ = table("plain")
+    days = pl.DataFrame(X).with_columns(day=pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(N)))
+    low, high = fit(days[:-100], (y := y + np.arange(N) / 10)[:-100]).predict_interval(days[-100:]).T
+    assert np.mean((low < y[-100:]) & (y[-100:] < high)) > 0.8 and np.median(high - low) < 25

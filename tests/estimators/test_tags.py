@@ -64,6 +64,14 @@ def test_each_tag_has_its_own_rates():
     assert tags["added"][1] == pytest.approx(0.08, abs=0.03) and tags["added"][2:].max() < 0.02
 
 
+@pytest.mark.parametrize(("missed", "added"), [(0, 0.03), (0.1, 0.1)])
+def test_trees_do_not_take_the_flips_for_the_truth(missed, added):
+    X = table()[0]
+    model = fit(X, given := flipped(Y := X > 0.6, missed, added))
+    assert model.tags_["added"].mean() == pytest.approx(added, rel=0.25)
+    assert np.mean(model.labels_ != Y) < 0.4 * np.mean(given != Y)
+
+
 def test_a_tag_that_goes_with_another_is_found_without_features():
     X, Y, *_ = table()
     hidden = np.random.default_rng(2).random(N) < 0.3
@@ -92,7 +100,8 @@ def test_every_form_of_y_gives_the_same_model():
         Y.astype(int).tolist(),
     )
     expected = fit(X, Y).predict_proba(X_new)
-    for y in (*forms, sp.csr_array(Y), pl.DataFrame(Y, NAMES.tolist()), [*map(str, as_lists(Y))]):
+    words = (pd.DataFrame(np.where(Y, *own)) for own in [("yes", "No"), ("x", "")])
+    for y in (*forms, *words, sp.csr_array(Y), pl.DataFrame(Y, NAMES.tolist()), [*map(str, as_lists(Y))]):
         np.testing.assert_allclose(fit(X, y).predict_proba(X_new), expected, atol=1e-6)
     assert fit(X, texts).predict(X_new).tolist() == as_lists(expected > 0.5)
 
@@ -147,6 +156,7 @@ def test_labels_of_another_kind_name_the_task():
         (["b|a", "a", "", None, "?"], [("a", "b"), ("a",), (), (), None]),
         (["Smith, J; b", "b, a", "a;b"], [("Smith, J", "b"), ("a", "b"), ("a", "b")]),
         (["a b", "b", "a", "b a"], [("a", "b"), ("b",), ("a",), ("a", "b")]),
+        (["C#", "C", "a#b"], [("C#",), ("C",), ("a", "b")]),
         (["big cat", "dog"], [("big cat",), ("dog",)]),
         (['["a,b", "c"]', "['c' 'd']", "[]", None], [("a,b", "c"), ("c", "d"), (), None]),
         ([[2, 1, 1], {3}, []], [(1, 2), (3,), ()]),

@@ -26,7 +26,7 @@ class CalibrationBin:
 class ClassSummary(Summary):
     """`matrix` is [true, given]. The plain model is a linear one that takes the labels as given."""
 
-    AGREEMENT = "Agrees with the given labels"
+    AGREEMENT, AGREES = "Agrees with the given labels", "agrees with {} of"
     LABELS, ACCURACY, LOOKALIKE = "labels", "accuracy on the true labels", "classes that overlap"
 
     classes: tuple[ClassNoise, ...]

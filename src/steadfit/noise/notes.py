@@ -70,6 +70,7 @@ class TimeOrder:
     """By `column`, or else as the rows stand. `agreement` is on the latest fifth, learning from the rest.
 
     Folds are stretches of time if `blocked`, and the model does not see a row's place in time if `hidden`.
+    The intervals of predicted numbers are `widened` by the factor that those latest rows called for.
     """
 
     column: str | None
@@ -77,15 +78,21 @@ class TimeOrder:
     hidden: bool
     agreement: Estimate
     drop: Drop | None
+    widened: float = 1.0
 
     def __str__(self) -> str:
+        return self.in_words("agrees with {} of")
+
+    def in_words(self, agrees: str) -> str:
         order = (
             f"The rows have an order in time, by {self.column!r}."
             if self.column
             else "The rows drift in their order."
         )
         return (
-            f"{order} Fitted on the earlier ones, a model agrees with {self.agreement} of the last fifth."
+            f"{order} Fitted on the earlier ones, a model {agrees.format(self.agreement)} the last fifth."
+            + f" To hold as often there, new rows' intervals are {self.widened:.1f} times as wide."
+            * (self.widened > 1.05)
             + " Neighbours were held out together." * self.blocked
             + " The model does not see how late a row is, unless told that rows are independent."
             * self.hidden

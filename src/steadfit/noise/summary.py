@@ -41,6 +41,7 @@ class Summary(ABC):
 
     LABELS: ClassVar[str]  # what its labels are called
     AGREEMENT: ClassVar[str]  # and its measures
+    AGREES: ClassVar[str]
     ACCURACY: ClassVar[str]
     LOOKALIKE: ClassVar[str]  # what else would look like errors
 
@@ -104,7 +105,11 @@ class Summary(ABC):
     @property
     def notes(self) -> list[str]:
         """How the rows were held out."""
-        return list(filter(None, [str(self.repeats), str(self.time_order or "")]))
+        return list(
+            filter(
+                None, [str(self.repeats), self.time_order.in_words(self.AGREES) if self.time_order else ""]
+            )
+        )
 
     @property
     def table_notes(self) -> list[str]:
@@ -155,9 +160,7 @@ class Summary(ABC):
         count = min(_SUGGESTED_AUDIT, self.unchecked + self.audited)
         reach = max(Z * np.sqrt(0.25 / max(count, 1) * max(1 - count / self.rows, 0)), 0.01)
         doubt = "Errors that follow a pattern hide from any model, and outcomes of chance look like slips. "
-        advice = (
-            f"To know, check {count} random rows: they count every kind of error, give or take {reach:.0%}."
-        )
+        advice = f"To know, check {count} random rows: they count every kind of error, within {reach:.0%}."
         return doubt * self.is_floor + advice if self.audited < count / 2 else ""
 
     def to_dict(self) -> dict[str, Any]:

@@ -64,7 +64,7 @@ FORMAT = {
         "noise.notes.Repeats",
         "copies near_copies repeated_items item_columns conflicts conflicting_rows recurring on_new_items",
     ),
-    "noise.TimeOrder": ("noise.notes.TimeOrder", "column blocked hidden agreement drop"),
+    "noise.TimeOrder": ("noise.notes.TimeOrder", "column blocked hidden agreement drop widened"),
     "noise.Estimate": ("noise.Estimate", "value low high"),
     "noise.Findings": (
         "noise.Findings",
@@ -99,10 +99,11 @@ FORMAT = {
     "numbers.SkewedMean": ("stacking.number_model.SkewedMean", "transform weight band"),
     "numbers.Density": ("noise.numbers.density.Density", "shape edges heights least"),
     "numbers.Grid": ("noise.numbers.transform.Grid", "step finest heaping"),
+    "numbers.Hurdle": ("stacking.hurdle.Hurdle", "value floor part stack"),
     "numbers.Intervals": ("stacking.number_model.Intervals", "transform residuals limits"),
     "numbers.Model": (
         "stacking.number_model.NumberModel",
-        "ensemble location blend spread intervals label_model pattern recalibration",
+        "ensemble location blend spread intervals label_model hurdle pattern recalibration",
     ),
     "numbers.RaterQuality": ("noise.numbers.raters.RaterQuality", "source answers bias margin spread"),
     "numbers.Raters": ("noise.numbers.raters.Raters", "bias scale scatter"),

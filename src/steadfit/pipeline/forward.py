@@ -8,6 +8,7 @@ from steadfit import settings
 from steadfit.arrays import Array
 from steadfit.noise.audit import Estimate, Z
 from steadfit.noise.notes import TimeOrder
+from steadfit.noise.numbers.task import Regression, Verdicts
 from steadfit.pipeline.dependence.groups import codes
 from steadfit.pipeline.dependence.timeline import Timeline
 from steadfit.pipeline.methods import method_for
@@ -31,6 +32,10 @@ def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, 
     earlier = np.sort(timeline.order[:cut])[: settings.FORWARD_ROWS]
     later = timeline.order[cut :: 1 + (len(timeline.order) - cut) // settings.FORWARD_ROWS]
     stretches, weights = codes(np.arange(len(later)) * 10 // len(later)), labels.weights[later]
+    if isinstance(labels.task, Regression):
+        right, widened = _forecast(training[earlier], training[later])
+        agreement = Estimate.of_mean(right, weights, groups=stretches if sways else None)
+        return training, TimeOrder(timeline.column, sways, False, agreement, None, widened)
     blind = training.hiding(timeline.clock) if len(timeline.clock) and (timeline.is_log or drop) else training
     right = agrees(blind, earlier, later)
     if blind is not training and not drop:
@@ -42,6 +47,20 @@ def validate_forward(training: Training, timeline: Timeline) -> tuple[Training, 
             blind, right = training, with_clock
     agreement = Estimate.of_mean(right, weights, groups=stretches if sways else None)
     return blind, TimeOrder(timeline.column, sways, blind is not training, agreement, drop)
+
+
+def _forecast(known: Training, later: Training) -> tuple[Array, float]:
+    """A number may follow a trend, so its model sees the time. How well does it extrapolate?
+
+    The result is the agreement on the `later` rows, and by how much its intervals had to be wider there.
+    """
+    with listening(None):
+        model, beliefs, _ = method_for(labels := later.labels).fit(known)
+    # Slips go on as before, and would pass for misses.
+    slips = np.average(Verdicts.of(beliefs.posterior).error > 0.5, weights=known.labels.weights)
+    values = labels.task.values(np.where(labels.verified, labels.truth, labels.given))
+    widened = model.intervals.shortfall(values, model.estimate(later.views), 0.9 * (1 - slips))
+    return labels.task.agreement(model.prediction(later.views.features), labels.given), widened
 
 
 def with_later_rows(agreement: Estimate | None, time_order: TimeOrder | None) -> Estimate | None:

@@ -101,6 +101,8 @@ def run(
     )
     sample = replace(sample, groups=training.folds.ids[arranged.index])
     found = _findings(table, model, sample, chances, beliefs[arranged.index])
+    if time_order and time_order.widened > 1:
+        model = model.widened(time_order.widened)
     rows, sets = conflicts(arranged.items, labels.given)
     by_feature, by_column = importances(model.ensemble, list(shares.values()), training.views, sources)
     summary = replace(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import bdtr
 
 from steadfit import settings
 from steadfit.arrays import Array
@@ -18,6 +19,7 @@ from steadfit.noise.numbers.transform import Transform
 from steadfit.noise.recalibration import Recalibration
 from steadfit.noise.task import BLANK
 from steadfit.stacking.ensemble import Ensemble, Part, by_blocks
+from steadfit.stacking.hurdle import Hurdle
 from steadfit.stacking.views import Views
 from steadfit.tables import Features
 
@@ -50,6 +52,19 @@ class Intervals:
 
     def ends(self, coverage: float) -> Array:
         return np.interp([0.5 - coverage / 2, 0.5 + coverage / 2], LEVELS, self.residuals)
+
+    def shortfall(self, values: Array, estimate: LocationScale, share: float = 0.9) -> float:
+        """How many times as wide the 90% intervals must be to hold that `share`, if they clearly do not."""
+        residuals = (self.transform(values) - estimate.location) / np.exp(estimate.log_scale)
+        low, high = self.ends(0.9)
+        sizes = np.abs(residuals - (low + high) / 2) / ((high - low) / 2 + 1e-300)
+        if not len(values) or bdtr(np.sum(sizes <= 1), len(values), share) > 0.05:
+            return 1.0
+        return float(np.clip(np.quantile(sizes, share), 1, 1e6))
+
+    def widened(self, factor: float) -> Self:
+        middle = self.ends(0.9).mean()
+        return replace(self, residuals=middle + factor * (self.residuals - middle))
 
     def with_unseen(self, error: Array, values: Array, estimate: LocationScale) -> Array:
         """Errors that pass for a wide spread are likelier among large residuals, which ranks those rows."""
@@ -97,6 +112,7 @@ class NumberModel:
     spread: Spread
     intervals: Intervals
     label_model: Slips | Raters
+    hurdle: Hurdle | None = None
     pattern: Part | None = None
     recalibration: Recalibration | None = None
 
@@ -127,6 +143,10 @@ class NumberModel:
                 return np.hstack([prediction.posterior, self.label_model.verdicts(own, prediction).posterior])
             values = np.where(own.given == BLANK, prediction.expected, own.task.values(own.given))
             chances = self.label_model.chances(estimate, values)
+            if self.hurdle:
+                chances = self.hurdle.applied(
+                    self.label_model, chances, values, self.hurdle.part.scores(views)
+                )
             error = self.intervals.with_unseen(chances[:, 1:].sum(axis=1), values, estimate)[:, None]
             if self.pattern and self.recalibration:
                 error = self.recalibration.chances(
@@ -137,6 +157,9 @@ class NumberModel:
 
         prior, posterior = np.hsplit(by_blocks(block, len(features)), 2)
         return Likelihood(prior, posterior, np.ones(len(features)))
+
+    def widened(self, factor: float) -> Self:
+        return replace(self, intervals=self.intervals.widened(factor))
 
     def fitted_to(self, features: Features, labels: Labels) -> Self:
         """With the rates of slips, and any new sentinels, of a batch whose labels may come from elsewhere."""

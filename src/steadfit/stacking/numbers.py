@@ -4,17 +4,15 @@ The first learns ranks, which no slip can rule. The second learns what the first
 the scale that suits them, and judges them. The third learns the mean, in the values' own units.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import bdtrc, ndtri
+from scipy.special import ndtri
 
 from steadfit import settings
 from steadfit.arrays import Array, percentile_ranks
 from steadfit.noise.annotations import Picked
-from steadfit.noise.labels import Labels
 from steadfit.noise.numbers.fit import SlipsFit, fit_slips
 from steadfit.noise.numbers.sentinels import Sentinels
 from steadfit.noise.numbers.slips import LocationScale, Slips
@@ -25,6 +23,7 @@ from steadfit.noise.task import BLANK
 from steadfit.stacking.beliefs import Beliefs
 from steadfit.stacking.ensemble import Ensemble
 from steadfit.stacking.fit import StackedFit
+from steadfit.stacking.hurdle import Hurdle
 from steadfit.stacking.number_model import LEVELS, Intervals, NumberModel, SkewedMean, Spread, unless_blank
 from steadfit.stacking.pool import Pool, fit_pooled, fit_to_verified, least_squares, stacked
 from steadfit.stacking.raters import fit_to_raters
@@ -57,12 +56,18 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
     trust = ~sentinels.among(values) + 1e-9
     transform = Transform.fit(values, expected, weights * trust)
 
+    either = sentinels.values[sentinels.odd & ~sentinels.plain]
+    hurdle = Hurdle.fit(pool, values, either[0]) if len(either) else None
+
     def judged(location: Array, log_scale: Array, trust: Array, most_rows: int) -> _Round:
         estimate, rows = LocationScale(location, log_scale), np.flatnonzero(labels.counted)
         fit = fit_slips(
             estimate.take(rows), values[rows], weights[rows], trust[rows], transform, sentinels, most_rows
         )
-        return _Round(estimate, fit, fit.model.chances(estimate, values))
+        chances = fit.model.chances(estimate, values)
+        return _Round(
+            estimate, fit, hurdle[0].applied(fit.model, chances, values, hurdle[1]) if hurdle else chances
+        )
 
     def cleaned(found: _Round, bent: bool) -> Array:
         mean = _posterior_mean(found.fit.model, found, values, bent)
@@ -96,7 +101,8 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
             np.where(labels.verified, truth, moved),
             estimate._replace(location=located.out_of_fold[:, 0]),
         )
-        intervals = _covering_answers(intervals, labels, estimate)
+        drawn = labels.answers.row[labels.answers.picked_by != Picked.BY_CHOICE]
+        intervals = intervals.widened(intervals.shortfall(truth[drawn], estimate.take(drawn)))
     # The held-out mean of a row is also what stands in for its value, if that is lost.
     model, mean, shares = _with_mean(pool, located, targets, transform)
     prediction = intervals.prediction(mean, estimate)
@@ -105,16 +111,19 @@ def fit_numbers(training: Training, *_: object) -> StackedFit:
         for own in (error, unchecked)
     )
     beliefs = Beliefs(prediction.posterior, posterior, before, found.fit.evidence, found.fit.variances)
-    return StackedFit(NumberModel(*model, spread, intervals, slips, pattern, recalibration), beliefs, shares)
+    return StackedFit(
+        NumberModel(*model, spread, intervals, slips, hurdle and hurdle[0], pattern, recalibration),
+        beliefs,
+        shares,
+    )
 
 
 def first_round(training: Training, others: Training) -> Array:
     """Predictions for the `others` that have the right order, and no more."""
     labels = training.labels
-    ensemble = _by_rank(
-        Pool(training), labels.task.values(np.where(labels.verified, labels.truth, labels.given))
-    )[0]
-    return Verdicts.unlabelled(*[scores_of(ensemble, others.views)[:, 0]] * 3).posterior
+    values = labels.task.values(np.where(labels.verified, labels.truth, labels.given))
+    scores = scores_of(_by_rank(Pool(training), values)[0], others.views)[:, 0]
+    return Verdicts.unlabelled(scores, scores, scores).posterior
 
 
 def _by_rank(pool: Pool, values: Array) -> tuple[Ensemble, Array]:
@@ -170,25 +179,13 @@ def _shifted(training: Training, located: Fitted, rows: Array, misses: Array) ->
     return Fitted(ensemble, located.out_of_fold + shifts + shared), shifts[:, 0] + shared
 
 
-def _covering_answers(intervals: Intervals, labels: Labels, estimate: LocationScale) -> Intervals:
-    """Wider, if the truths of rows that were not chosen for their values fall outside too often."""
-    rows = labels.answers.row[labels.answers.picked_by != Picked.BY_CHOICE]
-    points = intervals.transform(labels.task.values(labels.truth[rows]))
-    sizes = np.abs(points - estimate.location[rows]) / np.exp(estimate.log_scale[rows])
-    reach = np.abs(intervals.ends(0.9)).mean()
-    if not reach or bdtrc(np.sum(sizes > reach) - 1, len(rows), 0.1) > 0.05:
-        return intervals
-    return replace(intervals, residuals=intervals.residuals * np.quantile(sizes, 0.9) / reach)
-
-
 def _with_mean(
     pool: Pool, located: Fitted, targets: Array, transform: Transform
 ) -> tuple[tuple[Ensemble, Ensemble, SkewedMean | None], Array, dict[str, float]]:
     """The first fields of the model, its held-out means, and its members' shares."""
     weights, location = pool.training.labels.weights, located.out_of_fold[:, 0]
     plain = Transform.standardising(targets, weights)
-    pool.slow_down()
-    fits = pool.fit(plain(targets)[:, None])
+    fits = pool.fit_last(plain(targets)[:, None])
     scores = [fit.out_of_fold for fit in fits.values()]
     scores += [plain(transform.inverse(located.out_of_fold))] * (not transform.is_straight)
     stack = least_squares(scores, plain(targets)[:, None], weights, doubt=0.0)
@@ -217,6 +214,6 @@ def _intervals(transform: Transform, values: Array, estimate: LocationScale, wei
     limits = [least if least == low else 0 if least >= 0 else -np.inf, most if most == high else np.inf]
     return Intervals(
         transform,
-        quantiles(residuals, weights, levels),
+        quantiles(residuals, weights, levels) * (1 + settings.TINY_TABLE / len(values) ** 2),
         np.array(limits if len(values) > 100 else [-np.inf, np.inf], float),
     )

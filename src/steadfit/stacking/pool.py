@@ -7,6 +7,7 @@ from scipy.optimize import nnls
 
 from steadfit import settings
 from steadfit.arrays import Array
+from steadfit.noise.numbers.task import Regression
 from steadfit.progress import announce, listening
 from steadfit.stacking.ensemble import Ensemble
 from steadfit.stacking.members import smooth_members
@@ -26,20 +27,26 @@ class Pool:
 
     def fit(self, targets: Array, names: Sequence[str] | None = None) -> dict[str, Fitted]:
         """Of the members that suit the table, those in `names`."""
-        fits = {name: self._fit(name, targets) for name in list(self.members) if not names or name in names}
+        fits = {"linear": self._fit("linear", targets)}
+        # For numbers the others learn what it leaves, so that a trend goes on where they have seen nothing.
+        is_left = isinstance(self.training.labels.task, Regression)
+        targets = targets - fits["linear"].out_of_fold if is_left else targets
+        for name in [name for name in self.members if name not in fits and name in (names or self.members)]:
+            fits[name] = self._fit(name, targets)
         if not self._has_tried_trees:
             self._has_tried_trees = True
-            if trees_suit(
-                self.training, targets, np.mean([fit.out_of_fold for fit in fits.values()], axis=0)
-            ):
+            rivals = [fit.out_of_fold for name, fit in fits.items() if name != "linear" or not is_left]
+            if trees_suit(self.training, targets, np.mean(rivals or [0 * targets], axis=0)):
                 self.members["trees"] = trees(self.training)
                 fits["trees"] = self._fit("trees", targets)
         return fits
 
-    def slow_down(self) -> None:
-        """For the last round, which is worth more time."""
-        if "trees" in self.members:
-            self.members["trees"] = trees(self.training, pace=settings.LAST_PACE)
+    def fit_last(self, targets: Array) -> dict[str, Fitted]:
+        """The last round is worth more time. Its trees also learn the targets whole, which suits steps."""
+        if "trees" not in self.members:
+            return self.fit(targets)
+        self.members["trees"] = trees(self.training, pace=settings.LAST_PACE)
+        return self.fit(targets) | {"trees alone": self._fit("trees", targets)}
 
     def _fit(self, name: str, targets: Array) -> Fitted:
         announce(f"Fitting the {name} model", 1 - self.left)

@@ -127,7 +127,14 @@ def _judged(
         fit = FlipsFit(flips, np.full(2, settings.SOURCE_MISFIT[0]), 1.0)
     else:
         rows = np.flatnonzero(labels.verified & labels.counted)
-        fit = fit_flips(log_odds, given, weights, labels.task.certain(labels.truth[rows]), rows)
+        fit = fit_flips(
+            log_odds,
+            given,
+            weights,
+            labels.task.certain(labels.truth[rows]),
+            rows,
+            1 - scored.shares["linear"],
+        )
         rates = (own[sample.tag].astype(np.float32) for own in (fit.model.missed, fit.model.added))
         log_odds = (stack := TagStack.fit(sample, cells, marks, (next(rates), next(rates)))).log_odds(
             features()

@@ -17,7 +17,8 @@ from steadfit.tables.spellings import alike
 
 NONE, UNTAGGED = "(none)", "?"
 Tags = tuple[Any, ...]
-_SEPARATORS = ";", "|", "\n", "\t", ",", "#"
+_SEPARATORS = ";", r"\|", r"\n", r"\t", ",", r"(?<=\w)#(?=\w)"  # C# is a tag
+YES, NO = ["1", "1.0", "true", "yes", "y", "x"], ["0", "0.0", "false", "no", "n"]
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 
@@ -112,17 +113,18 @@ def _split(texts: list[str], known: Sequence[Any]) -> dict[str, Tags]:
     words = {word for text in open_texts for word in text.split()}
     are_words = not known and len(words) < len(open_texts)  # they recur in ever new sets
     main = next(
-        (own for own in _SEPARATORS if any(own in text for text in open_texts)), " " if are_words else "\0"
+        (own for own in _SEPARATORS if any(re.search(own, text) for text in open_texts)),
+        " " if are_words else "\0",
     )
     parts = {text: [text] * (text.strip() != NONE) for text in texts} | {
-        text: text.split(main) for text in open_texts
+        text: re.split(main, text) for text in open_texts
     }
     keys |= (
         {label_key(part) for part in {part for own in parts.values() for part in own}} if not known else set()
     )
 
     def pieces(part: str) -> list[str]:
-        for between in (r"[;|,#\n\t]", r"\s+" * bool(known)):
+        for between in ("|".join(_SEPARATORS), r"\s+" * bool(known)):
             found = re.split(between or "\0", part.strip())
             if (
                 len(found) > 1

@@ -111,7 +111,12 @@ class Views:
             findings = latest.model.findings_.rows.take(np.array(rows, int))
             best = findings.best(task := latest.model.findings_.task).tolist()
             if self._data.roles.task != "classification":
-                best = as_texts(pl.DataFrame(findings.changes(task)))["suggested"].to_list()
+                changes = as_texts(pl.DataFrame(findings.changes(task)))
+                slip = pl.format("({})", "slip") if "slip" in changes else pl.lit(None)
+                words = pl.concat_str(
+                    pl.lit(cells.as_text(changes["suggested"])), slip, separator=" ", ignore_nulls=True
+                )
+                best = changes.select(words).to_series().to_list()
             best = cells.texts_of(best)
             for own, label, chance in zip(found, best, findings.error_proba.tolist(), strict=True):
                 own |= {"best": label, "chance_wrong": None if own["given"] is None else chance}

@@ -26,7 +26,7 @@ from steadfit.noise.task import BLANK
 from steadfit.stacking.tag_model import TagModel
 from steadfit.tables import Features
 from steadfit.tables.labels import label_key
-from steadfit.tables.tags import Tags, tag_sets, tags_answered
+from steadfit.tables.tags import NO, YES, Tags, tag_sets, tags_answered
 from steadfit.wording import listed
 
 _LISTS, _SINGLE = "lists", "one tag a row"
@@ -183,15 +183,17 @@ def _is_matrix(y: Any) -> bool:
     if y is None or (hasattr(y, "shape") and len(y.shape) != 2):
         return False
     cells = np.asarray(y, None if hasattr(y, "__array__") else object)
-    if cells.ndim != 2 or not cells.size or isinstance(cells.flat[0], str):
+    if cells.ndim != 2 or not cells.size:
         return False
+    if cells.dtype.kind in "OUT" and (words := {own for own in cells.flat if isinstance(own, str)}):
+        return hasattr(y, "shape") and set(map(label_key, words)) <= {*YES, *NO, ""}
     return (hasattr(y, "shape") and cells.shape[1] > 1) or all(
         np.isscalar(own) and own in (0, 1) for own in cells.flat
     )
 
 
 def _from_matrix(y: Any, n_rows: int, known: Sequence[Any]) -> _Given:
-    """A row of blanks is not tagged."""
+    """A row of blanks is not tagged, if others say no."""
     require_one_each(n_rows, range(y.shape[0]))
     columns, untagged = list(getattr(y, "columns", known or range(y.shape[1]))), np.zeros(n_rows, bool)
     if known and hasattr(y, "columns"):
@@ -201,8 +203,13 @@ def _from_matrix(y: Any, n_rows: int, known: Sequence[Any]) -> _Given:
         raise InputError(f"y has {y.shape[1]:,} columns, but the model has {len(columns):,} tags.")
     dtype = (y := y if sp.issparse(y) else np.asarray(y)).dtype
     if not sp.issparse(y):
+        if dtype.kind in "OUT":
+            marks_of = dict.fromkeys(YES, 1) | dict.fromkeys(NO, 0) | {"": None}
+            cells = (marks_of.get(label_key(own), own) if isinstance(own, str) else own for own in y.flat)
+            y = np.fromiter(cells, object).reshape(y.shape)
         blank = blanks(y.ravel()).reshape(y.shape)
-        y, untagged = np.where(blank, 0, y), blank.min(axis=1)
+        untagged = blank.min(axis=1) & (y[~blank] == 0).any()
+        y = np.where(blank, 0, y)
     if not (is_mark := np.isin(values := y.data if sp.issparse(y) else y, [0, 1])).all():
         raise InputError(
             "Unknown label type: a matrix of tags holds only 0 and 1, but y holds "

@@ -14,10 +14,14 @@ _MOST = 8
 
 
 class Sentinels(NamedTuple):
-    """Those of the `values` that are `plain` are never true ones. The others may be either."""
+    """Those of the `values` that are `plain` are never true ones. The others may be either.
+
+    One that is `odd` is rare, and stands apart from the rest of the column.
+    """
 
     values: Array
     plain: Array
+    odd: Array
 
     @classmethod
     def find(cls, values: Array, weights: Array, step: float, expected: Array | None) -> Self:
@@ -58,8 +62,9 @@ class Sentinels(NamedTuple):
             )
             plain = (is_far and nines[code]) or (is_odd and is_rare and is_anywhere)
             if plain or (usual[code] and is_rare and counts[code] > 1):
-                found[value] = plain
-        return cls(np.array([*found][:_MOST], float), np.array([*found.values()][:_MOST], bool))
+                found[value] = value, plain, is_odd and is_rare
+        chosen, *marks = np.reshape([*found.values()][:_MOST], (-1, 3)).T
+        return cls(chosen, marks[0] > 0, marks[1] > 0)
 
     def among(self, values: Array) -> Array:
         """Marks the values that are plainly sentinels."""

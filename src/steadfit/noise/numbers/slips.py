@@ -112,8 +112,14 @@ class Slips:
         kind = 1 + chances[:, 1:].argmax(axis=1)
         slip, is_undone = self.kinds[kind], kind < len(self.factors)
         slip = np.where(slip == FAR_OFF, np.copysign(slip, values - prediction.expected), slip)
+        # Dividing, or changing the unit, may have been followed by rounding, which loses the last digits.
+        keeps_digits = np.isin(slip, [-1, *POWERS]) | ~self.grid.holds(values)
         exact = (
-            is_undone * error * chances[np.arange(len(kind)), kind] / (chances[:, 1:].sum(axis=1) + 1e-300)
+            is_undone
+            * keeps_digits
+            * error
+            * chances[np.arange(len(kind)), kind]
+            / (chances[:, 1:].sum(axis=1) + 1e-300)
         )
         undone = values / np.where(is_undone, slip, 1)
         # Division leaves 1.1 · 10 as 11.000000000000002.

@@ -27,7 +27,7 @@ class NumberSummary(Summary):
     intervals hold it. `accuracy` is R² against the true values. A value within `tolerance` of those is right.
     """
 
-    AGREEMENT = "Pairs of rows in the given order"
+    AGREEMENT, AGREES = "Pairs of rows in the given order", "has the given order for {} of pairs in"
     LABELS, ACCURACY, LOOKALIKE = "values", "R² against the true values", "a wide spread"
 
     median_error: float
@@ -69,16 +69,15 @@ class NumberSummary(Summary):
 
     @property
     def _measured(self) -> list[str]:
+        scores = counted(sum(own.answers for own in self.sources), "score")
         raters = (
-            f"{counted(len(self.sources), 'rater')} gave "
-            f"{counted(sum(own.answers for own in self.sources), 'score')}. "
-            "A row's given value is their median."
+            f"{counted(len(self.sources), 'rater')} gave {scores}. A row's given value is its lower median."
         )
+        covered = f", and {self.covered:.1%} of their 90% intervals hold it" * (not self.sources)
         return [
             raters * bool(self.sources),
-            f"On held-out rows, half of the predictions are within {figure(self.median_error)} of the "
-            "given value, and "
-            f"{self.covered:.1%} of their 90% intervals hold it.",
+            f"On held-out rows, half of the predictions are within {figure(self.median_error)} of the given "
+            f"value{covered}.",
             f"The model puts {self.agreement} of pairs of rows in the order of their given values. A guess "
             "gets 50%.",
             self.repeats.recurrence,
@@ -88,7 +87,10 @@ class NumberSummary(Summary):
 
     @property
     def _worst(self) -> str:
-        return f"If so, the model's {self.ACCURACY} is {self.accuracy}." * self.is_floor
+        return (
+            f"If every error is a random slip, the model's {self.ACCURACY} is {self.accuracy}."
+            * self.is_floor
+        )
 
 
 def regression_scores(given: Array, predicted: Array) -> dict[str, float]:

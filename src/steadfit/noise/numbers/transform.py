@@ -106,6 +106,9 @@ class Grid:
             float(step), float(finest), (shares + 1 / len(values)) / (chance + finest / step / len(values))
         )
 
+    def holds(self, values: Array) -> Array:
+        return (self.step > self.finest) & _divides(self.step, values, self.finest)
+
     def odds(self, values: Array, others: Array) -> Array:
         """Of the digits of `values` against those of `others`; NaN where neither has been rounded."""
         own, other = self._places(values), self._places(others)

@@ -10,10 +10,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax, xlogy
+from scipy.special import expit, ndtri, softmax, xlogy
 
 from steadfit import settings
-from steadfit.arrays import Array
+from steadfit.arrays import Array, percentile_ranks
 
 _MISSED = np.array([0, 0.03, 0.07, *np.arange(0.12, 0.75, 0.06)])
 _FALSE = np.array([0, 0.015, 0.04, 0.08, 0.15, 0.3, 0.55])  # of the rows that were given the tag
@@ -69,11 +69,20 @@ class FlipsFit(NamedTuple):
     evidence: float
 
 
-def fit_flips(log_odds: Array, given: Array, weights: Array, truth: Array, verified: Array) -> FlipsFit:
-    """The arrays are shaped (rows, tags), but `truth` is of the `verified` rows alone."""
+def fit_flips(
+    log_odds: Array, given: Array, weights: Array, truth: Array, verified: Array, flexible: float
+) -> FlipsFit:
+    """The arrays are shaped (rows, tags), but `truth` is of the `verified` rows alone.
+
+    `flexible` is the share that trees and kernels have in the `log_odds`.
+    """
     share = (weights @ given + 0.5) / (weights.sum() + 1)
     missed = np.broadcast_to(_MISSED[:, None, None], (len(_MISSED), len(_FALSE), len(share)))
     added = np.broadcast_to(_FALSE[:, None] * np.minimum(share, 0.35), missed.shape)
+    # Those can level off at the flip rates by themselves. Ranks cannot, so they bring a floor to light.
+    if flexible:
+        ranks = ndtri(np.apply_along_axis(percentile_ranks, 0, log_odds)) + ndtri(share)
+        log_odds = log_odds + settings.RANK_SHARE * flexible * (settings.RANK_SLOPE * ranks - log_odds)
     unchecked = weights * ~np.isin(np.arange(len(weights)), verified)
     bins = _binned(log_odds, given, unchecked), _binned(log_odds[verified], truth, np.ones(len(verified)))
     likelihood = _profile(*bins[: 1 + bool(len(verified))], missed=missed, added=added)

@@ -28,7 +28,7 @@ class TagNoise:
 class TagSummary(Summary):
     """`agreement` and `accuracy` are micro-averaged F1. A row is wrong if any of its tags is."""
 
-    AGREEMENT = "F1 against the given tags"
+    AGREEMENT, AGREES = "F1 against the given tags", "has an F1 of {} on"
     LABELS, ACCURACY, LOOKALIKE = "sets of tags", "F1 against the true tags", "tags that are hard to predict"
 
     tags: tuple[TagNoise, ...]

@@ -16,10 +16,8 @@ from steadfit.tables.kinds import holds_numbers
 from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
 from steadfit.tables.limits import MAX_CLASSES
 from steadfit.tables.spellings import Evidence
-from steadfit.tables.tags import joined, tag_sets
+from steadfit.tables.tags import NO, YES, joined, tag_sets
 from steadfit.wording import listed
-
-_YES, _NO = ["1", "1.0", "true", "yes", "y", "x"], ["0", "0.0", "false", "no", "n"]
 
 
 def label_keys(column: pl.Series) -> pl.Series:
@@ -97,13 +95,13 @@ def marked_tags(columns: pl.DataFrame) -> pl.Series:
     """The same from a column for each tag. A row of blanks has not been tagged, if others say no."""
     keys = pl.DataFrame([label_keys(column) for column in columns])
     for column in keys:
-        if len(others := columns[column.name].filter(~column.is_in([*_YES, *_NO, ""]))):
+        if len(others := columns[column.name].filter(~column.is_in([*YES, *NO, ""]))):
             raise InputError(
                 f"Column {column.name!r} stands for a tag, so it must hold 1 or 0, but it has "
                 f"{str(others[0])[:40]!r}."
             )
-    marks, names = keys.select(pl.all().is_in(_YES)).to_numpy(), np.array(columns.columns, object)
-    untagged = (keys == "").to_numpy().min(axis=1) & keys.select(pl.all().is_in(_NO)).to_numpy().any()
+    marks, names = keys.select(pl.all().is_in(YES)).to_numpy(), np.array(columns.columns, object)
+    untagged = (keys == "").to_numpy().min(axis=1) & keys.select(pl.all().is_in(NO)).to_numpy().any()
     texts = [None if skip else joined(names[own]) for own, skip in zip(marks, untagged, strict=True)]
     return pl.Series(names[0], texts, pl.String)
 
