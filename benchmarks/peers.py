@@ -13,6 +13,7 @@ from sklearn import linear_model, svm
 
 from benchmarks.measure import timed
 from steadfit import LinearClassifier, LinearRegressor
+from steadfit.threads import thread_count
 
 TOLERANCES = [10.0**-power for power in range(1, 13)]
 
@@ -87,17 +88,19 @@ def peers(race: Race) -> dict[str, Solver]:
         add("LIBLINEAR", logistic, solver="liblinear")
         if not l1:
             add("LIBLINEAR dual", logistic, solver="liblinear", dual=True)
-            add("snapml", snapml.LogisticRegression, regularizer=1 / race.C, n_jobs=2, max_iter=2000)
+            add("snapml", snapml.LogisticRegression, regularizer=1 / race.C, n_jobs=thread_count(), max_iter=2000)
     if race.loss == "logistic" and l1 and plain:
         add("skglm", skglm.SparseLogisticRegression, alpha=race.alpha, max_iter=200)
     if race.loss == "hinge" and not race.intercept:
         add("LIBLINEAR", svm.LinearSVC, C=race.C, loss="hinge", max_iter=20_000)
-        add("snapml", snapml.SupportVectorMachine, regularizer=1 / race.C, n_jobs=2, max_iter=2000)
+        add("snapml", snapml.SupportVectorMachine, regularizer=1 / race.C, n_jobs=thread_count(), max_iter=2000)
         if not sparse.issparse(race.X):
             add("rehline", rehline.plq_Ridge_Classifier, loss={"name": "svm"}, C=race.C, max_iter=20_000)
     if race.loss == "squared" and l1:
         tall = race.X.shape[0] > race.X.shape[1] and not sparse.issparse(race.X)
         add("scikit-learn", linear_model.Lasso, alpha=race.alpha, precompute=tall, max_iter=100_000)
+        if plain and not sparse.issparse(race.X):
+            add("scikit-learn LARS", lambda tol, **rest: linear_model.LassoLars(race.alpha, **rest))
         if plain:
             add("celer", celer.Lasso, alpha=race.alpha)
             add("skglm", skglm.Lasso, alpha=race.alpha, max_iter=200)

@@ -14,7 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.peers import Race
-from benchmarks.races import largest_pull, report, standardised
+from benchmarks.races import largest_pull, leukemia, report, standardised
 from benchmarks.workloads import correlated, table
 
 Data = tuple[str, object, np.ndarray]  # a name, X and classes from 0
@@ -64,11 +64,23 @@ def wide(_: Path, rng: np.random.Generator) -> Data:
     return "correlated", X, (signal > 0) * 1
 
 
+def narrow(_: Path, rng: np.random.Generator) -> Data:
+    X, signal = correlated(log_uniform(rng, 2000, 2e5), log_uniform(rng, 3, 30), int(rng.integers(1, 99)))
+    return "narrow", X, (signal > 0) * 1
+
+
+def genes(folder: Path, rng: np.random.Generator) -> Data:
+    X, y = leukemia(folder)
+    rows, columns = rng.permutation(len(y))[: log_uniform(rng, 30, 128)], log_uniform(rng, 1000, 12_000)
+    return "all_leukemia", standardised(X[rows, :columns]), (y[rows] > 0) * 1
+
+
 def drawn(folder: Path, seed: int, count: int) -> Iterator[Race]:
     """The strengths span four orders under L2, and two and a half under L1."""
+    sources = [small_table, text, images, one_hot, clusters, wide, narrow, genes]
     for number in range(count):
         rng = np.random.default_rng([seed, number])
-        name, X, classes = [small_table, text, images, one_hot, clusters, wide][number % 6](folder, rng)
+        name, X, classes = sources[number % len(sources)](folder, rng)
         kinds = ["logistic l2", "logistic l1", "hinge l2", "squared l1", "squared l2"]
         loss, penalty = rng.choice(kinds + 2 * ["softmax l2"] * bool(classes.max() > 1)).split()
         y = classes if loss == "softmax" else np.where(classes % 2, 1.0, -1.0)
