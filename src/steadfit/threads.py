@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,24 +82,27 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._limits = _blas().limit(limits=1)
+                self._counts = [(blas, count) for blas in _blas() if (count := blas.num_threads) != 1]
+                for blas, _ in self._counts:
+                    blas.set_num_threads(1)
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._limits.restore_original_limits()
+                for blas, count in self._counts:
+                    blas.set_num_threads(count)
 
 
 serial_blas = _SerialBlas()
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas() -> list[LibController]:
     import scipy.linalg  # noqa: F401  (it brings a second BLAS, which must be loaded to be found)
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def _usable_cores() -> int:

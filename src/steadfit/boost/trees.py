@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, aligned
 from steadfit.boost.bins import Binned
 from steadfit.boost.forest import Forest
 from steadfit.boost.grow import (
@@ -96,8 +96,8 @@ class Trees:
         room = min(2 ** min(depth + 1, 16), 2 * len(rows) + 1, _MAX_NODES)
         nodes, gains = np.zeros((room, 4), np.int32), np.zeros(room)
         ridge, least = (0.0, 0.0) if self.exact else (float(self.ridge), float(self.min_curvature))
-        # Pages that a shallow tree never touches cost nothing.
-        histograms = _aligned(min(depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
+        # No bin straddles two cache lines, and pages that a shallow tree never touches cost nothing.
+        histograms = aligned(min(depth, 32) + 1, data.rare.shape[1] * (1 + len(gradient)))
         cells, rule = data.cells(columns), (depth, ridge, least, self.exact)
         if len(gradient) == 1 and len(rows) == data.shape[0] >= _ROWS_FOR_THREADS:
             _fill_whole(histograms[0], data, columns, curvature, gradient, rows)
@@ -155,12 +155,6 @@ class FocusedTrees(Trees):
             return np.arange(count, dtype=np.uint32)
         drawn = _sample_columns(count, self.column_share / 2, rng)
         return np.union1d(drawn, np.argsort(-self._gains[-1])[: len(drawn)]).astype(np.uint32)
-
-
-def _aligned(count: int, length: int) -> Array:
-    """Empty float64 rows that start on a cache line, so that no bin straddles two."""
-    raw = np.empty(count * length + 8)
-    return raw[-raw.ctypes.data // 8 % 8 :][: count * length].reshape(count, length)
 
 
 def _fill_whole(

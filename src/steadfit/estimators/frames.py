@@ -4,6 +4,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 
 from steadfit import forks  # noqa: F401  (it must hear of a fork that comes before the first frame)
 from steadfit.errors import InputError
@@ -22,7 +23,7 @@ def in_memory(X: Any) -> Any:
 
 
 def is_frame(X: Any) -> bool:
-    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+    return not isinstance(X, np.ndarray) and not issparse(X) and nw.dependencies.is_into_dataframe(X)
 
 
 def names(X: Any) -> list[str]:

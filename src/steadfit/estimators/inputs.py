@@ -15,12 +15,12 @@ from steadfit.tables.features import DenseOrSparse
 def float_matrix(X: Any) -> DenseOrSparse:
     """X as a float32 or float64 array or CSR array, copied only if it is neither. NaN may remain."""
     if (
-        type(X) in (np.ndarray, sp.csr_array)
+        type(X) in (np.ndarray, sp.csr_array, sp.csr_matrix)
         and X.ndim == 2
         and X.dtype in (np.float64, np.float32)
         and all(X.shape)
     ):
-        return X
+        return sp.csr_array(X) if type(X) is sp.csr_matrix else X
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
     try:

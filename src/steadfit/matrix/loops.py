@@ -44,6 +44,72 @@ def dense_rmatvec(X: Array, u: Array, out: Array) -> None:
 
 
 @compiled
+def add_products(A: Array, B: Array, out: Array, lower: bool) -> None:
+    """out += A Bᵀ, in tiles of 4 x 3 that stay in registers; if `lower`, only those that reach the diagonal.
+
+    BLAS copies its operands first, which costs more than the product when either has few rows.
+    """
+    m, n = len(A) - 1, len(B) - 1
+    for i in range(0, m + 1, 4):
+        a, b, c, d = A[i], A[min(i + 1, m)], A[min(i + 2, m)], A[min(i + 3, m)]
+        for j in range(0, (min(i + 3, n) if lower else n) + 1, 3):
+            x, y, z = B[j], B[min(j + 1, n)], B[min(j + 2, n)]
+            ax = ay = az = bx = by = bz = cx = cy = cz = dx = dy = dz = B.dtype.type(0)
+            for k in range(len(a)):
+                ax, ay, az = ax + a[k] * x[k], ay + a[k] * y[k], az + a[k] * z[k]
+                bx, by, bz = bx + b[k] * x[k], by + b[k] * y[k], bz + b[k] * z[k]
+                cx, cy, cz = cx + c[k] * x[k], cy + c[k] * y[k], cz + c[k] * z[k]
+                dx, dy, dz = dx + d[k] * x[k], dy + d[k] * y[k], dz + d[k] * z[k]
+            tile = ax, ay, az, bx, by, bz, cx, cy, cz, dx, dy, dz
+            for down in range(4):
+                for across in range(3):
+                    if i + down <= m and j + across <= n:
+                        out[np.uint64(i + down), np.uint64(j + across)] += tile[3 * down + across]
+
+
+@compiled
+def dense_rmatmat(X: Array, U: Array, out: Array) -> None:
+    """out += U X, for a U of few rows."""
+    last = len(X) - 1
+    for i in range(0, len(X), 4):
+        second, third, fourth = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d = X[i], X[second], X[third], X[fourth]
+        for k in range(len(U)):
+            u, total = U[k], out[k]
+            ua, ub, uc, ud = (
+                u[i],
+                u[second] * (i < last),
+                u[third] * (i + 1 < last),
+                u[fourth] * (i + 2 < last),
+            )
+            for j in range(len(total)):
+                total[j] += ua * a[j] + ub * b[j] + uc * c[j] + ud * d[j]
+
+
+@compiled
+def dense_gram(X: Array, weights: Array, centre: Array, scale: Array, block: Array, out: Array) -> None:
+    """Writes `Matrix.gram` over the zeros in `out`. `block` is room for a run of rows, transposed."""
+    d, length, count = X.shape[1], block.shape[1], 0
+    for i in range(len(X)):
+        if weights[i] != 0:
+            row, factor, at = X[i], np.sqrt(weights[i]), np.uint64(count)
+            for j in range(d):
+                block[j, at] = (row[j] - centre[j]) * scale[j] * factor
+            if len(block) > d:
+                block[d, at] = factor
+            count += 1
+        if count == length or i == len(X) - 1:
+            for j in range(len(block)):
+                for k in range(count, length):
+                    block[j, k] = 0
+            add_products(block, block, out, True)
+            count = 0
+    for j in range(len(out)):
+        for k in range(j):
+            out[k, j] = out[j, k]
+
+
+@compiled
 def dense_moments(X: Array, weights: Array, origin: Array, sums: Array, squares: Array) -> None:
     for i in range(X.shape[0]):
         weight = weights[i]

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, aligned
 from steadfit.matrix import loops
 from steadfit.matrix.moments import Moments
 from steadfit.threads import even_slices
 
 _CACHE_BYTES = 3 << 20  # a block of this size is still in the cache when it is read again
+_NARROW, _FEW_OUTPUTS = 128, 12  # beyond these, BLAS earns back the copies that it makes
 
 
 class Matrix(ABC):
@@ -94,15 +95,23 @@ class Dense(Matrix):
         return self.values.size
 
     def matvec(self, W: Array) -> Array:
-        if W.ndim == 2 or not self.values.flags.c_contiguous:
+        if not self._suits_loops(W):
             return (W.T @ self.values.T).T
+        if W.ndim == 2:
+            scores = np.zeros((len(self.values), W.shape[1]), order="F")
+            loops.add_products(self.values, np.ascontiguousarray(W.T, float), scores, False)
+            return scores
         out = np.empty(len(self.values))
         loops.dense_matvec(self.values, np.ascontiguousarray(W, float), out)
         return out
 
     def rmatvec(self, U: Array) -> Array:
-        if U.ndim == 2 or not self.values.flags.c_contiguous:
+        if not self._suits_loops(U):
             return (U.T @ self.values).T
+        if U.ndim == 2:
+            product = np.zeros((U.shape[1], self.shape[1]))
+            loops.dense_rmatmat(self.values, np.ascontiguousarray(U.T, float), product)
+            return product.T
         out = np.zeros(self.shape[1])
         loops.dense_rmatvec(self.values, np.ascontiguousarray(U, float), out)
         return out
@@ -152,6 +161,23 @@ class Dense(Matrix):
         n, d = self.shape
         row_bytes = 8 * (d + 6 * outputs)
         return even_slices(n, -(-n // max(_CACHE_BYTES // row_bytes, 16 * outputs, 64)))
+
+    def gram(
+        self, weights: Array, centre: Array | None = None, scale: Array | None = None, dtype: Any = float
+    ) -> Array:
+        n, d = self.shape
+        if d > _NARROW:
+            return super().gram(weights, centre, scale, dtype)
+        width = d + (centre is not None)
+        # Rows whose length is a power of two would evict each other from the cache.
+        block, out = aligned(width, 32 * min(n // 32 | 1, 13), dtype), np.zeros((width, width))
+        centre, scale = np.zeros(d) if centre is None else centre, np.ones(d) if scale is None else scale
+        loops.dense_gram(self.values, np.ascontiguousarray(weights, float), centre, scale, block, out)
+        return out
+
+    def _suits_loops(self, other: Array) -> bool:
+        few = other.ndim == 1 or other.shape[1] <= min(_FEW_OUTPUTS, self.shape[1] // 8)
+        return few and self.values.flags.c_contiguous
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ def check_loss(loss: Loss, seed: int = 0) -> None:
     )
     derivative = (loss.value(m + step) - loss.value(m - step)) / (2 * step)
     _require("slope is the derivative of value", _close(slope, derivative, 1e-4), m)
+    together = _close(np.array(loss.value_and_slope(m)), np.array([value, slope])).all(axis=0)
+    _require("value_and_slope gives value and slope", together, m)
     derivative = (loss.slope(m + step) - loss.slope(m - step)) / (2 * step)
     _require("curvature is the derivative of slope", _close(loss.curvature(m), derivative, 1e-4), m)
     if not loss.convex:

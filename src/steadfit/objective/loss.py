@@ -28,6 +28,10 @@ class Loss:
         """The derivative, or any subgradient at a kink."""
         raise NotImplementedError(f"{type(self).__name__} must define slope(m).")
 
+    def value_and_slope(self, m: Array) -> tuple[Array, Array]:
+        """Both at once, which may share work."""
+        return self.value(m), self.slope(m)
+
     def curvature(self, m: Array) -> Array:
         """The second derivative."""
         step = 1e-6 * (1 + np.abs(m))
@@ -129,16 +133,21 @@ class Piecewise(Loss):
         return self.width > 0 or self.slopes[0] == self.slopes[1]
 
     def value(self, m: Array) -> Array:
+        if self.width:
+            return self.value_and_slope(m)[0]
         offset, (lowest, highest) = m - self.corner, self.slopes
-        if not self.width:
-            return np.maximum(lowest * offset, highest * offset)
-        slope = self.slope(m)
-        return slope * (offset - self.width / 2 * slope)
+        return np.maximum(lowest * offset, highest * offset)
 
     def slope(self, m: Array) -> Array:
         if not self.width:
             return np.where(m < self.corner, *self.slopes)
-        return np.asarray((m - self.corner) / self.width).clip(*self.slopes)
+        return self._parabola_slope(m - self.corner)
+
+    def value_and_slope(self, m: Array) -> tuple[Array, Array]:
+        if not self.width:
+            return super().value_and_slope(m)
+        slope = self._parabola_slope(offset := m - self.corner)
+        return slope * (offset - self.width / 2 * slope), slope
 
     def curvature(self, m: Array) -> Array:
         if not self.width:
@@ -158,6 +167,10 @@ class Piecewise(Loss):
         wider = Piecewise()
         wider.corner, wider.width, wider.slopes = self.corner, self.width + extra, self.slopes
         return wider
+
+    def _parabola_slope(self, offset: Array) -> Array:
+        slope = np.asarray(offset if self.width == 1 else offset / self.width)
+        return slope if self.slopes == (-np.inf, np.inf) else slope.clip(*self.slopes)
 
 
 @dataclass(frozen=True)

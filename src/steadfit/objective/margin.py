@@ -33,14 +33,18 @@ class Logistic(Loss):
 
     def value(self, m: Array) -> Array:
         m = -self.scale * m
-        return np.maximum(m, 0) + np.log1p(_exp(-np.abs(m)))
+        return np.maximum(np.log1p(_exp(m)), m)
 
     def slope(self, m: Array) -> Array:
         return -self.scale / (1 + _exp(self.scale * m))
 
+    def value_and_slope(self, m: Array) -> tuple[Array, Array]:
+        odds = _exp(m := -self.scale * m)
+        return np.maximum(np.log1p(odds), m), -self.scale * (odds / (1 + odds))
+
     def curvature(self, m: Array) -> Array:
         odds = _exp(self.scale * m)
-        return self.scale**2 * odds / (1 + odds) ** 2
+        return self.scale**2 / (odds + 2 + 1 / odds)
 
     def conjugate(self, s: Array) -> Array:
         p = -s / self.scale

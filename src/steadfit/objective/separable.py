@@ -22,6 +22,8 @@ class Separable(Penalty):
     @cached_property
     def bounded(self) -> bool:
         """Whether any weight has a bound."""
+        if isinstance(self.lower, float) and isinstance(self.upper, float):
+            return bool(self.lower > -np.inf or self.upper < np.inf)
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
     @property
@@ -47,6 +49,8 @@ class Separable(Penalty):
         return v.clip(self.lower, self.upper) if self.bounded else v
 
     def conjugate(self, q: Array) -> float:
+        if not self.lp and not self.bounded:
+            return 0.0 if np.abs(q).max(initial=0) <= self.l1 else np.inf
         dual = q - q.clip(-self.l1, self.l1) if self.l1 else q
         with np.errstate(over="ignore"):
             if not self.lp:

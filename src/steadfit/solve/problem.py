@@ -1,6 +1,5 @@
 """Minimise Σ s·loss / Σ s + penalty(w) over the weights w and a free intercept."""
 
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +31,7 @@ class Problem:
     outputs: int
     intercept: bool
     kept: dict[str, Any] = field(default_factory=dict)  # what fits under other penalties can use again
+    on_path: bool = False  # many fits will share what is kept
 
     @classmethod
     def of(
@@ -78,10 +78,17 @@ class Problem:
         """The same data under another penalty."""
         if isinstance(penalty, Ball) and penalty.p == np.inf:
             penalty = Box(-penalty.radius, penalty.radius)
-        if isinstance(penalty, Separable) and (np.ndim(penalty.lower) or np.ndim(penalty.upper)):
+        if (
+            isinstance(penalty, Separable)
+            and penalty.bounded
+            and (np.ndim(penalty.lower) or np.ndim(penalty.upper))
+        ):
             bounds = (self._per_weight(bound) for bound in (penalty.lower, penalty.upper))
             penalty = Blend(penalty.l1, penalty.lp, penalty.p, *bounds)
         return self._changed(penalty=penalty)
+
+    def fitted_often(self) -> "Problem":
+        return self._changed(on_path=True)
 
     def on(self, rows: Rows) -> "Problem":
         """The same problem in the same coordinates, on other shards."""
@@ -120,7 +127,12 @@ class Problem:
     def null_loss(self) -> float:
         """The size of the mean loss at zero weights, which sets the scale of the objective; never 0."""
         with np.errstate(all="ignore"):
-            value = self.rows.total(Shard.value, self.loss, Point(np.zeros(self.shape)))
+            if isinstance(self.loss, Softmax):
+                value = float(np.log(self.outputs))
+            elif self.task == "regression":
+                value = self.rows.total(Shard.value, self.loss, Point(np.zeros(self.shape)))
+            else:
+                value = float(self.loss.value(np.zeros(1))[0])
         if not np.isfinite(value):
             raise InputError(
                 "The loss overflows on these targets. Write it in a form that does not, or rescale y."
@@ -172,6 +184,12 @@ class Problem:
         targets = self.survey.targets
         return float(np.hypot(np.sqrt(targets.variance), targets.mean - self.target_offset)) or 1.0
 
+    def weight_spreads(self, columns: Array | None = None) -> Array:
+        """The spread that goes with each weight of those columns, and then with each intercept."""
+        spreads = self.spreads if columns is None else self.spreads[columns]
+        spreads = np.concatenate([spreads, [1.0]]) if self.intercept else spreads
+        return spreads if self.outputs == 1 else spreads.repeat(self.outputs)
+
     def coefficients(self, weights: Array) -> Array:
         """The flat vector that the penalty sees."""
         return weights[: self.n_columns].ravel()
@@ -194,8 +212,8 @@ class Problem:
         return np.concatenate([coef, [intercept + self.survey.columns.mean @ coef - self.target_offset]])
 
     def _changed(self, **fields: Any) -> "Problem":
-        changed = copy(self)  # unlike `replace`, it keeps the cached properties
-        vars(changed).update(fields)
+        changed = object.__new__(Problem)  # unlike `replace`, this keeps the cached properties
+        vars(changed).update(vars(self), **fields)
         return changed
 
     def with_loss(self, loss: AnyLoss) -> "Problem":

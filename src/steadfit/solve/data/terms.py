@@ -46,6 +46,10 @@ class MarginTerms(Terms):
     def slope(self, z: Array) -> Array:
         return self.y * self.loss.slope(self.y * z)
 
+    def value_and_slope(self, z: Array) -> tuple[Array, Array]:
+        value, slope = self.loss.value_and_slope(self.y * z)
+        return value, self.y * slope
+
     def curvature(self, z: Array) -> Array:
         curvature = self.loss.curvature(self.y * z)
         if self.loss.convex:
@@ -69,6 +73,9 @@ class ResidualTerms(Terms):
 
     def slope(self, z: Array) -> Array:
         return self.loss.slope(z - self.y)
+
+    def value_and_slope(self, z: Array) -> tuple[Array, Array]:
+        return self.loss.value_and_slope(z - self.y)
 
     def curvature(self, z: Array) -> Array:
         return np.abs(self.loss.curvature(z - self.y))

@@ -8,6 +8,7 @@ from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.smoothing import Barrier, Envelope
 from steadfit.solve.methods.dual_descent import dual_descent, suits_dual_descent, sweeps_needed
+from steadfit.solve.methods.least_squares import least_squares
 from steadfit.solve.methods.newton import Iterate, continuation, has_plenty_of_rows, newton
 from steadfit.solve.methods.screening import screened_continuation
 from steadfit.solve.problem import Problem
@@ -27,6 +28,8 @@ _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far i
 def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
     loss, kinked = problem.loss, problem.kinked
+    if keeps_one_hessian(problem):
+        yield least_squares
     if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
         yield partial(dual_descent, budget=budget)
     by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []

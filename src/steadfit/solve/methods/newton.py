@@ -14,11 +14,11 @@ from steadfit.solve.certify.certificate import DualPoint, newton_dual_point
 from steadfit.solve.data.shard import AnyLoss, Point, Shard
 from steadfit.solve.data.smoothing import Envelope, Smoothed
 from steadfit.solve.problem import Problem
-from steadfit.solve.steps.curvature import Curvature, Request, has_constant_curvature
+from steadfit.solve.steps.curvature import DAMPING, Curvature, Request, has_constant_curvature
 from steadfit.solve.steps.line_search import Line, Position, follow, search
 from steadfit.solve.steps.working_set import is_selective, working_columns
 
-_DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
+_LEAST_DAMPING = 1e-23
 
 
 class Iterate(NamedTuple):
@@ -43,7 +43,7 @@ class Stepper:
 
     problem: Problem
     curvature: Curvature
-    damping: float = _DAMPING
+    damping: float = DAMPING
     progress: float = 1.0  # these two are as in `Request`
     length: float = 1.0
     _columns: Array | None = field(default=None, init=False)
@@ -51,13 +51,12 @@ class Stepper:
 
     def propose(self, loss: AnyLoss, position: Position) -> Line | None:
         problem, weights, gradient = self.problem, position.point.weights, position.gradient
-        spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
         kept: slice | Array = slice(None)
         if is_selective(problem):
             self._columns = working_columns(problem, weights, gradient, self._columns)
         if self._columns is not None:
             kept = np.append(self._columns, problem.n_columns) if problem.intercept else self._columns
-        vectors = weights[kept].ravel(), gradient[kept].ravel(), spreads[kept].repeat(problem.outputs)
+        vectors = weights[kept].ravel(), gradient[kept].ravel(), problem.weight_spreads(self._columns)
         history = self.damping, self.progress, self.length
         found = self.curvature.step(Request(problem, loss, position.point, self._columns, *vectors, *history))
         if found is None:

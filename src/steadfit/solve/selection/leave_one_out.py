@@ -50,7 +50,7 @@ class LeaveOneOut:
     def optimism(self, solution: Solution, penalty: Penalty) -> float:
         assert isinstance(penalty, Separable)
         problem, terms = self.problem, bind(self.problem.loss, self.y, self.problem.task)
-        spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
+        spreads = problem.weight_spreads()
         z = self.rows @ (problem.join(solution.coef, solution.intercept) * spreads)
         curvature, ridge = terms.curvature(z), penalty.lp / spreads**2
         used = np.ones(len(spreads), bool)

@@ -19,7 +19,8 @@ from steadfit.solve.problem import Problem
 from steadfit.solve.steps.iterative import accelerated_prox, conjugate_gradient, projected_cg
 from steadfit.solve.steps.quadratic import Quadratic
 
-_GRAM_DIGITS = 1e-13  # damping below this drowns in the rounding of a Gram matrix
+DAMPING = 1e-10  # at first, as a share of the diagonal
+GRAM_DIGITS = 1e-13  # a share of a Gram matrix below this drowns in its rounding
 
 
 class Request(NamedTuple):
@@ -84,9 +85,10 @@ class Exact(Curvature):
     def step(self, request: Request) -> Step | None:
         if len(request.weights) > self.most:
             return None
-        if request.damping >= _GRAM_DIGITS:
+        if request.damping >= GRAM_DIGITS:
             try:
-                return damped_step(request, self._hessian(request).copy())
+                where = request.problem, request.loss, request.point, request.columns
+                return damped_step(request, exact_hessian(*where, self.share).copy())
             except LinAlgError:
                 pass
         root = request.total(hessians.hessian_root).factor * request.spreads
@@ -99,20 +101,6 @@ class Exact(Curvature):
             request.slope, request.penalised, request.problem.penalty
         )
         return Step(step, damping @ step**2)
-
-    def _hessian(self, request: Request) -> Array:
-        columns = None if request.columns is None else request.columns.tobytes()
-        key = (
-            columns,
-            None
-            if has_constant_curvature(request.loss)
-            else (request.point.token, getattr(request.loss, "width", 0)),
-        )
-        kept = request.problem.kept
-        if kept.get("hessian_key") != key:
-            kept["hessian"] = unscaled(request.total(hessians.hessian, self.share), request.spreads)
-            kept["hessian_key"] = key
-        return kept["hessian"]
 
 
 @dataclass
@@ -175,6 +163,21 @@ def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
         return v
 
     return prox
+
+
+def exact_hessian(
+    problem: Problem, loss: AnyLoss, point: Point, columns: Array | None = None, share: float | None = None
+) -> Array:
+    """The problem keeps the last one, so do not change it."""
+    key = (
+        None if columns is None else columns.tobytes(),
+        None if has_constant_curvature(loss) else (point.token, getattr(loss, "width", 0)),
+    )
+    if problem.kept.get("hessian key") != key:
+        hessian = problem.rows.total(hessians.hessian, loss, point, columns, share)
+        problem.kept["hessian"] = unscaled(hessian, problem.weight_spreads(columns))
+        problem.kept["hessian key"] = key
+    return problem.kept["hessian"]
 
 
 def damped_step(request: Request, hessian: Array) -> Step:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.objective import Penalty
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.shard import AnyLoss, Point, Shard
 from steadfit.solve.problem import Problem
@@ -38,8 +39,7 @@ class Line(NamedTuple):
             return cls(start, step, target, problem.penalty_at(target) - penalty.value(w), 0, 1)
         if penalty.quadratic:
             return cls(start, step, target, penalty.lp * (w @ move), penalty.lp * (move @ move), 100)
-        if penalty.bounded:
-            _clip(problem, penalty, target)
+        clip_to_bounds(penalty, problem.coefficients(target))
         return cls(start, step, target, penalty.change(w, move), 0, 1)
 
     def slope(self, gradient: Array, t: float) -> float:
@@ -120,12 +120,11 @@ def _backtrack(problem: Problem, loss: AnyLoss, line: Line, descent: float) -> t
 
 def _advance(problem: Problem, line: Line, step: Point, t: float) -> Point:
     point = line.start.point.plus(t, step)
-    if isinstance(problem.penalty, Separable) and problem.penalty.bounded:
-        _clip(problem, problem.penalty, point.weights)
+    clip_to_bounds(problem.penalty, problem.coefficients(point.weights))
     return point
 
 
-def _clip(problem: Problem, penalty: Separable, weights: Array) -> None:
+def clip_to_bounds(penalty: Penalty, w: Array) -> None:
     """Undo the rounding that can carry a weight just past its bound."""
-    w = problem.coefficients(weights)
-    w.clip(penalty.lower, penalty.upper, out=w)
+    if isinstance(penalty, Separable) and penalty.bounded:
+        w.clip(penalty.lower, penalty.upper, out=w)

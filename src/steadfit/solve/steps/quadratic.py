@@ -131,11 +131,9 @@ class Quadratic:
             free = np.flatnonzero((side != 0) & (lower < step) & (step < upper))
             if len(free):
                 gradient = (slope + self.times(step) + extra * step + l1 * side)[free]
-                low = np.where(side * l1 > 0, np.maximum(lower, kink), lower)[free]
-                high = np.where(side * l1 < 0, np.minimum(upper, kink), upper)[free]
-                moved = step[free]
-                descend_face(self.factor(extra, free), gradient, low, high, moved)
-                step[free] = moved
+                low = np.where(side * l1 > 0, np.maximum(lower, kink), lower)
+                high = np.where(side * l1 < 0, np.minimum(upper, kink), upper)
+                descend_face(self.factor(extra, free), gradient, low, high, step, free)
             face = np.sign(step - limits).tobytes()
             if face in faces:
                 break  # rounding leads in a circle

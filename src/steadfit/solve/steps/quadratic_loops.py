@@ -5,6 +5,8 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.compiled import compiled
 
+_MOST_TURNS = 100
+
 
 @compiled
 def coordinate_sweeps(
@@ -37,13 +39,52 @@ def coordinate_sweeps(
 
 
 @compiled
-def descend_face(R: Array, slope: Array, lower: Array, upper: Array, step: Array) -> None:
-    """Minimise the quadratic with Hessian RᵀR, fixing each coordinate that meets a bound on the way.
+def active_set(H: Array, damping: Array, slope: Array, l1: float, w: Array, R: Array, free: Array) -> None:
+    """Minimise slope·w + wᵀHw/2 + l1·‖w‖₁ from `w`, by updating a Cholesky factor as weights come and go.
 
-    Fixing one deletes its column from the triangle R, which rotations then mend in O(size²).
+    `free` starts with the weights that are not 0, and RᵀR is H + diag(damping) on those. So they are left.
     """
-    size = len(step)
-    free, move = np.arange(size), np.empty(size)
+    d, size = len(w), np.count_nonzero(w)
+    gradient, face, lower, upper = np.empty(d), np.empty(d), np.empty(d), np.empty(d)
+    for turn in range(_MOST_TURNS + d):
+        for j in range(d):
+            gradient[j] = slope[j]
+        for j in free[:size]:
+            row, weight = H[j], w[j]
+            for k in range(d):
+                gradient[k] += row[k] * weight
+        worst = 0.0
+        for j in range(d):
+            worst = max(worst, (abs(gradient[j]) - l1) * (w[j] == 0))
+        if turn and worst <= 1e-10 * l1:
+            return
+        # Weights join only at the optimum of a face, where one of them at least is sure to stay.
+        for j in range(d if turn else 0):
+            if w[j] == 0 and abs(gradient[j]) - l1 > worst / 2:
+                free[size] = j
+                _append_column(R, H[j], damping[j], free, size, face)
+                size += 1
+        for k in range(size):
+            j = free[k]
+            positive = w[j] > 0 if w[j] else gradient[j] < 0
+            face[k] = gradient[j] + (l1 if positive else -l1)
+            lower[j], upper[j] = (0.0, np.inf) if positive else (-np.inf, 0.0)
+        size = descend_face(R, face, lower, upper, w, free[:size])
+        for k in range(size - 1, -1, -1):
+            if w[free[k]] == 0:
+                size -= 1
+                _delete_column(R, free, k, size)
+
+
+@compiled
+def descend_face(R: Array, slope: Array, lower: Array, upper: Array, step: Array, free: Array) -> int:
+    """Minimise over the `free` coordinates, fixing each that meets a bound on the way. How many are left?
+
+    On those, the Hessian is RᵀR and the gradient `slope`. Fixing one deletes its column from the triangle R,
+    which rotations then mend in O(size²).
+    """
+    size = len(free)
+    move = np.empty(size)
     while size:
         _solve_factored(R, slope, move, size)
         reach, blocked = 1.0, -1
@@ -57,23 +98,29 @@ def descend_face(R: Array, slope: Array, lower: Array, upper: Array, step: Array
             step[j] = min(max(step[j] + reach * move[k], lower[j]), upper[j])
             slope[k] *= 1 - reach
         if blocked < 0:
-            return
+            break
         step[free[blocked]] = upper[free[blocked]] if move[blocked] > 0 else lower[free[blocked]]
         size -= 1
         for k in range(blocked, size):
-            free[k], slope[k] = free[k + 1], slope[k + 1]
-        _delete_column(R, blocked, size)
+            slope[k] = slope[k + 1]
+        _delete_column(R, free, blocked, size)
+    return size
+
+
+@compiled
+def _solve_transposed(R: Array, vector: Array, size: int) -> None:
+    for i in range(size):
+        vector[i] /= R[i, i]
+        row, rest, pivot = R[i, i + 1 : size], vector[i + 1 : size], vector[i]
+        for k in range(len(row)):
+            rest[k] -= row[k] * pivot
 
 
 @compiled
 def _solve_factored(R: Array, slope: Array, move: Array, size: int) -> None:
     for i in range(size):
         move[i] = -slope[i]
-    for i in range(size):
-        move[i] /= R[i, i]
-        row, rest, pivot = R[i, i + 1 : size], move[i + 1 : size], move[i]
-        for k in range(len(row)):
-            rest[k] -= row[k] * pivot
+    _solve_transposed(R, move, size)
     for i in range(size - 1, -1, -1):
         row, rest, total = R[i, i + 1 : size], move[i + 1 : size], 0.0
         for k in range(len(row)):
@@ -82,7 +129,21 @@ def _solve_factored(R: Array, slope: Array, move: Array, size: int) -> None:
 
 
 @compiled
-def _delete_column(R: Array, column: int, size: int) -> None:
+def _append_column(R: Array, row: Array, damping: float, free: Array, size: int, spare: Array) -> None:
+    for i in range(size):
+        spare[i] = row[free[i]]
+    _solve_transposed(R, spare, size)
+    rest = row[free[size]]
+    for i in range(size):
+        R[i, size] = spare[i]
+        rest -= spare[i] ** 2
+    R[size, size] = np.sqrt(max(rest, 0) + damping)
+
+
+@compiled
+def _delete_column(R: Array, free: Array, column: int, size: int) -> None:
+    for k in range(column, size):
+        free[k] = free[k + 1]
     for i in range(size + 1):
         row = R[i, max(column, i - 1) : size + 1]
         for k in range(len(row) - 1):

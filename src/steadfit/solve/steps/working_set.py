@@ -24,7 +24,9 @@ def is_selective(problem: Problem) -> bool:
 def keeps_one_hessian(problem: Problem) -> bool:
     """Whether it is least squares with a Hessian so cheap that one, whole, should serve every step."""
     n, d = problem.survey.n_rows, problem.n_columns
-    return has_constant_curvature(problem.loss) and n > d and (n * d * d < 1e9 or d <= 150)
+    if not has_constant_curvature(problem.loss) or n <= d:
+        return False
+    return n * d * d < 1e9 or d <= 150 or (problem.on_path and d <= 2000 and d * d <= problem.survey.size)
 
 
 def working_columns(

@@ -1,0 +1,102 @@
+"""Least squares from the normal equations. One Gram matrix gives the steps and the certificates of all fits.
+
+That squares the condition number, so the bound pays for the rounding. Where that is dear, it gives way.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from steadfit.arrays import Array
+from steadfit.objective import Penalty
+from steadfit.objective.separable import Separable
+from steadfit.solve.certify.certificate import DualPoint
+from steadfit.solve.data.shard import Point
+from steadfit.solve.methods.newton import Iterate
+from steadfit.solve.problem import Problem
+from steadfit.solve.steps.curvature import DAMPING, GRAM_DIGITS, exact_hessian
+from steadfit.solve.steps.line_search import Position, clip_to_bounds
+from steadfit.solve.steps.quadratic import Quadratic
+from steadfit.solve.steps.quadratic_loops import active_set
+
+_MOST_REFINEMENTS = 4
+
+
+def least_squares(problem: Problem, start: Array, tol: float) -> Iterator[Iterate]:
+    equations, w = NormalEquations.of(problem), problem.coefficients(start)
+    for _ in range(_MOST_REFINEMENTS):
+        try:
+            w = equations.improved(w, problem.penalty)
+        except LinAlgError:
+            return
+        dual, error = equations.dual_point(w)
+        iterate = Iterate.known(problem, dual)
+        if not error <= 0.01 * min(tol, 1e-6) * abs(iterate.objective):
+            return
+        yield iterate
+
+
+@dataclass(frozen=True)
+class NormalEquations:
+    """With the intercept at its best, the mean loss is `loss` + slope·w + wᵀ·gram·w / 2."""
+
+    loss: float
+    slope: Array
+    gram: Array
+    intercept: tuple[Array, Array]  # its best value is the first + the second @ w; empty if there is none
+    damping: Array
+    sizes: Array  # of the columns and then of y, as `slope` and as `gram` multiplied them: a row for each
+
+    @classmethod
+    def of(cls, problem: Problem) -> "NormalEquations":
+        if "normal equations" not in problem.kept:
+            d, origin = problem.n_columns, Point(np.zeros(problem.shape))
+            _, loss, slope = Position.at(problem, problem.loss, origin)
+            hessian = exact_hessian(problem, problem.loss, origin)
+            mass = hessian.diagonal()[d:]
+            base, coupling = -slope[d:] / mass, -hessian[d:, :d] / mass[:, None]
+            gram = hessian[:d, :d] + hessian[d:, :d].T * coupling if problem.intercept else hessian
+            centred_first = problem.survey.n_dense_rows == problem.survey.n_rows
+            sizes = np.full((2, d + 1), np.sqrt(2 * abs(loss)))
+            sizes[:, :d] = problem.sizes, problem.spreads if centred_first else problem.sizes
+            problem.kept["normal equations"] = cls(
+                loss + slope[d:] @ base / 2,
+                slope[:d] + slope[d:] @ coupling,
+                gram,
+                (base, coupling),
+                DAMPING * (gram.diagonal() + problem.spreads**2),
+                sizes,
+            )
+        return problem.kept["normal equations"]
+
+    def improved(self, w: Array, penalty: Penalty) -> Array:
+        """The optimum, but for the damping. The lasso goes on from its own last solution, not from `w`."""
+        if isinstance(penalty, Separable) and penalty.l1 and not penalty.lp and not penalty.bounded:
+            w, factor, active = self._lasso
+            active_set(self.gram, self.damping, self.slope, float(penalty.l1), w, factor, active)
+            return w.copy()
+        w = w + self._damped.newton_step(self.slope + self.gram @ w, w, penalty)
+        clip_to_bounds(penalty, w)
+        return w
+
+    def dual_point(self, w: Array) -> tuple[DualPoint, float]:
+        """That of the residuals, and the rounding error of its loss, which its conjugate has paid for."""
+        gradient, (base, coupling) = self.slope + self.gram @ w, self.intercept
+        loss = self.loss + (self.slope + gradient) @ w / 2
+        first, second = np.sqrt(((self.sizes[:, :-1] * w) ** 2).sum(axis=1)) + self.sizes[:, -1]
+        error = GRAM_DIGITS * first * second
+        conjugate = gradient @ w - loss + 2 * error
+        if len(base):
+            w, gradient = np.concatenate([w, base + coupling @ w]), np.concatenate([gradient, [0.0]])
+        return DualPoint(w, loss, conjugate, gradient, max(2 * loss, 0) ** 0.5), error
+
+    @cached_property
+    def _damped(self) -> Quadratic:
+        return Quadratic(self.gram + np.diag(self.damping))
+
+    @cached_property
+    def _lasso(self) -> tuple[Array, Array, Array]:
+        return np.zeros_like(self.slope), np.zeros_like(self.gram), np.zeros(len(self.slope), np.intp)
