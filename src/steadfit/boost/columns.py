@@ -1,7 +1,8 @@
 """The columns of X themselves as base classifiers, which makes boosting plain coordinate descent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,15 +65,15 @@ class GivenColumns:
 
     def propose(
         self, data: Any, gradient: Array, curvature: Array, rng: np.random.Generator
-    ) -> tuple[_SignedColumn, Array]:
+    ) -> tuple[_SignedColumn, Callable[[Array, float], None]]:
         correlations = -gradient @ data
         signs = np.sign(correlations) if self.negations else (correlations > 0) * 1.0
         column = int(np.argmax((signs * correlations).sum(axis=0)))
         member = _SignedColumn(column, signs[:, column].copy())
-        return member, self.outputs(member, data)
+        return member, partial(self.add, member, data)
 
-    def outputs(self, member: _SignedColumn, data: Any) -> Array:
-        return np.outer(member.signs, dense(data[:, member.column]))
+    def add(self, member: _SignedColumn, data: Any, scores: Array, step: float) -> None:
+        scores += np.outer(step * member.signs, dense(data[:, member.column]))
 
     def assemble(self, data: Any, start: Array, members: list[_SignedColumn], steps: Array) -> ColumnSum:
         signs = np.reshape([member.signs for member in members], (-1, len(start)))

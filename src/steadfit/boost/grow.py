@@ -239,15 +239,19 @@ def route(nodes: Array, by_column: Array, reached: Array) -> None:
 def sum_by_leaf(reached: Array, gradient: Array, curvature: Array, sums: Array) -> None:
     """Add each row's gradient and curvature to `sums[output, copy, leaf]`."""
     for output in range(len(gradient)):
-        own = sums[output]
+        own, first, second = sums[output], gradient[output], curvature[output]
         for i in range(len(reached)):
             at = i % COPIES * own.shape[1] + reached[i]
-            _add_at(own, 2 * at, (gradient[output, i], curvature[output, i]))
+            _add_at(own, 2 * at, (np.float64(first[i]), np.float64(second[i])))
 
 
 @compiled
-def look_up(values: Array, reached: Array, outputs: Array) -> None:
-    """`outputs[:] = values[:, reached]`, without widening the indices first."""
-    for output in range(len(outputs)):
+def add_leaves(values: Array, reached: Array, scores: Array, step: float) -> None:
+    """`scores += step * values[:, reached]`, with no array in between."""
+    moves = np.empty(values.shape[1])
+    for output in range(len(scores)):
+        for leaf in range(len(moves)):
+            moves[leaf] = step * values[output, leaf]
+        own = scores[output]
         for i in range(len(reached)):
-            outputs[output, i] = values[output, reached[i]]
+            own[i] += moves[reached[i]]

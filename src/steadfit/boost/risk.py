@@ -4,14 +4,15 @@ Scores, targets and derivatives are shaped (outputs, rows), which keeps NumPy's 
 have one output, the score of the second; more classes have one output each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.compiled import compiled
 from steadfit.objective import Loss
 from steadfit.objective.softmax import shares
 from steadfit.threads import even_slices
@@ -19,6 +20,7 @@ from steadfit.threads import even_slices
 # Margins are held within this, so that neither exp(-margin) nor products of its sums overflow.
 _FAR = 200.0
 _CACHED_SCORES = 24_000
+_MOST_FLOAT64_SCORES = 500_000
 
 
 class Risk(Protocol):
@@ -28,7 +30,10 @@ class Risk(Protocol):
         """The weighted mean loss."""
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
-        """Each row's weighted gradient, and a non-negative stand-in for its weighted curvature."""
+        """Each row's weighted gradient, and a non-negative stand-in for its weighted curvature.
+
+        The next call may overwrite them.
+        """
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,9 @@ class CrossEntropy:
         if len(scores) == 1:
             normaliser = np.maximum(scores[0], 0) + np.log1p(np.exp(-np.abs(scores[0])))
         else:
-            top = scores.max(axis=0)
-            normaliser = top + np.log(np.exp(scores - top).sum(axis=0))
+            normaliser = np.concatenate(
+                [top + np.log(odds.sum(axis=0)) for _, top, odds in _odds(scores, float)]
+            )
         return float(
             np.average(normaliser - np.einsum("kn,kn->n", self.targets, scores), weights=self.weights)
         )
@@ -52,11 +58,32 @@ class CrossEntropy:
         return self._weighted(shares(scores) - self.targets)
 
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
+        if len(scores) > 1:
+            return self._softmax_derivatives(scores)
         gradient = shares(scores)
         curvature = 1 - gradient
         curvature *= gradient
         gradient -= self.targets
         return self._weighted(gradient), self._weighted(curvature)
+
+    def _softmax_derivatives(self, scores: Array) -> tuple[Array, Array]:
+        targets, weights, gradient, curvature = self._room
+        for start, _, odds in _odds(scores, gradient.dtype):
+            _write_derivatives(odds, start, targets, weights, gradient, curvature)
+        return gradient, curvature
+
+    @cached_property
+    def _room(self) -> tuple[Array, Array, Array, Array]:
+        """The targets and weights as the loop reads them, and what it writes.
+
+        Once those outgrow the cache, a round costs what it moves through memory, so they are float32.
+        """
+        weights = np.ones(self.targets.shape[1]) if self.weights is None else np.array(self.weights, float)
+        dtype = (
+            np.float32 if self.targets.size > _MOST_FLOAT64_SCORES and weights.max() < 1e20 else np.float64
+        )
+        gradient, curvature = np.empty((2, *self.targets.shape), dtype)
+        return np.ascontiguousarray(self.targets, dtype), weights, gradient, curvature
 
     def _weighted(self, values: Array) -> Array:
         return values if self.weights is None else np.multiply(values, self.weights, out=values)
@@ -104,3 +131,45 @@ class Potential:
                 parts.append(part if weights is None else part * weights[..., rows])
             total[:, rows] = reduce(np.add, parts)
         return total
+
+
+def _odds(scores: Array, dtype: Any) -> Iterator[tuple[int, Array, Array]]:
+    """For each run of rows: where it starts, its top scores, and exp(scores - top)."""
+    outputs, count = scores.shape
+    floor = float(np.log(np.finfo(dtype).tiny)) / 2  # products of smaller odds would be subnormal, and slow
+    for rows in even_slices(count, min(scores.size // _CACHED_SCORES, count // 1024)):
+        top, odds = np.empty(rows.stop - rows.start), np.empty((outputs, rows.stop - rows.start), dtype)
+        _write_below_top(scores, rows.start, floor, top, odds)
+        yield rows.start, top, np.exp(odds, out=odds)
+
+
+@compiled
+def _write_below_top(scores: Array, start: int, floor: float, top: Array, out: Array) -> None:
+    for i in range(len(top)):
+        top[i] = -np.inf
+    for k in range(len(scores)):
+        own = scores[k, start : start + len(top)]
+        for i in range(len(top)):
+            top[i] = max(top[i], own[i])
+    for k in range(len(scores)):
+        own = scores[k, start : start + len(top)]
+        for i in range(len(top)):
+            out[k, i] = max(own[i] - top[i], floor)
+
+
+@compiled
+def _write_derivatives(
+    odds: Array, start: int, targets: Array, weights: Array, gradient: Array, curvature: Array
+) -> None:
+    count = odds.shape[1]
+    rows, factors = slice(start, start + count), np.zeros(count)
+    for own in odds:
+        for i in range(count):
+            factors[i] += own[i]
+    for i in range(count):
+        factors[i] = 1 / factors[i]
+    for k in range(len(odds)):
+        target, weight, first, second = targets[k][rows], weights[rows], gradient[k][rows], curvature[k][rows]
+        for i in range(count):
+            share = min(odds[k, i] * factors[i], 1.0)
+            first[i], second[i] = weight[i] * (share - target[i]), weight[i] * share * (1 - share)

@@ -25,11 +25,11 @@ class Base(Protocol[Model]):
 
     def propose(
         self, data: Any, gradient: Array, curvature: Array, rng: np.random.Generator
-    ) -> tuple[Any, Array]:
-        """The member that descends most steeply on `data`, and its outputs there."""
+    ) -> tuple[Any, Callable[[Array, float], None]]:
+        """The member that descends most steeply on `data`, and `add` for that member and data."""
 
-    def outputs(self, member: Any, data: Any) -> Array:
-        """member(data), as a new array shaped (outputs, rows)."""
+    def add(self, member: Any, data: Any, scores: Array, step: float) -> None:
+        """scores += step * member(data). Scores are shaped (outputs, rows)."""
 
     def assemble(self, data: Any, start: Array, members: list[Any], steps: Array) -> Model:
         """The model start + Σ step * member."""
@@ -57,7 +57,7 @@ class _Watch:
         self.best_round, self.best_scores = 0, scores.copy()
 
     def rounds_without_gain(self, base: Base[Any], member: Any, step: float) -> int:
-        self.scores += step * base.outputs(member, self.data)
+        base.add(member, self.data, self.scores, step)
         self.risks.append(self.risk.value(self.scores))
         if self.risks[-1] < self.risks[self.best_round]:
             self.best_round = len(self.risks) - 1
@@ -109,10 +109,9 @@ def _newton_rounds(
 ) -> Iterator[tuple[Any, float]]:
     """Yield each round's member and step, for members that carry their own Newton step."""
     while True:
-        member, direction = base.propose(data, *risk.derivatives(scores), rng)
+        member, add = base.propose(data, *risk.derivatives(scores), rng)
         yield member, learning_rate
-        direction *= learning_rate
-        scores += direction
+        add(scores, float(learning_rate))
 
 
 def _exact_rounds(
@@ -122,7 +121,8 @@ def _exact_rounds(
     gradient = risk.gradient(scores)
     for done in count():
         # The size of a row's gradient is its weight in AdaBoost.
-        member, direction = base.propose(data, gradient, np.abs(gradient), rng)
+        member, add = base.propose(data, gradient, np.abs(gradient), rng)
+        add(direction := np.zeros(scores.shape), 1.0)
         perfect = done == 0 and np.all(gradient * direction < 0)
         step, ahead, gradient = line_search(risk.gradient, scores, gradient, direction)
         if step > 0:

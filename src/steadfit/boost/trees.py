@@ -1,7 +1,9 @@
 """Histogram trees as base classifiers. A stump is a tree of depth 1."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,10 @@ from steadfit.boost.grow import (
     HIGH,
     LEFT,
     LOW,
+    add_leaves,
     fill,
     fill_four,
     grow,
-    look_up,
     route,
     sum_by_leaf,
 )
@@ -57,7 +59,7 @@ class Trees:
 
     def propose(
         self, data: Binned, gradient: Array, curvature: Array, rng: np.random.Generator
-    ) -> tuple[_Tree, Array]:
+    ) -> tuple[_Tree, Callable[[Array, float], None]]:
         nodes, gains = self._grow(data, *self._lanes(gradient, curvature, rng), rng)
         reached = _route(nodes, data)
         sums = np.zeros((len(gradient), COPIES, len(nodes), 2))
@@ -71,7 +73,7 @@ class Trees:
                 hessian + self.ridge, np.abs(residual) / _LONGEST_NEWTON_STEP + 1e-300
             )
         tree = _Tree(nodes, gains, values.astype(np.float32))
-        return tree, _outputs(tree, reached)
+        return tree, partial(add_leaves, tree.values, reached)
 
     def _columns(self, count: int, rng: np.random.Generator) -> Array:
         return _sample_columns(count, self.column_share, rng)
@@ -85,7 +87,8 @@ class Trees:
             # A random projection keeps the gains in expectation, and its cost is the same for any classes.
             mixing = rng.standard_normal(mixing.shape)
             mixing = np.linalg.qr(mixing - mixing.mean(axis=0))[0]
-        return curvature.sum(axis=0), mixing.T @ gradient
+        sketch = mixing.T.astype(gradient.dtype) @ gradient
+        return curvature.sum(axis=0).astype(float, copy=False), sketch.astype(float, copy=False)
 
     def _grow(
         self, data: Binned, curvature: Array, gradient: Array, rng: np.random.Generator
@@ -108,8 +111,8 @@ class Trees:
         )
         return nodes[:count].copy(), gains[:count].copy()
 
-    def outputs(self, member: _Tree, data: Binned) -> Array:
-        return _outputs(member, _route(member.nodes, data))
+    def add(self, member: _Tree, data: Binned, scores: Array, step: float) -> None:
+        add_leaves(member.values, _route(member.nodes, data), scores, step)
 
     def assemble(self, data: Binned, start: Array, members: list[_Tree], steps: Array) -> Forest:
         sizes = [len(tree.nodes) for tree in members]
@@ -144,11 +147,11 @@ class FocusedTrees(Trees):
 
     def propose(
         self, data: Binned, gradient: Array, curvature: Array, rng: np.random.Generator
-    ) -> tuple[_Tree, Array]:
-        tree, outputs = super().propose(data, gradient, curvature, rng)
+    ) -> tuple[_Tree, Callable[[Array, float], None]]:
+        tree, add = super().propose(data, gradient, curvature, rng)
         gains = np.bincount(tree.nodes[:, COLUMN], tree.gains, data.shape[1])
         self._gains.append(gains + 0.9 * self._gains[-1] if self._gains else gains)
-        return tree, outputs
+        return tree, add
 
     def _columns(self, count: int, rng: np.random.Generator) -> Array:
         if (done := len(self._gains)) & (done - 1) == 0:
@@ -179,12 +182,6 @@ def _route(nodes: Array, data: Binned) -> Array:
     reached = np.empty(data.shape[0], np.uint16)
     route(nodes, data.by_column, reached)
     return reached
-
-
-def _outputs(tree: _Tree, reached: Array) -> Array:
-    outputs = np.empty((len(tree.values), len(reached)))
-    look_up(tree.values, reached, outputs)
-    return outputs
 
 
 def _sample_rows(count: int, share: float, rng: np.random.Generator) -> Array:

@@ -30,7 +30,7 @@ from steadfit.solve.driver import attempt
 from steadfit.solve.path import strength_range
 from steadfit.solve.selection.alpha import choose_alpha
 from steadfit.tables.labels import Spelled
-from steadfit.threads import parallel_map
+from steadfit.threads import parallel_map, serial_blas
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,10 @@ class LinearModel(Estimator):
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
         else:
             grid = np.sort(np.asarray(alphas, float))[::-1]
-        curves = parallel_map(
-            lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), posed.problems
-        )
+        with serial_blas:
+            curves = parallel_map(
+                lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), posed.problems
+            )
         fits = [model._stacked(posed, solutions) for solutions in zip(*curves, strict=True)]
         _warn_once([solution for curve in curves for solution in curve], stacklevel=3)
         return Path(grid, *map(np.array, zip(*fits, strict=True)))

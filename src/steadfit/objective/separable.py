@@ -19,10 +19,15 @@ class Separable(Penalty):
     lower: float | Array = -np.inf
     upper: float | Array = np.inf
 
+    @property
+    def uniform(self) -> bool:
+        """Whether all weights have the same bounds."""
+        return np.isscalar(self.lower) and np.isscalar(self.upper)
+
     @cached_property
     def bounded(self) -> bool:
         """Whether any weight has a bound."""
-        if isinstance(self.lower, float) and isinstance(self.upper, float):
+        if self.uniform:
             return bool(self.lower > -np.inf or self.upper < np.inf)
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
@@ -64,8 +69,9 @@ class Separable(Penalty):
     def dual_scale(self, q: Array) -> float:
         if self.lp:
             return 1.0
-        unbounded = np.isinf(np.where(q > 0, self.upper, self.lower)) if self.bounded else True
-        largest = np.abs(q).max(where=unbounded, initial=0)
+        if self.bounded:
+            q = q[np.isinf(np.where(q > 0, self.upper, self.lower))]
+        largest = np.abs(q).max(initial=0)
         return 1.0 if largest <= self.l1 else (1 - 1e-15) * self.l1 / largest
 
     def slope(self, w: Array) -> Array:
@@ -85,16 +91,15 @@ class Separable(Penalty):
 
     def change(self, w: Array, move: Array) -> float:
         """value(w + move) − value(w) inside the bounds, with its digits kept when the move is tiny."""
-        with np.errstate(all="ignore"):
-            near = np.abs(move) < np.abs(w)
-            growth = np.where(near, np.sign(w) * move, np.abs(w + move) - np.abs(w))
-            change = self.l1 * growth.sum()
-            if self.lp:
-                size = np.abs(w) ** self.p
-                near_change = size * np.expm1(self.p * np.log1p(growth / np.abs(w)))
-                change += (
-                    self.lp / self.p * np.where(near, near_change, np.abs(w + move) ** self.p - size).sum()
-                )
+        size = np.abs(w)
+        near = np.abs(move) < size
+        growth = np.where(near, np.sign(w) * move, np.abs(w + move) - size)
+        change = self.l1 * growth.sum()
+        if self.lp:
+            with np.errstate(all="ignore"):
+                near_change = size**self.p * np.expm1(self.p * np.log1p(growth / size))
+                far_change = np.abs(w + move) ** self.p - size**self.p
+            change += self.lp / self.p * np.where(near, near_change, far_change).sum()
         return float(change)
 
     def __add__(self, other: Penalty) -> Penalty:

@@ -9,6 +9,7 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.errors import NoCertificateWarning, NoMinimiserError
 from steadfit.objective import Logistic
+from steadfit.objective.separable import Separable
 from steadfit.solve.certify.certificate import DualPoint, lower_bound
 from steadfit.solve.certify.existence import UNATTAINED, check_bounded, check_intercept, is_unattained
 from steadfit.solve.methods.choice import choose
@@ -72,11 +73,12 @@ class _Bounds:
     def open(cls, problem: Problem, tol: float, start: Solution | None) -> "_Bounds":
         weights = np.zeros(problem.shape) if start is None else problem.join(start.coef, start.intercept)
         w, bounds = problem.coefficients(weights), cls(problem, tol, weights)
-        if problem.penalty.value(w) == np.inf:
+        unbounded = isinstance(problem.penalty, Separable) and not problem.penalty.bounded
+        if not unbounded and problem.penalty.value(w) == np.inf:
             w[:] = problem.penalty.prox(w.copy(), 1e-12)
         if problem.least_loss == -np.inf:
             check_intercept(problem, weights)
-        elif (conjugate := problem.penalty.conjugate(np.zeros_like(w))) is not None:
+        elif (conjugate := 0.0 if unbounded else problem.penalty.conjugate(np.zeros_like(w))) is not None:
             bounds.lower = problem.least_loss - conjugate
         return bounds
 

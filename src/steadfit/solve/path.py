@@ -19,7 +19,8 @@ def path(
     """The solution under alpha·penalty for each alpha in turn; give the largest first."""
     problem, solution = problem.fitted_often(), None
     for alpha in alphas:
-        yield (solution := attempt(problem.penalised(alpha * penalty), tol, solution))
+        problem = problem.penalised(alpha * penalty)  # it takes over what the last one has cached
+        yield (solution := attempt(problem, tol, solution))
 
 
 def strength_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:

@@ -78,11 +78,7 @@ class Problem:
         """The same data under another penalty."""
         if isinstance(penalty, Ball) and penalty.p == np.inf:
             penalty = Box(-penalty.radius, penalty.radius)
-        if (
-            isinstance(penalty, Separable)
-            and penalty.bounded
-            and (np.ndim(penalty.lower) or np.ndim(penalty.upper))
-        ):
+        if isinstance(penalty, Separable) and not penalty.uniform:
             bounds = (self._per_weight(bound) for bound in (penalty.lower, penalty.upper))
             penalty = Blend(penalty.l1, penalty.lp, penalty.p, *bounds)
         return self._changed(penalty=penalty)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.arrays import Array
+from steadfit.compiled import compiled
 from steadfit.objective import Penalty, Softmax
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.shard import AnyLoss, Point, Shard
@@ -61,23 +62,36 @@ def lower_bound(problem: Problem, dual: DualPoint) -> float:
     No float meets an equality constraint exactly, so q may move by the rounding error of the product
     that gave it, and the bound pays for that move at the current weights.
     """
-    d, weights, penalty = problem.n_columns, dual.weights, problem.penalty
-    error = ROUNDING * dual.size
-    if np.abs(dual.correlation[d:]).max(initial=0) > error:
+    penalty, error, weights = problem.penalty, ROUNDING * dual.size, dual.weights.ravel()
+    sizes = problem.sizes if problem.outputs == 1 else problem.sizes.repeat(problem.outputs)
+    l1, q = float(penalty.l1) if isinstance(penalty, Separable) else 0.0, np.empty(len(sizes))
+    if not (paid := _moved_by_rounding(dual.correlation.ravel(), weights, sizes, error, l1, q)) < np.inf:
         return -np.inf
-    paid = float(np.vdot(np.abs(dual.correlation[d:]), np.abs(weights[d:])))
-    q, w = -problem.coefficients(dual.correlation), problem.coefficients(weights)
-    noise = error * (problem.sizes if problem.outputs == 1 else problem.sizes.repeat(problem.outputs))
-    anchor = q.clip(-penalty.l1, penalty.l1) if isinstance(penalty, Separable) and penalty.l1 else 0.0
-    moved = np.minimum(np.maximum(anchor, q - noise), q + noise)
-    paid += float(np.abs(moved - q) @ np.abs(w))
-    scale = penalty.dual_scale(moved)
-    conjugate = penalty.conjugate(scale * moved)
+    scale = penalty.dual_scale(q)
+    conjugate = penalty.conjugate(scale * q)
     if conjugate is None:
-        conjugate = _conjugate_by_prox(penalty, moved, w, _PROX_SLACK * noise)
+        conjugate = _conjugate_by_prox(penalty, q, weights[: len(q)], _PROX_SLACK * error * sizes)
     # loss* is convex, so scaling u towards 0 does no worse than this chord.
     loss_part = -dual.conjugate if scale == 1 else (1 - scale) * problem.least_loss - scale * dual.conjugate
     return loss_part - conjugate - paid
+
+
+@compiled
+def _moved_by_rounding(
+    correlation: Array, w: Array, sizes: Array, error: float, l1: float, q: Array
+) -> float:
+    """Write −correlation into `q`, moved towards [−l1, l1] by at most error·sizes. Returns what that costs.
+
+    The intercepts' entries must move all the way to 0.
+    """
+    paid = 0.0
+    for j in range(len(q)):
+        exact, noise = -correlation[j], error * sizes[j]
+        q[j] = min(max(min(max(exact, -l1), l1), exact - noise), exact + noise)
+        paid += abs((q[j] - exact) * w[j])
+    for j in range(len(q), len(w)):
+        paid += abs(correlation[j] * w[j]) if abs(correlation[j]) <= error else np.inf
+    return paid
 
 
 def _conjugate_by_prox(penalty: Penalty, q: Array, w: Array, slack: Array) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import LinAlgError
 
 from steadfit.arrays import Array
+from steadfit.compiled import compiled
 from steadfit.objective import Penalty
 from steadfit.objective.separable import Separable
 from steadfit.solve.certify.certificate import DualPoint
@@ -46,7 +47,7 @@ class NormalEquations:
     loss: float
     slope: Array
     gram: Array
-    intercept: tuple[Array, Array]  # its best value is the first + the second @ w; empty if there is none
+    intercept: Array  # its best value is this row @ [w, 1]; without an intercept, there is no row
     damping: Array
     sizes: Array  # of the columns and then of y, as `slope` and as `gram` multiplied them: a row for each
 
@@ -66,7 +67,7 @@ class NormalEquations:
                 loss + slope[d:] @ base / 2,
                 slope[:d] + slope[d:] @ coupling,
                 gram,
-                (base, coupling),
+                np.column_stack([coupling, base]),
                 DAMPING * (gram.diagonal() + problem.spreads**2),
                 sizes,
             )
@@ -84,14 +85,12 @@ class NormalEquations:
 
     def dual_point(self, w: Array) -> tuple[DualPoint, float]:
         """That of the residuals, and the rounding error of its loss, which its conjugate has paid for."""
-        gradient, (base, coupling) = self.slope + self.gram @ w, self.intercept
-        loss = self.loss + (self.slope + gradient) @ w / 2
-        first, second = np.sqrt(((self.sizes[:, :-1] * w) ** 2).sum(axis=1)) + self.sizes[:, -1]
-        error = GRAM_DIGITS * first * second
-        conjugate = gradient @ w - loss + 2 * error
-        if len(base):
-            w, gradient = np.concatenate([w, base + coupling @ w]), np.concatenate([gradient, [0.0]])
-        return DualPoint(w, loss, conjugate, gradient, max(2 * loss, 0) ** 0.5), error
+        weights, gradient = np.zeros(count := len(w) + len(self.intercept)), np.zeros(count)
+        rise, along, scale = _measured(
+            self.gram, self.slope, self.intercept, self.sizes, w, weights, gradient
+        )
+        loss, error = self.loss + rise, GRAM_DIGITS * scale
+        return DualPoint(weights, loss, along - loss + 2 * error, gradient, max(2 * loss, 0) ** 0.5), error
 
     @cached_property
     def _damped(self) -> Quadratic:
@@ -100,3 +99,23 @@ class NormalEquations:
     @cached_property
     def _lasso(self) -> tuple[Array, Array, Array]:
         return np.zeros_like(self.slope), np.zeros_like(self.gram), np.zeros(len(self.slope), np.intp)
+
+
+@compiled
+def _measured(
+    gram: Array, slope: Array, intercept: Array, sizes: Array, w: Array, weights: Array, gradient: Array
+) -> tuple[float, float, float]:
+    """Fill in `weights` and `gradient`. Returns the change of loss from 0, gradient·w, and their scale."""
+    rise = along = first = second = 0.0
+    for j in range(len(w)):
+        total = slope[j]
+        for k in range(len(w)):
+            total += gram[j, k] * w[k]
+        weights[j], gradient[j] = w[j], total
+        rise, along = rise + (slope[j] + total) * w[j] / 2, along + total * w[j]
+        first, second = first + (sizes[0, j] * w[j]) ** 2, second + (sizes[1, j] * w[j]) ** 2
+    for row in intercept:
+        weights[-1] = row[-1]
+        for j in range(len(w)):
+            weights[-1] += row[j] * w[j]
+    return rise, along, (np.sqrt(first) + sizes[0, -1]) * (np.sqrt(second) + sizes[1, -1])

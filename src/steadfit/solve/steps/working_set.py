@@ -15,7 +15,7 @@ def is_selective(problem: Problem) -> bool:
     """Whether the problem gains from working sets."""
     penalty = problem.penalty
     if isinstance(penalty, Separable):
-        sparsifies = penalty.l1 > 0 and not np.ndim(penalty.lower)
+        sparsifies = penalty.l1 > 0 and penalty.uniform
     else:
         sparsifies = isinstance(penalty, Ball) and penalty.p == 1
     return sparsifies and problem.n_columns > _FEW_COLUMNS and not keeps_one_hessian(problem)
