@@ -85,7 +85,7 @@ def test_a_method_certifies_the_optimum(case, layout, intercept, monkeypatch):
 
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.parametrize("penalty", [L1, 0.1 * L1, L1 + L2])
-@pytest.mark.parametrize("loss", [o.Logistic(), o.Squared(), o.SquaredHinge()])
+@pytest.mark.parametrize("loss", [o.Logistic(), o.Squared(), o.SquaredHinge(), o.Softmax()])
 def test_sweeps_over_sparse_columns_certify_the_optimum(loss, penalty, intercept, monkeypatch):
     method = partial(newton, curvature=ColumnSweeps(np.inf))
     _assert_certifies(WIDE, loss, penalty, lambda: method, sparse.csr_array, intercept, monkeypatch)

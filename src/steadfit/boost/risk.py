@@ -83,7 +83,8 @@ class CrossEntropy:
             np.float32 if self.targets.size > _MOST_FLOAT64_SCORES and weights.max() < 1e20 else np.float64
         )
         gradient, curvature = np.empty((2, *self.targets.shape), dtype)
-        return np.ascontiguousarray(self.targets, dtype), weights, gradient, curvature
+        hard = dtype == np.float32 and np.array_equal(self.targets, self.targets > 0)
+        return np.ascontiguousarray(self.targets, bool if hard else dtype), weights, gradient, curvature
 
     def _weighted(self, values: Array) -> Array:
         return values if self.weights is None else np.multiply(values, self.weights, out=values)

@@ -92,6 +92,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     if is_selective(problem):
         # As the working set grows, each way gets about the time that the next would take.
         small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
+        if K > 1 and suits_column_descent(problem):  # its exact Hessian has no use for sparse rows
+            return [ColumnSweeps(5), Exact(3000), Products(1000)]
         iterative = ColumnSweeps(5) if suits_column_descent(problem) else Products(400)
         return [Exact(small), iterative, Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steadfit.arrays import Array
+from steadfit.arrays import Array, aligned
 from steadfit.objective import Logistic, Loss
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
@@ -20,6 +20,7 @@ from steadfit.solve.methods.newton import Iterate
 from steadfit.solve.problem import Problem
 
 _MOST_HEAVY = 100
+_FOLLOWING = 200  # how many times in a sweep a shrunk column can catch up with the rows
 
 
 def suits_dual_descent(problem: Problem) -> bool:
@@ -41,26 +42,27 @@ def sweeps_needed(problem: Problem, kinked: bool) -> float:
     """A hopeful guess. It grows with how far one row can move its own score, until all rows are fitted."""
     assert isinstance(problem.penalty, Separable)
     n = problem.survey.n_rows
-    reach = _column_shares(problem) @ problem.sizes**2 / (problem.penalty.lp * n * problem.score_scale)
+    reach = np.minimum(problem.sizes**2, _heavy_limit(problem)).sum() / (
+        problem.penalty.lp * n * problem.score_scale
+    )
     reach = min(reach, 100) if n < 3 * problem.n_columns else reach
     return 6 + 3 * problem.intercept + reach ** (0.9 if kinked else 0.5)
 
 
-def _column_shares(problem: Problem) -> Array:
-    """The share of its square with which each column takes part in the sweeps.
+def _heavy_limit(problem: Problem) -> float:
+    """The largest mean square with which a column takes part in the sweeps, at first.
 
     A few dense columns beside text would make all rows overlap. So they are shrunk, and a multiplier takes
-    the extra penalty away again, as for the intercept.
+    the extra penalty away again, as for the intercept: the method of multipliers.
     """
     assert isinstance(problem.penalty, Separable)
     squares = problem.sizes**2
     if problem.survey.n_dense_rows or len(squares) < 5 * _MOST_HEAVY:
-        return np.ones(len(squares))
+        return np.inf
     light = np.partition(squares, -_MOST_HEAVY)[:-_MOST_HEAVY].sum()
     if not 0 < light < squares.sum() / 2:
-        return np.ones(len(squares))
-    most = 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
-    return np.minimum(most / (squares + 1e-300), 1)
+        return np.inf
+    return 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
 
 
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
@@ -107,41 +109,53 @@ class _Dual:
         assert isinstance(rows, LocalRows) and isinstance(penalty, Separable) and isinstance(loss, Loss)
         arrays = rows.whole and rows.whole.row_arrays()
         assert arrays
-        shares = _column_shares(problem)
-        self.heavy = np.flatnonzero(shares < 1)
-        self.shares, self.anchors = shares[self.heavy], np.zeros(len(self.heavy))
-        if len(self.heavy):
-            data = np.sqrt(shares)[arrays[1]]
-            arrays = np.multiply(data, arrays[0], out=data), *arrays[1:]
-        self.problem, self.loss, self.alpha, self.shards, self.rows = problem, loss, penalty.lp, rows, arrays
+        self.problem, self.loss, self.alpha, self.shards = problem, loss, penalty.lp, rows
+        self.squares, self.limit = problem.sizes**2, _heavy_limit(problem)
+        self.rows = *arrays, np.ones(problem.n_columns if self.limit < np.inf else 0)
         self.shape = np.array([loss.width, *loss.slopes] if isinstance(loss, Piecewise) else [])
         y = np.concatenate([shard.y for shard in self.shards.parts])
-        table = self.table = np.zeros((len(y), 8))
+        table = self.table = aligned(len(y), 8)
+        table[:] = 0
         table[:, loops.SIGN] = 1 if problem.task == "regression" else y
         table[:, loops.CORNER] = getattr(loss, "corner", 0) + (y if problem.task == "regression" else 0)
         table[:, loops.WEIGHT] = np.concatenate([shard.weights for shard in self.shards.parts]) / self.alpha
         table[:, loops.LOGIT] = -20
         # The intercept is a column like any other, plus a multiplier that takes its penalty away.
         # The stronger the penalty, the longer that column must be for the intercept to move at all.
-        length = shares @ problem.sizes**2 or 1
-        leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
-        self.w = np.zeros(problem.n_columns)
-        self.intercept = np.array([0.0, leverage, 0.0])
+        length = np.minimum(self.squares, self.limit).sum() or 1
+        self.leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
+        self.w, self.intercept = np.zeros(problem.n_columns), np.zeros(3)
+        self.anchors, self.most = np.zeros(len(self.rows[-1])), np.inf
+        self._update_multipliers(np.inf)
 
     def sweep(self, order: Array, slack: float) -> tuple[Array, float, float, int]:
         """The rows that stay, the gap met on the way, the typical violation, and the number of visits."""
-        kept, gap, typical = loops.sweep(
-            self.rows, order, self.table, self.shape, slack, self.w, self.intercept
-        )
-        visits = len(order) + loops.revisit(
-            self.rows, order[:kept].copy(), self.table, self.shape, self.w, self.intercept
-        )
-        self.intercept[loops.VALUE] += self.intercept[loops.LEVERAGE] * self.intercept[loops.IMBALANCE]
-        ends = self.w[self.heavy]
-        self.w[self.heavy] += (1 - self.shares) * (ends - self.anchors)
-        self.anchors = ends
+        state = self.w, self.intercept
+        kept, gap, typical, resistance = loops.sweep(self.rows, order, self.table, self.shape, slack, *state)
+        visits = len(order) + loops.revisit(self.rows, order[:kept].copy(), self.table, self.shape, *state)
+        # The more rows resist, the shorter a column can be and still follow them.
+        wanted = _FOLLOWING / resistance if resistance else np.inf
+        self._update_multipliers(self.most if self.most / 2 < wanted < 2 * self.most else wanted)
         vars(self).pop("point", None)
         return order[:kept], gap * self.alpha, typical, visits
+
+    def _update_multipliers(self, most: float) -> None:
+        """Anchor the shrunk columns and the intercept where they are; then shrink to a mean square of `most`."""
+        intercept, shares = self.intercept, self.rows[-1]
+        intercept[loops.LEVERAGE] = min(self.leverage, most)
+        intercept[loops.VALUE] += intercept[loops.LEVERAGE] * intercept[loops.IMBALANCE]
+        if len(shares):
+            implied, self.anchors = self._implied(), self.w.copy()
+            if most != self.most or not self.w.any():
+                np.minimum(min(most, self.limit) / (self.squares + 1e-300), 1, out=shares)
+                self.table[:, loops.LENGTH] = 0
+            self.w += shares * (implied - self.w)
+        self.most = most
+
+    def _implied(self) -> Array:
+        """The weights that go with the slopes. `w` is its shares of the way there from the anchors."""
+        shares = self.rows[-1]
+        return self.anchors + (self.w - self.anchors) / shares if len(shares) else self.w
 
     def awake(self, slack: float) -> Array:
         """The rows that are not held at a limit by more than `slack`. All threads share this pass."""
@@ -153,8 +167,8 @@ class _Dual:
         return np.flatnonzero(~held & (table[:, loops.WEIGHT] > 0))
 
     def objective(self) -> float:
-        squared_norm = self.w @ self.w - (1 - self.shares) @ self.w[self.heavy] ** 2
-        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(squared_norm)
+        implied = self._implied()
+        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(implied @ implied)
 
     def iterate(self) -> Iterate:
         problem, table = self.problem, self.table
@@ -176,9 +190,7 @@ class _Dual:
     @cached_property
     def point(self) -> Point:
         """The weights as they stand; the shards remember its scores."""
-        w = self.w.copy()
-        w[self.heavy] *= np.sqrt(self.shares)
-        return Point(self.problem.join(w, self.intercept[loops.VALUE] + self.problem.target_offset))
+        return Point(self.problem.join(self.w, self.intercept[loops.VALUE] + self.problem.target_offset))
 
     def _conjugate(self, slopes: Array) -> float:
         loss, table = self.loss, self.table

@@ -1,59 +1,99 @@
 """Compiled sweeps of dual coordinate descent. `rows` is CSR; with no indices, each row is dense."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from steadfit.arrays import Array
 from steadfit.compiled import compiled
 
-RowArrays = tuple[Array, Array, Array]
+# CSR's three arrays, then the share of its square with which each column takes part: empty if all do fully.
+RowArrays = tuple[Array, Array, Array, Array]
 
 # The columns of the table that holds all that a visit to a row needs, in one line of the cache.
 SLOPE, SIGN, CORNER, WEIGHT, LENGTH, LOGIT, GAIN = range(7)
 # The entries of the intercept's state: its value, its column's squared length, and Σ weight·sign·slope.
 VALUE, LEVERAGE, IMBALANCE = range(3)
 _MOST_TURNS = 200
+_AHEAD = 4  # rows
+
+
+def _prefetching(_: Any, array: Any, at: Any) -> Any:
+    """Ask memory for `array.flat[at]` without waiting. It may lie beyond the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data, word = context.make_array(array)(context, builder, arguments[0]).data, ir.IntType(32)
+        place = builder.gep(data, [arguments[1]], source_etype=context.get_data_type(array.dtype))
+        place = builder.bitcast(place, ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [place.type, word, word, word])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+        builder.call(call, [place, word(0), word(3), word(1)])
+
+    return types.void(array, types.int64), generate
+
+
+_prefetch: Any = intrinsic(_prefetching)
 
 
 @compiled
 def sweep(
     rows: RowArrays, order: Array, table: Array, shape: Array, slack: float, w: Array, intercept: Array
-) -> tuple[int, float, float]:
-    """Set each row's slope to its best value in turn, keeping w = −Σ weight·sign·slope·x.
+) -> tuple[int, float, float, float]:
+    """Set each row's slope to its best value in turn, and move w by −weight·sign·(its change)·shares·x.
 
     `shape` is a `Piecewise` loss's width and slopes, or empty for the logistic loss. Rows that sit on a
-    limit by more than `slack` leave `order`. Returns how many stay, the gap met on the way, and the
-    typical violation.
+    limit by more than `slack` leave `order`. Returns how many stay, the gap met on the way, the typical
+    violation, and the curvature with which the rows resist a shift of all scores.
     """
-    kept, moved, gap, pushes = 0, 0, 0.0, 0.0
-    for i in order:
-        row = table[i]
-        old, margin = row[SLOPE], row[SIGN] * (_dot(rows, i, w) + intercept[VALUE]) - row[CORNER]
-        if row[LENGTH] == 0:  # measured now, while the row is in the cache
-            row[LENGTH] = _squared_length(rows, i)
-        curvature = row[WEIGHT] * (row[LENGTH] + intercept[LEVERAGE])
+    data, indices, starts, shares = rows
+    kept, moved, gap, pushes, resistance = 0, 0, 0.0, 0.0, 0.0
+    for place in range(len(order)):
+        if place + 2 * _AHEAD < len(order):  # the processor cannot guess a random order
+            _prefetch(starts, order[place + 2 * _AHEAD])
+            _prefetch(table, order[place + 2 * _AHEAD] * table.shape[1])
+            coming = np.uint64(order[place + _AHEAD])
+            for k in range(
+                starts[coming], min(starts[coming + np.uint64(1)], starts[coming] + np.uint64(128)), 8
+            ):
+                _prefetch(data, k)
+                _prefetch(indices, k * (len(indices) > 0))
+        i = np.uint64(order[place])
+        first, last = starts[i], starts[i + np.uint64(1)]
+        old, sign, weight = table[i, SLOPE], table[i, SIGN], table[i, WEIGHT]
+        margin = sign * (_dot(data, indices, first, last, w) + intercept[VALUE]) - table[i, CORNER]
         if len(shape):
             width, lowest, highest = shape[0], shape[1], shape[2]
             push = margin - width * old
             if (old == lowest and push < -slack) or (old == highest and push > slack):
                 continue
-            new = min(max(old + push / (width + curvature + 1e-300), lowest), highest)
+        if table[i, LENGTH] == 0:  # measured now, while the row is in the cache
+            table[i, LENGTH] = _squared_length(data, indices, first, last, shares)
+        curvature = weight * (table[i, LENGTH] + intercept[LEVERAGE])
+        if len(shape):
+            inverse = 1 / (width + curvature + 1e-300)
+            new = min(max(old + push * inverse, lowest), highest)
             ideal = min(max(margin / (width + 1e-300), lowest), highest)
-            gap += row[WEIGHT] * (ideal - old) * (margin - width * (ideal + old) / 2)
+            gap += weight * (ideal - old) * (margin - width * (ideal + old) / 2)
             pushes += push * push * (new != old)
             moved += new != old
+            resistance += weight * inverse * (lowest < new < highest)
         else:
             ideal = -1 / (1 + np.exp(margin))
-            gap += row[WEIGHT] * (old - ideal) * (-margin - row[LOGIT]) / 2
-            row[LOGIT] = _logit(margin + curvature * old, curvature, row[LOGIT])
-            new = -1 / (1 + np.exp(-row[LOGIT]))
-        order[kept], row[GAIN] = i, row[WEIGHT] * curvature * (new - old) ** 2
+            gap += weight * (old - ideal) * (-margin - table[i, LOGIT]) / 2
+            table[i, LOGIT], share = _logit(margin + curvature * old, curvature, table[i, LOGIT], -old)
+            new, variance = -share, share * (1 - share)
+            resistance += weight * variance / (1 + curvature * variance)
+        order[kept], table[i, GAIN] = i, weight * curvature * (new - old) ** 2
         kept += 1
         if new != old:
-            row[SLOPE], change = new, row[WEIGHT] * row[SIGN] * (old - new)
-            _add(rows, i, change, w)
+            table[i, SLOPE], change = new, weight * sign * (old - new)
+            _add(data, indices, first, last, shares, change, w)
             intercept[VALUE] += intercept[LEVERAGE] * change
             intercept[IMBALANCE] += change
-    return kept, gap, np.sqrt(pushes / max(moved, 1))
+    return kept, gap, np.sqrt(pushes / max(moved, 1)), resistance
 
 
 @compiled
@@ -79,51 +119,54 @@ def revisit(rows: RowArrays, order: Array, table: Array, shape: Array, w: Array,
 
 
 @compiled
-def _squared_length(rows: RowArrays, i: int) -> float:
-    data, _, starts = rows
-    total = 0.0
-    for k in range(starts[i], starts[i + 1]):
-        total += data[k] * data[k]
-    return total
-
-
-@compiled
-def _logit(offset: float, curvature: float, t: float) -> float:
-    """The root of t + offset + curvature·sigmoid(t), by Newton's method."""
+def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, float]:
+    """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid, which `p` is of t."""
     # The function is convex below 0 and concave above, so steps from between 0 and the root never overshoot.
-    negative = offset + curvature / 2 > 0
+    negative, known = offset + curvature / 2 > 0, t
     t = min(max(t, -offset - curvature), -offset)
     for _ in range(50):
         t = min(t, 0.0) if negative else max(t, 0.0)
-        p = 1 / (1 + np.exp(-t))
+        if t != known:
+            known, p = t, 1 / (1 + np.exp(-t))
         step = (t + offset + curvature * p) / (1 + curvature * p * (1 - p))
         t -= step
         if abs(step) < 1e-3:
             break
-    return t
+    return t, p - p * (1 - p) * step * (1 - (0.5 - p) * step)
 
 
 @compiled
-def _dot(rows: RowArrays, i: int, w: Array) -> float:
-    data, indices, starts = rows
+def _squared_length(data: Array, indices: Array, first: int, last: int, shares: Array) -> float:
     total = 0.0
-    if len(indices):
-        for k in range(starts[i], starts[i + 1]):
-            total += data[k] * w[indices[k]]
+    if len(shares):
+        for k in range(first, last):
+            total += data[k] * data[k] * shares[indices[k]]
     else:
-        row = data[starts[i] : starts[i + 1]]
-        for j in range(len(row)):
-            total += row[j] * w[j]
+        for k in range(first, last):
+            total += data[k] * data[k]
     return total
 
 
 @compiled
-def _add(rows: RowArrays, i: int, factor: float, w: Array) -> None:
-    data, indices, starts = rows
+def _dot(data: Array, indices: Array, first: int, last: int, w: Array) -> float:
+    total = 0.0
     if len(indices):
-        for k in range(starts[i], starts[i + 1]):
+        for k in range(first, last):
+            total += data[k] * w[indices[k]]
+    else:
+        for j in range(last - first):
+            total += data[first + j] * w[j]
+    return total
+
+
+@compiled
+def _add(data: Array, indices: Array, first: int, last: int, shares: Array, factor: float, w: Array) -> None:
+    if len(shares):
+        for k in range(first, last):
+            w[indices[k]] += factor * data[k] * shares[indices[k]]
+    elif len(indices):
+        for k in range(first, last):
             w[indices[k]] += factor * data[k]
     else:
-        row = data[starts[i] : starts[i + 1]]
-        for j in range(len(row)):
-            w[j] += factor * row[j]
+        for j in range(last - first):
+            w[j] += factor * data[first + j]

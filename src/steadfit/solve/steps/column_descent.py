@@ -7,9 +7,11 @@ to the columns that still gain, and after each the quadratic is minimised over t
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import LinAlgError
 
 from steadfit.arrays import Array
 from steadfit.matrix import Sparse
+from steadfit.objective import Softmax
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.rows import LocalRows
 from steadfit.solve.problem import Problem
@@ -18,6 +20,7 @@ from steadfit.solve.steps.costs import FLOPS_PER_READ
 from steadfit.solve.steps.curvature import Curvature, Request, Step
 
 _MEMORY = 4
+_NEAR = 0.8  # of a working column's classes, those whose slope is this near the L1 strength take part
 _MOST_SWEEPS = 200
 
 
@@ -27,7 +30,6 @@ def suits_column_descent(problem: Problem) -> bool:
         isinstance(penalty, Separable)
         and (penalty.p == 2 or not penalty.lp)
         and not penalty.bounded
-        and problem.outputs == 1
         and isinstance(rows, LocalRows)
         and isinstance(rows.whole, Sparse)
     )
@@ -42,48 +44,90 @@ class ColumnSweeps(Curvature):
     _rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0), init=False)
 
     def step(self, request: Request) -> Step | None:
-        problem, rows, w = request.problem, request.problem.rows, request.penalised
-        assert isinstance(rows, LocalRows) and isinstance(rows.whole, Sparse)
-        indices = np.arange(problem.n_columns) if request.columns is None else request.columns
+        problem, rows, penalty = request.problem, request.problem.rows, request.problem.penalty
+        assert (
+            isinstance(rows, LocalRows) and isinstance(rows.whole, Sparse) and isinstance(penalty, Separable)
+        )
+        w, K, n_rows = request.penalised, problem.outputs, problem.survey.n_rows
+        working = np.flatnonzero((w != 0) | (np.abs(request.slope[: len(w)]) > _NEAR * penalty.l1) | (K == 1))
+        indices, classes = np.divmod(working, K)
+        indices = indices if request.columns is None else request.columns[indices]
         whole, units = rows.whole.by_column
         starts = np.append(np.uint64(0), np.cumsum(whole[2][indices + 1] - whole[2][indices]))
-        entries, n_rows, units = int(starts[-1]), problem.survey.n_rows, units[indices]
-        if self._entries_read > self.budget * (len(w) ** 3 / FLOPS_PER_READ + 2 * entries**2 / n_rows):
+        entries, units = int(starts[-1]), units[indices]
+        build = 2 * entries**2 / n_rows if K == 1 else n_rows * len(w) * (10 + len(w) / FLOPS_PER_READ)
+        if self._entries_read > self.budget * (len(w) ** 3 / FLOPS_PER_READ + build):
             return None
-        columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts
-        curvature, table = request.row_curvatures(), np.zeros((len(w), 8))  # a row fills a line of the cache
-        loops.pack(whole, indices, np.sqrt(curvature), columns, table)
-        # For any step of the weights the best intercept is linear in it, which centres the columns.
-        total = curvature.sum() + request.damping * problem.curvature
-        centres = table[:, loops.MASS] / total - problem.survey.columns.mean[indices] / units
-        table[:, loops.MASS] *= problem.intercept / np.sqrt(total)
-        damping = _fill_in(table, request, units, centres)
-        end, sweeps = _descend(columns, n_rows, table, w * units, request.accuracy, self._rng)
-        self._entries_read += sweeps * entries
-        move = end - w * units
-        step = np.where(end == 0, -w, move / units)
+        roots, shares, means, mass = _factored_curvature(request)
+        table, masses = (
+            np.zeros((len(working), 8)),
+            np.zeros((len(working), len(mass))),
+        )  # 8 fill a cache line
+        table[:, loops.CLASS] = classes
+        columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts, masses, shares
+        loops.pack(whole, indices, roots, columns, table)
+        if K > 1:
+            loops.take_shared(columns, means, table)
+        # For any step of the weights the best intercepts are linear in it, which centres the columns.
+        try:
+            whitening = np.linalg.inv(np.linalg.cholesky(mass))
+        except LinAlgError:
+            return None
+        masses[:] = masses @ whitening.T
+        centres, free_slope = masses @ whitening, request.slope[len(w) :]
         if problem.intercept:
-            step = np.append(step, -request.slope[-1] / total - centres @ move)
+            centres[np.arange(len(working)), classes] -= problem.survey.columns.mean[indices] / units
+        table[:, loops.SLOPE] = request.slope[working] / units - centres @ free_slope
+        damping = _fill_in(table, masses, request, working, units)
+        start = w[working] * units
+        end, sweeps = _descend(columns, n_rows, table, start, request.accuracy, self._rng)
+        self._entries_read += sweeps * entries
+        move, step = end - start, np.zeros(len(w))
+        step[working] = np.where(end == 0, -w[working], move / units)
+        if K > 1 and not penalty.lp:
+            step = _about_medians(w, step, K)
+        step = np.append(step, -whitening.T @ (whitening @ free_slope) - move @ centres)
         return Step(step, damping @ move**2) if np.isfinite(step).all() else None
 
 
-def _fill_in(table: Array, request: Request, units: Array, centres: Array) -> Array:
+def _factored_curvature(request: Request) -> tuple[Array, Array, Array, Array]:
+    """The roots, shares and means that the loops read, and the intercepts' own Hessian."""
+    problem, curvature = request.problem, request.row_curvatures()
+    own = request.damping * problem.curvature * np.eye(problem.outputs * problem.intercept)
+    if not isinstance(request.loss, Softmax):
+        return np.sqrt(curvature)[None], np.empty((0, 0)), np.empty((0, 0)), own + curvature.sum()
+    curvature *= request.loss.scale**2
+    totals = curvature.sum(axis=1, keepdims=True) + 1e-300
+    roots, means = np.sqrt(curvature.T, order="C"), np.ascontiguousarray(curvature / np.sqrt(totals))
+    if problem.intercept:  # nothing resists a shift of all the intercepts but the constant added here
+        own += np.diag(curvature.sum(axis=0)) - means.T @ means + totals.sum() / problem.outputs**2
+    return roots, roots / np.sqrt(totals.T), means, own
+
+
+def _fill_in(table: Array, masses: Array, request: Request, working: Array, units: Array) -> Array:
     """Complete the measured `table`, in the columns' `units`. Returns what damping added to the ridge."""
-    penalty, d = request.problem.penalty, len(table)
+    problem, penalty = request.problem, request.problem.penalty
     assert isinstance(penalty, Separable)
-    uncentred = table[:, loops.CURVATURE]
-    diagonal = np.maximum(uncentred - table[:, loops.MASS] ** 2, 1e-12 * uncentred)
-    damping = request.damping * (diagonal + request.problem.curvature * (request.spreads[:d] / units) ** 2)
+    uncentred = np.abs(table[:, loops.CURVATURE])
+    diagonal = np.maximum(uncentred - np.einsum("jk,jk->j", masses, masses), 1e-12 * uncentred)
+    damping = request.damping * (diagonal + problem.curvature * (request.spreads[working] / units) ** 2)
     table[:, loops.RIDGE] = damping + penalty.lp / units**2
     table[:, loops.CURVATURE] = diagonal + table[:, loops.RIDGE]
-    slope = request.slope[:d] / units - request.slope[d:].sum() * centres
-    table[:, loops.SLOPE] = slope - damping * request.penalised * units
+    table[:, loops.SLOPE] -= damping * request.weights[working] * units
     table[:, loops.L1] = penalty.l1 / units
     return damping
 
 
+def _about_medians(w: Array, step: Array, n_classes: int) -> Array:
+    """Softmax does not feel a shift of all a column's weights, and L1 is least with their median at 0."""
+    target = (w + step).reshape(-1, n_classes)
+    ordered = np.sort(target, axis=1)
+    shift = np.clip(0, ordered[:, (n_classes - 1) // 2], ordered[:, n_classes // 2])
+    return (target - shift[:, None]).ravel() - w
+
+
 def _descend(
-    columns: loops.ColumnArrays,
+    columns: loops.Columns,
     n_rows: int,
     table: Array,
     start: Array,
@@ -91,10 +135,11 @@ def _descend(
     rng: np.random.Generator,
 ) -> tuple[Array, int]:
     """The weights at which sweeps have shrunk by the factor `accuracy`, and how many that took."""
-    d = len(start)
-    state = np.concatenate([start, np.zeros(n_rows + 1)])
+    d, (masses, shares) = len(start), columns[3:]
     # The Hessian, as a diagonal over the entries of a state.
-    metric = np.concatenate([table[:, loops.RIDGE], np.ones(n_rows), [-1]])
+    taken = np.full(shares.shape[1] + masses.shape[1], -1.0)
+    metric = np.concatenate([table[:, loops.RIDGE], np.ones(shares.size or n_rows), taken])
+    state = np.concatenate([start, np.zeros(len(metric) - d)])
     moves, goal = np.zeros((_MEMORY, len(state))), None
     for sweeps in range(1, _MOST_SWEEPS):
         before = state.copy()

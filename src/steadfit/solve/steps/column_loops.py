@@ -1,7 +1,8 @@
-"""Compiled loops of coordinate descent over sparse columns. `columns` is CSC.
+"""Compiled loops of coordinate descent over sparse columns.
 
-A `state` holds the weights of the working columns, then each row's change of score times the root of its
-curvature, then the intercept's share of that. Each weight has a row in `table`.
+A `state` holds the working weights; then each row's change of score times the root of its curvature, one
+class after another; under softmax, the part of that which a row's classes share; and last the part that
+the intercepts take. The Hessian is the square of the first changes less the squares of the other two.
 """
 
 import numpy as np
@@ -9,52 +10,91 @@ import numpy as np
 from steadfit.arrays import Array
 from steadfit.compiled import compiled
 
-ColumnArrays = tuple[Array, Array, Array]
-# The quadratic's slope where the weight is 0, and its ridge; the L1 strength; the column's curvature once it
-# is centred, and its product with the intercept's column; what its last move gained.
-SLOPE, RIDGE, L1, CURVATURE, MASS, GAIN = range(6)
+# CSC's data, indices and starts, with a column for each weight; each weight's products with the intercepts'
+# columns; and the roots of the probabilities, shaped (classes, rows) and empty unless under softmax.
+Columns = tuple[Array, Array, Array, Array, Array]
+# Each weight has a row in `table`: the quadratic's slope where the weight is 0, and its ridge; the L1
+# strength; its curvature once it is centred; its class; what its last move gained.
+SLOPE, RIDGE, L1, CURVATURE, CLASS, GAIN = range(6)
 _VISIT = 50  # coming to a column costs as much as reading this many entries
 _MOST_TURNS = 200
 
 
 @compiled
-def pack(columns: ColumnArrays, chosen: Array, roots: Array, out: ColumnArrays, table: Array) -> None:
+def pack(whole: tuple[Array, ...], chosen: Array, roots: Array, out: Columns, table: Array) -> None:
     """Write the columns in `chosen` side by side, with each row times its root, and measure them."""
-    (data, indices, starts), (new_data, new_indices, new_starts) = columns, out
+    (data, indices, starts), (new_data, new_indices, new_starts, masses, _) = whole, out
     for j, place in enumerate(chosen):
-        at, mass, curvature = new_starts[j], 0.0, 0.0
+        at, mass, curvature, own = new_starts[j], 0.0, 0.0, np.uint64(table[j, CLASS])
         for k in range(starts[place], starts[place + 1]):
-            root = roots[indices[k]]
+            root = roots[own, indices[k]]
             new_data[at], new_indices[at] = root * data[k], indices[k]
             value = np.float64(new_data[at])  # as rounded, or centring could leave a negative curvature
             mass += root * value
             curvature += value * value
             at += np.uint64(1)
-        table[j, MASS], table[j, CURVATURE] = mass, curvature
+        table[j, CURVATURE] = curvature
+        if masses.shape[1]:
+            masses[j, own] = mass
 
 
 @compiled
-def sweep(columns: ColumnArrays, table: Array, order: Array, state: Array) -> float:
+def take_shared(columns: Columns, means: Array, table: Array) -> None:
+    """Take what a row's classes share off those measures. `means` has that part of the intercepts' columns."""
+    data, indices, starts, masses, shares = columns
+    last = means.shape[1] - 1
+    for j in range(len(table)):
+        own = np.uint64(table[j, CLASS])
+        for first in range(0, max(masses.shape[1], 1), 3):
+            one, two, three = (
+                np.uint64(first),
+                np.uint64(min(first + 1, last)),
+                np.uint64(min(first + 2, last)),
+            )
+            square = a = b = c = 0.0
+            for k in range(starts[j], starts[j + 1]):
+                i = indices[k]
+                shared = data[k] * shares[own, i]
+                square += shared * shared
+                a, b, c = a + shared * means[i, one], b + shared * means[i, two], c + shared * means[i, three]
+            for place in range(first, min(first + 3, masses.shape[1])):
+                masses[j, place] -= (a, b, c)[place - first]
+        table[j, CURVATURE] -= square
+
+
+@compiled
+def sweep(columns: Columns, table: Array, order: Array, state: Array) -> float:
     """Set each weight to its best value in turn, and then again those that gained most for their cost.
 
     Returns the sum of curvature × move² in the first turn. `order` is overwritten.
     """
-    data, indices, starts = columns
+    data, indices, starts, masses, shares = columns
     changes, size, bar, count = state[len(table) :], 0.0, 0.0, len(order)
+    shared, intercepts = changes[shares.size :], state[len(state) - masses.shape[1] :]
     for turn in range(_MOST_TURNS):
         for j in order[:count]:
-            row, old, slope = table[j], state[j], 0.0
-            for k in range(starts[j], starts[j + 1]):
-                slope += data[k] * changes[indices[k]]
-            slope += row[SLOPE] + row[RIDGE] * old - row[MASS] * state[-1]
-            residual = row[CURVATURE] * old - slope
-            new = (residual - min(max(residual, -row[L1]), row[L1])) / row[CURVATURE]
-            row[GAIN] = row[CURVATURE] * (new - old) ** 2
+            old, slope = state[j], 0.0
+            if len(shares):
+                own = np.uint64(table[j, CLASS])
+                first = own * np.uint64(shares.shape[1])
+                for k in range(starts[j], starts[j + 1]):
+                    i = indices[k]
+                    slope += data[k] * (changes[first + i] - shares[own, i] * shared[i])
+            else:
+                for k in range(starts[j], starts[j + 1]):
+                    slope += data[k] * changes[indices[k]]
+            for c in range(len(intercepts)):
+                slope -= masses[j, c] * intercepts[c]
+            slope += table[j, SLOPE] + table[j, RIDGE] * old
+            curvature, l1 = table[j, CURVATURE], table[j, L1]
+            residual = curvature * old - slope
+            new = (residual - min(max(residual, -l1), l1)) / curvature
+            table[j, GAIN] = curvature * (new - old) ** 2
             if new != old:
                 _set(columns, table, j, new, state)
         if turn == 0:
-            for row in table:
-                size += row[GAIN]
+            for j in range(len(table)):
+                size += table[j, GAIN]
             bar = size / (len(data) + _VISIT * len(table))
         kept = 0
         for j in order[:count]:
@@ -67,7 +107,7 @@ def sweep(columns: ColumnArrays, table: Array, order: Array, state: Array) -> fl
 
 
 @compiled
-def hold_zeros(columns: ColumnArrays, table: Array, state: Array, moves: Array) -> None:
+def hold_zeros(columns: Columns, table: Array, state: Array, moves: Array) -> None:
     """Take the weights that are 0 in `state` out of each of `moves`."""
     for at in range(len(table)):
         if state[at] == 0:
@@ -77,7 +117,7 @@ def hold_zeros(columns: ColumnArrays, table: Array, state: Array, moves: Array) 
 
 
 @compiled
-def advance(columns: ColumnArrays, table: Array, metric: Array, state: Array, move: Array) -> bool:
+def advance(columns: Columns, table: Array, metric: Array, state: Array, move: Array) -> bool:
     """Make the move, with weights stopping at 0, if that lowers the objective. Did it?"""
     rise = 0.0
     for at in range(len(table)):
@@ -92,10 +132,21 @@ def advance(columns: ColumnArrays, table: Array, metric: Array, state: Array, mo
 
 
 @compiled
-def _set(columns: ColumnArrays, table: Array, j: int, weight: float, state: Array) -> None:
-    data, indices, starts = columns
-    move, changes = weight - state[j], state[len(table) :]
-    for k in range(starts[j], starts[j + 1]):
-        changes[indices[k]] += move * data[k]
+def _set(columns: Columns, table: Array, j: int, weight: float, state: Array) -> None:
+    data, indices, starts, masses, shares = columns
+    move, own = weight - state[j], np.uint64(table[j, CLASS])
+    first, shared = (
+        np.uint64(len(table)) + own * np.uint64(shares.shape[1]),
+        np.uint64(len(table) + shares.size),
+    )
+    if len(shares):
+        for k in range(starts[j], starts[j + 1]):
+            i, change = indices[k], move * data[k]
+            state[first + i] += change
+            state[shared + i] += change * shares[own, i]
+    else:
+        for k in range(starts[j], starts[j + 1]):
+            state[first + indices[k]] += move * data[k]
     state[j] = weight
-    state[-1] += move * table[j, MASS]
+    for c in range(masses.shape[1]):
+        state[len(state) - masses.shape[1] + c] += move * masses[j, c]

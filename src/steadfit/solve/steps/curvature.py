@@ -152,7 +152,7 @@ class Products(Curvature):
 
 
 def _weighted_curvature(shard: Shard, loss: AnyLoss, point: Point) -> list[Array]:
-    return [shard.weights * shard.curvature(loss, point)]
+    return [shard.weigh(shard.curvature(loss, point))]
 
 
 def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
