@@ -71,11 +71,11 @@ def add_products(A: Array, B: Array, out: Array, lower: bool) -> None:
 def dense_rmatmat(X: Array, U: Array, out: Array) -> None:
     """out += U X, for a U of few rows."""
     for i in range(0, len(X), 4):
-        one, two, three, four = _four_from(i, len(X))
-        a, b, c, d = X[one], X[two], X[three], X[four]
+        one, two, three = min(i + 1, len(X) - 1), min(i + 2, len(X) - 1), min(i + 3, len(X) - 1)
+        a, b, c, d = X[i], X[one], X[two], X[three]
         for k in range(len(U)):
             u, total = U[k], out[k]
-            ua, ub, uc, ud = u[one], u[two] * (two > one), u[three] * (three > two), u[four] * (four > three)
+            ua, ub, uc, ud = u[i], u[one] * (one > i), u[two] * (two > one), u[three] * (three > two)
             for j in range(len(total)):
                 total[j] += ua * a[j] + ub * b[j] + uc * c[j] + ud * d[j]
 
@@ -158,46 +158,22 @@ def sparse_matmat(data: Array, indices: Array, starts: Array, W: Array, out: Arr
                 for c in range(width):
                     out[i, c] += value * W[j, c]
             continue
-        for c in range(0, width, 4):  # so short a loop is faster unrolled by hand than vectorised
-            one, two, three, four = _four_from(c, width)
-            a = b = e = f = 0.0
+        for c in range(0, width, 2):  # so short a loop is faster unrolled by hand than vectorised
+            first, second = np.uint32(c), np.uint32(min(c + 1, width - 1))
+            a = b = 0.0
             for k in range(starts[i], starts[i + 1]):
-                value, j = data[k], indices[k]
-                a, b = a + value * W[j, one], b + value * W[j, two]
-                e, f = e + value * W[j, three], f + value * W[j, four]
-            out[i, one], out[i, two], out[i, three], out[i, four] = a, b, e, f
+                a += data[k] * W[indices[k], first]
+                b += data[k] * W[indices[k], second]
+            out[i, first], out[i, second] = a, b
 
 
 @compiled
 def sparse_rmatmat(data: Array, indices: Array, starts: Array, U: Array, out: Array) -> None:
-    width = U.shape[1]
     for i in range(len(U)):
-        if width >= 16:
-            for k in range(starts[i], starts[i + 1]):
-                value, j = data[k], indices[k]
-                for c in range(width):
-                    out[j, c] += value * U[i, c]
-            continue
-        for c in range(0, width, 4):
-            one, two, three, four = _four_from(c, width)
-            a, b, e, f = U[i, one], U[i, two], U[i, three], U[i, four]
-            for k in range(starts[i], starts[i + 1]):
-                value, j = data[k], indices[k]
-                sums = out[j, one], out[j, two], out[j, three], out[j, four]
-                out[j, one], out[j, two] = sums[0] + value * a, sums[1] + value * b
-                out[j, three], out[j, four] = sums[2] + value * e, sums[3] + value * f
-
-
-@compiled
-def _four_from(first: int, count: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
-    """Four indices in a row, of which those past the end repeat the last."""
-    last = count - 1
-    return (
-        np.uint64(first),
-        np.uint64(min(first + 1, last)),
-        np.uint64(min(first + 2, last)),
-        np.uint64(min(first + 3, last)),
-    )
+        for k in range(starts[i], starts[i + 1]):
+            value, j = data[k], indices[k]
+            for c in range(U.shape[1]):
+                out[j, c] += value * U[i, c]
 
 
 @compiled
