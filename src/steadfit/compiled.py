@@ -32,7 +32,17 @@ def compiled(loop: Loop) -> Loop:
     Pass it arrays and numbers only, and keep the compiled loops that it calls in the same file:
     anything else defeats the cache or leaves it stale. Full fastmath would assume no infinities.
     """
-    dispatcher: Any = njit(loop, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+    return _compile(loop, allocates=True)
+
+
+def compiled_in_place(loop: Loop) -> Loop:
+    """`compiled` for a loop that makes no arrays. It counts no references, which is slow on short rows."""
+    return _compile(loop, allocates=False)
+
+
+def _compile(loop: Loop, allocates: bool) -> Loop:
+    options: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "_nrt": allocates}
+    dispatcher: Any = njit(loop, nogil=True, **options)
     with suppress(RuntimeError):  # neither the installation nor the home folder can be written to
         dispatcher._cache = _OptionalCache(loop)
     return cast(Loop, dispatcher)

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from steadfit.arrays import Array
 from steadfit.boost.bins import Cells
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled, compiled_in_place
 
 # The fields of a node. Codes from LOW to HIGH go to LEFT and the others to LEFT + 1; a leaf has LEFT 0.
 COLUMN, LOW, HIGH, LEFT = range(4)
@@ -48,7 +48,7 @@ def _vector_addition(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 _add_at: Any = intrinsic(_vector_addition)
 
 
-@compiled
+@compiled_in_place
 def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
     """Sum the lanes of `rows` by bin."""
     by_row, places, starts, rare_ends, rare_bins, usual, offsets = cells
@@ -81,7 +81,7 @@ def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows
             histogram[usual[j] * width + lane] = rest
 
 
-@compiled
+@compiled_in_place
 def fill_four(sums: Array, by_column: Array, columns: Array, curvature: Array, gradient: Array) -> None:
     """Add every row to `sums[k]` by its code in `columns[k]`. With no rows to look up, it outruns `fill`."""
     a, b, c, d = by_column[columns[0]], by_column[columns[1]], by_column[columns[2]], by_column[columns[3]]
@@ -94,7 +94,7 @@ def fill_four(sums: Array, by_column: Array, columns: Array, curvature: Array, g
         _add_at(fourth, 2 * d[i], pair)
 
 
-@compiled
+@compiled_in_place
 def _best_split(
     histogram: Array, columns: Array, offsets: Array, wide: bool, ridge: float, least: float, vote: bool
 ) -> tuple[float, int, int, int]:
@@ -146,7 +146,7 @@ def _best_split(
     return best
 
 
-@compiled
+@compiled_in_place
 def _partition(rows: Array, spare: Array, codes: Array, low: int, high: int) -> int:
     """Move the rows that go left to the front, in order and without branches; return their number."""
     kept = moved = np.uint64(0)
@@ -214,7 +214,7 @@ def grow(
     return count
 
 
-@compiled
+@compiled_in_place
 def route(nodes: Array, by_column: Array, reached: Array) -> None:
     """Write the leaf that each row reaches into `reached`.
 
@@ -235,7 +235,7 @@ def route(nodes: Array, by_column: Array, reached: Array) -> None:
                     at[i] = child if at[i] == here else at[i]
 
 
-@compiled
+@compiled_in_place
 def sum_by_leaf(reached: Array, gradient: Array, curvature: Array, sums: Array) -> None:
     """Add each row's gradient and curvature to `sums[output, copy, leaf]`."""
     for output in range(len(gradient)):

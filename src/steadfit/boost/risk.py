@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled, compiled_in_place
 from steadfit.objective import Loss
 from steadfit.objective.softmax import shares
 from steadfit.threads import even_slices
@@ -144,7 +144,7 @@ def _odds(scores: Array, dtype: Any) -> Iterator[tuple[int, Array, Array]]:
         yield rows.start, top, np.exp(odds, out=odds)
 
 
-@compiled
+@compiled_in_place
 def _write_below_top(scores: Array, start: int, floor: float, top: Array, out: Array) -> None:
     for i in range(len(top)):
         top[i] = -np.inf

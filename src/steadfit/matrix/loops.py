@@ -3,10 +3,10 @@
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled, compiled_in_place
 
 
-@compiled
+@compiled_in_place
 def dense_matvec(X: Array, w: Array, out: Array) -> None:
     n, d = X.shape
     quarter = n // 4
@@ -43,7 +43,7 @@ def dense_rmatvec(X: Array, u: Array, out: Array) -> None:
             out[j] += u[live[k]] * X[live[k], j]
 
 
-@compiled
+@compiled_in_place
 def add_products(A: Array, B: Array, out: Array, lower: bool) -> None:
     """out += A Bᵀ, in tiles of 4 x 3 that stay in registers; if `lower`, only those that reach the diagonal.
 
@@ -67,7 +67,7 @@ def add_products(A: Array, B: Array, out: Array, lower: bool) -> None:
                         out[np.uint64(i + down), np.uint64(j + across)] += tile[3 * down + across]
 
 
-@compiled
+@compiled_in_place
 def dense_rmatmat(X: Array, U: Array, out: Array) -> None:
     """out += U X, for a U of few rows."""
     for i in range(0, len(X), 4):
@@ -80,7 +80,7 @@ def dense_rmatmat(X: Array, U: Array, out: Array) -> None:
                 total[j] += ua * a[j] + ub * b[j] + uc * c[j] + ud * d[j]
 
 
-@compiled
+@compiled_in_place
 def dense_gram(X: Array, weights: Array, centre: Array, scale: Array, block: Array, out: Array) -> None:
     """Writes `Matrix.gram` over the zeros in `out`. `block` is room for a run of rows, transposed."""
     d, length, count = X.shape[1], block.shape[1], 0
@@ -103,7 +103,7 @@ def dense_gram(X: Array, weights: Array, centre: Array, scale: Array, block: Arr
             out[k, j] = out[j, k]
 
 
-@compiled
+@compiled_in_place
 def dense_moments(X: Array, weights: Array, origin: Array, sums: Array, squares: Array) -> None:
     for i in range(X.shape[0]):
         weight = weights[i]
@@ -113,7 +113,7 @@ def dense_moments(X: Array, weights: Array, origin: Array, sums: Array, squares:
             squares[j] += weight * deviation * deviation
 
 
-@compiled
+@compiled_in_place
 def dense_row_norms(X: Array, centre: Array, scale: Array, out: Array) -> None:
     for i in range(X.shape[0]):
         total = 0.0
@@ -122,7 +122,14 @@ def dense_row_norms(X: Array, centre: Array, scale: Array, out: Array) -> None:
         out[i] = total
 
 
-@compiled
+@compiled_in_place
+def dense_columns(X: Array, which: Array, out: Array) -> None:
+    for i in range(len(X)):
+        for k in range(len(which)):
+            out[i, k] = X[i, which[k]]
+
+
+@compiled_in_place
 def dense_gather(X: Array, rows: Array, factors: Array, centre: Array, scale: Array, out: Array) -> None:
     for k in range(len(rows)):
         i, factor = rows[k], factors[k]
@@ -130,7 +137,7 @@ def dense_gather(X: Array, rows: Array, factors: Array, centre: Array, scale: Ar
             out[k, j] = (X[i, j] - centre[j]) * scale[j] * factor
 
 
-@compiled
+@compiled_in_place
 def sparse_matvec(data: Array, indices: Array, starts: Array, w: Array, out: Array) -> None:
     for i in range(len(out)):
         total = 0.0
@@ -139,7 +146,7 @@ def sparse_matvec(data: Array, indices: Array, starts: Array, w: Array, out: Arr
         out[i] = total
 
 
-@compiled
+@compiled_in_place
 def sparse_rmatvec(data: Array, indices: Array, starts: Array, u: Array, out: Array) -> None:
     for i in range(len(u)):
         factor = u[i]
@@ -148,7 +155,7 @@ def sparse_rmatvec(data: Array, indices: Array, starts: Array, u: Array, out: Ar
                 out[indices[k]] += data[k] * factor
 
 
-@compiled
+@compiled_in_place
 def sparse_matmat(data: Array, indices: Array, starts: Array, W: Array, out: Array) -> None:
     width = out.shape[1]
     for i in range(len(out)):
@@ -167,7 +174,7 @@ def sparse_matmat(data: Array, indices: Array, starts: Array, W: Array, out: Arr
             out[i, first], out[i, second] = a, b
 
 
-@compiled
+@compiled_in_place
 def sparse_rmatmat(data: Array, indices: Array, starts: Array, U: Array, out: Array) -> None:
     for i in range(len(U)):
         for k in range(starts[i], starts[i + 1]):
@@ -176,7 +183,7 @@ def sparse_rmatmat(data: Array, indices: Array, starts: Array, U: Array, out: Ar
                 out[j, c] += value * U[i, c]
 
 
-@compiled
+@compiled_in_place
 def sparse_moments(data: Array, indices: Array, starts: Array, weights: Array, out: Array) -> None:
     for i in range(len(weights)):
         weight = weights[i]
@@ -186,7 +193,7 @@ def sparse_moments(data: Array, indices: Array, starts: Array, weights: Array, o
             out[indices[k], 1] += weighted * data[k]
 
 
-@compiled
+@compiled_in_place
 def sparse_gram(data: Array, indices: Array, starts: Array, weights: Array, half: Array) -> None:
     """Adds to `half` a matrix whose sum with its transpose is the Gram matrix."""
     for i in range(len(weights)):
@@ -198,7 +205,7 @@ def sparse_gram(data: Array, indices: Array, starts: Array, weights: Array, half
                     half[j, indices[other]] += weighted * data[other]
 
 
-@compiled
+@compiled_in_place
 def sparse_columns(
     data: Array, indices: Array, starts: Array, position: Array, out: tuple[Array, ...]
 ) -> None:
@@ -213,7 +220,7 @@ def sparse_columns(
         kept_starts[i + 1] = count
 
 
-@compiled
+@compiled_in_place
 def sparse_repeats(indices: Array, starts: Array, last_row: Array) -> bool:
     repeats = False
     for i in range(1, len(starts)):
@@ -223,7 +230,7 @@ def sparse_repeats(indices: Array, starts: Array, last_row: Array) -> bool:
     return repeats
 
 
-@compiled
+@compiled_in_place
 def sparse_transpose(
     data: Array, indices: Array, starts: Array, peaks: Array, out: tuple[Array, ...]
 ) -> None:

@@ -120,11 +120,11 @@ class Dense(Matrix):
         return Dense(_read_only(self.values[which]))
 
     def columns(self, which: Array) -> "Dense":
-        return Dense(
-            _read_only(
-                self.values.take(which, axis=1) if self.values.flags.c_contiguous else self.values[:, which]
-            )
-        )
+        if not self.values.flags.c_contiguous:
+            return Dense(_read_only(self.values[:, which]))
+        out = np.empty((len(self.values), len(which)), self.values.dtype)
+        loops.dense_columns(self.values, which.astype(np.uint32), out)
+        return Dense(_read_only(out))
 
     def row_arrays(self) -> tuple[Array, Array, Array] | None:
         if not self.values.flags.c_contiguous:
@@ -135,7 +135,10 @@ class Dense(Matrix):
     @cached_property
     def row_products(self) -> Array:
         """X Xᵀ."""
-        return self.values @ self.values.T
+        if (n := len(self.values)) > _NARROW / 2 or not self.values.flags.c_contiguous:
+            return self.values @ self.values.T
+        loops.add_products(self.values, self.values, half := np.zeros((n, n)), True)
+        return np.tril(half) + np.tril(half, -1).T
 
     def minus(self, centre: Array) -> "Dense":
         return Dense(_read_only(self.values - centre))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled_in_place
 from steadfit.objective import Penalty, Softmax
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.shard import AnyLoss, Point, Shard
@@ -76,7 +76,7 @@ def lower_bound(problem: Problem, dual: DualPoint) -> float:
     return loss_part - conjugate - paid
 
 
-@compiled
+@compiled_in_place
 def _moved_by_rounding(
     correlation: Array, w: Array, sizes: Array, error: float, l1: float, q: Array
 ) -> float:

@@ -61,8 +61,10 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     elif kinked:
         steps = 22 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
         passes = steps * (0.3 + hessian_passes(problem, _envelope_share(problem) or 1))
-    else:  # on short rows, a sweep costs as much as twenty products with the Hessian
-        return 150 if (d > n or hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
+    elif survey.size > 25 * n:
+        return 150 if d > n or hessian_passes(problem, 1) > 300 else 0
+    else:  # on short rows, a sweep costs as much as several products with the Hessian
+        return 40 if d > n else 0
     budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem)
     return min(2 * budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
 

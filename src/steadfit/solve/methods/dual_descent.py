@@ -68,15 +68,16 @@ def _heavy_limit(problem: Problem) -> float:
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
     """It has no use for a `start`, and gives up once its rate says that `budget` sweeps will not do."""
     dual, rng = _Dual(problem), np.random.default_rng(0)
-    order = np.flatnonzero(dual.table[:, loops.WEIGHT])
+    order = np.flatnonzero(dual.weights)
     n_rows, slack, gaps = len(order), np.inf, []
     work, woken, measured, aim = 0.0, 0.0, -1.0, 1.0
     while work < budget:
-        order, gap, violation, visits = dual.sweep(_shuffled(order, rng), slack)
+        loops.shuffle(order, rng.random(len(order)))
+        order, gap, violation, visits = dual.sweep(order, slack)
         slack = 2 * violation if violation and len(order) > n_rows / 50 else slack  # few rows cost little
         work += visits / n_rows + 0.01
         gaps.append(max(gap, 1e-300))
-        if work > measured + 0.5:
+        if work > 1.3 * measured + 0.5:
             wanted, measured = max(tol * abs(dual.objective()), 1e-300), work
         # The gap was met on the way, and the sweep has closed some of it.
         left = gap * np.clip(gaps[-1] / gaps[-2:][0], 1e-3, 0.55) ** 0.7
@@ -90,15 +91,6 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
         if not on_course and work > min(budget / 3, 5 + budget / 6):
             break
     yield dual.iterate()
-
-
-def _shuffled(rows: Array, rng: np.random.Generator) -> Array:
-    """Short runs of neighbours in random order: memory delivers those far faster than single rows."""
-    run = min(len(rows) // 1000 + 1, 8)
-    indices = (rng.permutation(len(rows) // run + 2)[:, None] * run + np.arange(run)).ravel() - rng.integers(
-        run
-    )
-    return np.sort(rows)[indices[(indices >= 0) & (indices < len(rows))]]
 
 
 class _Dual:
@@ -118,7 +110,8 @@ class _Dual:
         table[:] = 0
         table[:, loops.SIGN] = 1 if problem.task == "regression" else y
         table[:, loops.CORNER] = getattr(loss, "corner", 0) + (y if problem.task == "regression" else 0)
-        table[:, loops.WEIGHT] = np.concatenate([shard.weights for shard in self.shards.parts]) / self.alpha
+        self.weights = np.concatenate([shard.weights for shard in self.shards.parts])
+        table[:, loops.WEIGHT] = self.weights / self.alpha
         table[:, loops.LOGIT] = -20
         # The intercept is a column like any other, plus a multiplier that takes its penalty away.
         # The stronger the penalty, the longer that column must be for the intercept to move at all.
@@ -164,15 +157,15 @@ class _Dual:
         slopes = table[:, loops.SLOPE]
         push = table[:, loops.SIGN] * scores - table[:, loops.CORNER] - width * slopes
         held = np.where(push < 0, slopes == lowest, slopes == highest) & (np.abs(push) > slack)
-        return np.flatnonzero(~held & (table[:, loops.WEIGHT] > 0))
+        return np.flatnonzero(~held & (self.weights > 0))
 
     def objective(self) -> float:
         implied = self._implied()
-        return -self._conjugate(self.table[:, loops.SLOPE]) - self.alpha / 2 * float(implied @ implied)
+        return -self._conjugate(self.table[:, loops.SLOPE].copy()) - self.alpha / 2 * float(implied @ implied)
 
     def iterate(self) -> Iterate:
         problem, table = self.problem, self.table
-        slopes, weights = table[:, loops.SLOPE].copy(), self.alpha * table[:, loops.WEIGHT]
+        slopes, weights = table[:, loops.SLOPE].copy(), self.weights
         signed = weights * table[:, loops.SIGN] * slopes
         if problem.intercept:  # the heavier side shrinks until the slopes sum to 0
             heavier = signed * signed.sum() > 0
@@ -193,9 +186,12 @@ class _Dual:
         return Point(self.problem.join(self.w, self.intercept[loops.VALUE] + self.problem.target_offset))
 
     def _conjugate(self, slopes: Array) -> float:
+        """The slopes lie between their limits."""
         loss, table = self.loss, self.table
-        shift = table[:, loops.CORNER] - getattr(loss, "corner", 0)
-        return float(self.alpha * table[:, loops.WEIGHT] @ (loss.conjugate(slopes) + slopes * shift))
+        if isinstance(loss, Piecewise):
+            return float(self.weights @ (slopes * (table[:, loops.CORNER] + loss.width / 2 * slopes)))
+        shift = table[:, loops.CORNER]  # the target, if the logistic loss is one of the residual
+        return float(self.weights @ (loss.conjugate(slopes) + slopes * shift))
 
 
 def _scores(shard: Shard, point: Point) -> list[Array]:

@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled_in_place
 
 # CSR's three arrays, then the share of its square with which each column takes part: empty if all do fully.
 RowArrays = tuple[Array, Array, Array, Array]
@@ -38,7 +38,7 @@ def _prefetching(_: Any, array: Any, at: Any) -> Any:
 _prefetch: Any = intrinsic(_prefetching)
 
 
-@compiled
+@compiled_in_place
 def sweep(
     rows: RowArrays, order: Array, table: Array, shape: Array, slack: float, w: Array, intercept: Array
 ) -> tuple[int, float, float, float]:
@@ -96,7 +96,7 @@ def sweep(
     return kept, gap, np.sqrt(pushes / max(moved, 1)), resistance
 
 
-@compiled
+@compiled_in_place
 def revisit(rows: RowArrays, order: Array, table: Array, shape: Array, w: Array, intercept: Array) -> int:
     """Sweep over those rows again while they gain clearly more than the last sweep did on average.
 
@@ -118,7 +118,15 @@ def revisit(rows: RowArrays, order: Array, table: Array, shape: Array, w: Array,
     return visits
 
 
-@compiled
+@compiled_in_place
+def shuffle(order: Array, draws: Array) -> None:
+    """Fisher and Yates's shuffle, with a uniform draw for each place."""
+    for place in range(len(order)):
+        other = np.uint64(draws[place] * (place + 1))
+        order[place], order[other] = order[other], order[place]
+
+
+@compiled_in_place
 def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, float]:
     """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid, which `p` is of t."""
     # The function is convex below 0 and concave above, so steps from between 0 and the root never overshoot.
@@ -135,7 +143,7 @@ def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, 
     return t, p - p * (1 - p) * step * (1 - (0.5 - p) * step)
 
 
-@compiled
+@compiled_in_place
 def _squared_length(data: Array, indices: Array, first: int, last: int, shares: Array) -> float:
     total = 0.0
     if len(shares):
@@ -147,7 +155,7 @@ def _squared_length(data: Array, indices: Array, first: int, last: int, shares: 
     return total
 
 
-@compiled
+@compiled_in_place
 def _dot(data: Array, indices: Array, first: int, last: int, w: Array) -> float:
     total = 0.0
     if len(indices):
@@ -159,7 +167,7 @@ def _dot(data: Array, indices: Array, first: int, last: int, w: Array) -> float:
     return total
 
 
-@compiled
+@compiled_in_place
 def _add(data: Array, indices: Array, first: int, last: int, shares: Array, factor: float, w: Array) -> None:
     if len(shares):
         for k in range(first, last):

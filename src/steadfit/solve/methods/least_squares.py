@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import LinAlgError
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled_in_place
 from steadfit.objective import Penalty
 from steadfit.objective.separable import Separable
 from steadfit.solve.certify.certificate import DualPoint
@@ -101,7 +101,7 @@ class NormalEquations:
         return np.zeros_like(self.slope), np.zeros_like(self.gram), np.zeros(len(self.slope), np.intp)
 
 
-@compiled
+@compiled_in_place
 def _measured(
     gram: Array, slope: Array, intercept: Array, sizes: Array, w: Array, weights: Array, gradient: Array
 ) -> tuple[float, float, float]:

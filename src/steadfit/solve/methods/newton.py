@@ -43,6 +43,7 @@ class Stepper:
 
     problem: Problem
     curvature: Curvature
+    tol: float
     damping: float = DAMPING
     progress: float = 1.0  # these two are as in `Request`
     length: float = 1.0
@@ -57,7 +58,7 @@ class Stepper:
         if self._columns is not None:
             kept = np.append(self._columns, problem.n_columns) if problem.intercept else self._columns
         vectors = weights[kept].ravel(), gradient[kept].ravel(), problem.weight_spreads(self._columns)
-        history = self.damping, self.progress, self.length
+        history = self.damping, self.progress, self.length, self.tol
         found = self.curvature.step(Request(problem, loss, position.point, self._columns, *vectors, *history))
         if found is None:
             return None
@@ -98,7 +99,7 @@ def _is_crowded(problem: Problem, loss: AnyLoss) -> bool:
 
 def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
     """For a loss with a continuous slope."""
-    loss, stepper = problem.loss, Stepper(problem, curvature)
+    loss, stepper = problem.loss, Stepper(problem, curvature, tol)
     position, idle = Position.at(problem, loss, Point(start)), 0
     for _ in range(300):
         if (line := stepper.propose(loss, position)) is None:
@@ -132,7 +133,7 @@ def continuation(
     The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
     carries it from each width to the next, and the last widths cost a step each.
     """
-    rows, stepper = problem.rows, Stepper(problem, curvature)
+    rows, stepper = problem.rows, Stepper(problem, curvature, tol)
     assert isinstance(problem.loss, Loss)
     loss = smoothing(problem.loss, width or 1.2 / problem.curvature)
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 5.0

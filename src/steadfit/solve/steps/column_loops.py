@@ -8,7 +8,7 @@ the intercepts take. The Hessian is the square of the first changes less the squ
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled_in_place
 
 # CSC's data, indices and starts, with a column for each weight; each weight's products with the intercepts'
 # columns; and the roots of the probabilities, shaped (classes, rows) and empty unless under softmax.
@@ -20,7 +20,7 @@ _VISIT = 50  # coming to a column costs as much as reading this many entries
 _MOST_TURNS = 200
 
 
-@compiled
+@compiled_in_place
 def pack(whole: tuple[Array, ...], chosen: Array, roots: Array, out: Columns, table: Array) -> None:
     """Write the columns in `chosen` side by side, with each row times its root, and measure them."""
     (data, indices, starts), (new_data, new_indices, new_starts, masses, _) = whole, out
@@ -38,7 +38,7 @@ def pack(whole: tuple[Array, ...], chosen: Array, roots: Array, out: Columns, ta
             masses[j, own] = mass
 
 
-@compiled
+@compiled_in_place
 def take_shared(columns: Columns, means: Array, table: Array) -> None:
     """Take what a row's classes share off those measures. `means` has that part of the intercepts' columns."""
     data, indices, starts, masses, shares = columns
@@ -62,7 +62,7 @@ def take_shared(columns: Columns, means: Array, table: Array) -> None:
         table[j, CURVATURE] -= square
 
 
-@compiled
+@compiled_in_place
 def sweep(columns: Columns, table: Array, order: Array, state: Array) -> float:
     """Set each weight to its best value in turn, and then again those that gained most for their cost.
 
@@ -106,7 +106,7 @@ def sweep(columns: Columns, table: Array, order: Array, state: Array) -> float:
     return size
 
 
-@compiled
+@compiled_in_place
 def hold_zeros(columns: Columns, table: Array, state: Array, moves: Array) -> None:
     """Take the weights that are 0 in `state` out of each of `moves`."""
     for at in range(len(table)):
@@ -116,7 +116,7 @@ def hold_zeros(columns: Columns, table: Array, state: Array, moves: Array) -> No
                     _set(columns, table, at, 0.0, move)
 
 
-@compiled
+@compiled_in_place
 def advance(columns: Columns, table: Array, metric: Array, state: Array, move: Array) -> bool:
     """Make the move, with weights stopping at 0, if that lowers the objective. Did it?"""
     rise = 0.0
@@ -131,7 +131,7 @@ def advance(columns: Columns, table: Array, metric: Array, state: Array, move: A
     return rise < 0
 
 
-@compiled
+@compiled_in_place
 def _set(columns: Columns, table: Array, j: int, weight: float, state: Array) -> None:
     data, indices, starts, masses, shares = columns
     move, own = weight - state[j], np.uint64(table[j, CLASS])

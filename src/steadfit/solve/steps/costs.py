@@ -30,4 +30,4 @@ def hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
 
 def sweep_cost(problem: Problem) -> float:
     """Of a sweep over the rows on one thread, in the same unit."""
-    return 2 * problem.survey.size + 500 * problem.survey.n_rows
+    return 2 * problem.survey.size + 200 * problem.survey.n_rows

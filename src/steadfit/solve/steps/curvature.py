@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ class Request(NamedTuple):
     damping: float
     progress: float  # the last step's decrease, as a share of the objective
     length: float  # how much of that step the line search took
+    tol: float
 
     @property
     def penalised(self) -> Array:
@@ -44,7 +45,16 @@ class Request(NamedTuple):
     @property
     def accuracy(self) -> float:
         """How exactly an iterative method should find the step: more so as the optimum nears."""
+        penalty = self.problem.penalty
+        if has_constant_curvature(self.loss) and isinstance(penalty, Separable) and penalty.quadratic:
+            # The model is the objective itself, so a second step would only lose what the first has learnt.
+            return min(max(0.1 * np.sqrt(self.tol / (self.progress or 1)), 1e-5), 0.03)
         return min(max(self.progress**0.25, 0.03), 0.3)
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the last step can have changed the curvature much."""
+        return self.problem.kinked or (self.progress > 0.01 and not has_constant_curvature(self.loss))
 
     def per_weight(self, penalised: float | Array, intercept: float) -> Array:
         vector = np.full(len(self.weights), intercept, float)
@@ -108,12 +118,16 @@ class Products(Curvature):
     """Truncated Newton, which gives way after `budget` products."""
 
     budget: float
+    _diagonal: tuple[AnyLoss, Array | None, Array] | None = field(default=None, init=False)
 
     def step(self, request: Request) -> Step | None:
         if self.budget <= 0:
             return None
         problem, penalty, w = request.problem, request.problem.penalty, request.weights
-        diagonal = request.total(hessians.diagonal).repeat(problem.outputs)
+        last = self._diagonal
+        if not last or last[0] is not request.loss or last[1] is not request.columns or request.has_moved:
+            last = request.loss, request.columns, request.total(hessians.diagonal).repeat(problem.outputs)
+        self._diagonal, diagonal = last, last[2]
         damping = request.damping_term(diagonal)
         # Far from the optimum, extra damping tames the nearly repeated columns of a working set.
         extra = 0 if request.columns is None else np.sqrt(request.progress) / 2

@@ -3,12 +3,12 @@
 import numpy as np
 
 from steadfit.arrays import Array
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled, compiled_in_place
 
 _MOST_TURNS = 100
 
 
-@compiled
+@compiled_in_place
 def coordinate_sweeps(
     H: Array, extra: Array, slope: Array, l1: float, limits: Array, step: Array, most: int
 ) -> bool:
@@ -107,7 +107,7 @@ def descend_face(R: Array, slope: Array, lower: Array, upper: Array, step: Array
     return size
 
 
-@compiled
+@compiled_in_place
 def _solve_transposed(R: Array, vector: Array, size: int) -> None:
     for i in range(size):
         vector[i] /= R[i, i]
@@ -116,7 +116,7 @@ def _solve_transposed(R: Array, vector: Array, size: int) -> None:
             rest[k] -= row[k] * pivot
 
 
-@compiled
+@compiled_in_place
 def _solve_factored(R: Array, slope: Array, move: Array, size: int) -> None:
     for i in range(size):
         move[i] = -slope[i]
@@ -128,7 +128,7 @@ def _solve_factored(R: Array, slope: Array, move: Array, size: int) -> None:
         move[i] = (move[i] - total) / R[i, i]
 
 
-@compiled
+@compiled_in_place
 def _append_column(R: Array, row: Array, damping: float, free: Array, size: int, spare: Array) -> None:
     for i in range(size):
         spare[i] = row[free[i]]
@@ -140,7 +140,7 @@ def _append_column(R: Array, row: Array, damping: float, free: Array, size: int,
     R[size, size] = np.sqrt(max(rest, 0) + damping)
 
 
-@compiled
+@compiled_in_place
 def _delete_column(R: Array, free: Array, column: int, size: int) -> None:
     for k in range(column, size):
         free[k] = free[k + 1]

@@ -1,11 +1,12 @@
 """Steps from sampled Hessians, mended by what the gradients have shown since (BFGS)."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import cycle
 
 import numpy as np
-from scipy.linalg import LinAlgError, blas
+from scipy.linalg import LinAlgError, blas, lapack
 
 from steadfit.arrays import Array
 from steadfit.objective.separable import Separable
@@ -21,6 +22,7 @@ from steadfit.solve.steps.curvature import (
 from steadfit.solve.steps.quadratic import Quadratic
 
 _MEMORY = 12
+_RATE_STEPS = 5
 
 
 @dataclass
@@ -32,6 +34,7 @@ class _Resampling(Curvature):
     _last: Request | None = field(default=None, init=False)
     _drift: float = field(default=0.0, init=False)
     _age: int = field(default=0, init=False)
+    _decreases: deque[float] = field(default_factory=lambda: deque(maxlen=_RATE_STEPS + 1), init=False)
 
     def _advance(self, request: Request) -> tuple[Request | None, bool]:
         """The last request if it was for the same function, and whether a new Hessian is due."""
@@ -41,7 +44,9 @@ class _Resampling(Curvature):
         if last and request.length < 0.5 and not self._age and self.share:
             self.share = min(2 * self.share, 1)  # a fresh Hessian overshot, so it had missed rows that matter
         self._drift, self._age = self._drift + request.progress, self._age + 1
+        self._decreases.append(request.progress)
         moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
+        moved = moved and self._steps_left(request.tol) > self.passes
         due = last is None or (
             self.share > 0
             and not has_constant_curvature(request.loss)
@@ -50,6 +55,13 @@ class _Resampling(Curvature):
         if due:
             self._drift = self._age = 0
         return last, due
+
+    def _steps_left(self, tol: float) -> float:
+        """At the rate of the last few."""
+        first, last = self._decreases[0], self._decreases[-1]
+        if not 0 < last < first or tol <= 0:
+            return np.inf
+        return (len(self._decreases) - 1) * math.log(last / (0.1 * tol)) / math.log(first / last)
 
     def _share(self, request: Request) -> float:
         """A Hessian that the fit will soon leave behind need not be a good one."""
@@ -84,10 +96,11 @@ class Sampled(_Resampling):
 class LimitedMemory(_Resampling):
     """L-BFGS for a quadratic penalty, from each class's own block of the Hessian.
 
-    With a `share` of 0 it starts from the diagonal, and gives way after `budget` steps.
+    With a `share` of 0 it starts from the diagonal, and gives way after about `budget` steps.
     """
 
     budget: float = np.inf
+    _steps: int = field(default=0, init=False)
     _factors: Array = field(init=False)  # on scaled columns, so that float32 holds them
     _scale: Array = field(init=False)
     _pairs: deque[tuple[Array, Array, float]] = field(
@@ -99,8 +112,7 @@ class LimitedMemory(_Resampling):
         assert isinstance(penalty, Separable)
         ridge = request.per_weight(penalty.lp, 0)
         last, due = self._advance(request)
-        self.budget -= 1
-        if self.budget < 0 or (due and not self._factorise(request, ridge)):
+        if self._gives_way(request) or (due and not self._factorise(request, ridge)):
             return None
         if last is None or (due and request.problem.outputs == 1 and self.share):
             self._pairs.clear()
@@ -111,6 +123,15 @@ class LimitedMemory(_Resampling):
                 self._pairs.append((move, change, 1 / (move @ change)))
         return Step(self._two_loops(-request.slope - ridge * request.weights), 0.0)
 
+    def _gives_way(self, request: Request) -> bool:
+        """Once the curvature has settled, the rate tells whether the budget will do."""
+        self._steps += 1
+        if self._steps > 2 * self.budget:
+            return True
+        if self._steps <= _RATE_STEPS or request.has_moved:
+            return self._steps > self.budget
+        return self._steps_left(request.tol) > self.budget * (2 if self._steps <= self.budget else 0.7)
+
     def _factorise(self, request: Request, ridge: Array) -> bool:
         K = request.problem.outputs
         if not self.share:
@@ -120,11 +141,16 @@ class LimitedMemory(_Resampling):
         alike = not request.weights.any()  # at zero weights all classes have the same block
         self._scale = 1 / request.spreads[::K]
         extra = (ridge + request.damping_term(ridge))[::K] * self._scale**2
+        extra = extra.clip(max=1e30)
         self._factors = np.empty((1 if alike else K, len(extra), len(extra)), np.float32)
         for k, factor in enumerate(self._factors):
             block = request.total(hessians.class_block, k, self._share(request))
-            try:
-                factor[:] = Quadratic(block).factor(extra.clip(max=1e30))
+            factor[:] = block
+            factor.ravel()[:: len(factor) + 1] += extra
+            if not lapack.spotrf(factor.T, lower=True, clean=False, overwrite_a=True)[1]:
+                continue
+            try:  # with twice the digits
+                factor[:] = Quadratic(block).factor(extra)
             except LinAlgError:
                 return False
         return True
