@@ -58,6 +58,10 @@ def made_up(n_rows: int) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
     return table, X, signal
 
 
+def many_classes(X: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    return (signal.argsort().argsort() * 100 // len(X) + (X[:, 7] > 0)) % 100
+
+
 def command_jobs(table: pl.DataFrame, X: np.ndarray) -> Jobs:
     table.write_csv("data.csv")
     table.write_parquet("data.parquet")
@@ -76,7 +80,7 @@ def command_jobs(table: pl.DataFrame, X: np.ndarray) -> Jobs:
 
 def python_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
     y, frame = table["label"].to_numpy(), table.drop("label").to_pandas()
-    many = (signal.argsort().argsort() * 100 // len(y) + (X[:, 7] > 0)) % 100
+    many = many_classes(X, signal)
     robust = steadfit.RobustClassifier()
     linear = steadfit.LinearClassifier
     regressor = steadfit.LinearRegressor

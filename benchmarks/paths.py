@@ -24,6 +24,7 @@ Row = list[str]
 
 def regressions(folder: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "correlated 100,000 x 100", *correlated(100_000, 100)
+    yield "correlated 20,000 x 20", *correlated(20_000, 20)
     yield "correlated 2,000 x 300", *correlated(2000, 300)
     yield "correlated 300 x 2,000", *correlated(300, 2000)
     yield "all_leukemia", *leukemia(folder)

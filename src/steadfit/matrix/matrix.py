@@ -117,7 +117,8 @@ class Dense(Matrix):
         return out
 
     def rows(self, which: slice | Array) -> "Dense":
-        return Dense(_read_only(self.values[which]))
+        picks = not isinstance(which, slice) and which.dtype != bool and self.values.flags.c_contiguous
+        return Dense(_read_only(self.values.take(which, axis=0) if picks else self.values[which]))
 
     def columns(self, which: Array) -> "Dense":
         if not self.values.flags.c_contiguous:
@@ -139,6 +140,12 @@ class Dense(Matrix):
             return self.values @ self.values.T
         loops.add_products(self.values, self.values, half := np.zeros((n, n)), True)
         return np.tril(half) + np.tril(half, -1).T
+
+    @cached_property
+    def row_root(self) -> "Dense":
+        """Square, and with nearly the same `row_products`."""
+        jitter = np.diag(1e-12 * self.row_products.diagonal() + 1e-300)
+        return Dense(_read_only(np.ascontiguousarray(np.linalg.cholesky(self.row_products + jitter))))
 
     def minus(self, centre: Array) -> "Dense":
         return Dense(_read_only(self.values - centre))
@@ -169,7 +176,8 @@ class Dense(Matrix):
         self, weights: Array, centre: Array | None = None, scale: Array | None = None, dtype: Any = float
     ) -> Array:
         n, d = self.shape
-        if d > _NARROW:
+        # Rows that lie apart come from memory sooner if they are copied whole.
+        if d > _NARROW or (d > _NARROW / 4 and np.count_nonzero(weights) < n / 2):
             return super().gram(weights, centre, scale, dtype)
         width = d + (centre is not None)
         # Rows whose length is a power of two would evict each other from the cache.

@@ -91,6 +91,8 @@ class Separable(Penalty):
 
     def change(self, w: Array, move: Array) -> float:
         """value(w + move) − value(w) inside the bounds, with its digits kept when the move is tiny."""
+        if len(moved := np.flatnonzero(move != 0)) < len(w):
+            w, move = w[moved], move[moved]
         size = np.abs(w)
         near = np.abs(move) < size
         growth = np.where(near, np.sign(w) * move, np.abs(w + move) - size)

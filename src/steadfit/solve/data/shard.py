@@ -52,7 +52,7 @@ class Shard:
         return bind(loss, self.y[rows], self.task)
 
     def weigh(self, values: Array, rows: slice = slice(None)) -> Array:
-        return (values.T * self.weights[rows]).T
+        return values * (self.weights[rows] if values.ndim == 1 else self.weights[rows, None])
 
     def scores(self, point: Point) -> Array:
         scores, weights = self._scores_to_fill(point)

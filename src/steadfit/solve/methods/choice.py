@@ -1,25 +1,30 @@
 """The one place where methods are chosen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
-from steadfit.arrays import Array
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.smoothing import Barrier, Envelope
 from steadfit.solve.methods.dual_descent import dual_descent, suits_dual_descent, sweeps_needed
 from steadfit.solve.methods.least_squares import least_squares
-from steadfit.solve.methods.newton import Iterate, continuation, has_plenty_of_rows, newton
+from steadfit.solve.methods.newton import Method, continuation, has_plenty_of_rows, newton
 from steadfit.solve.methods.screening import screened_continuation
+from steadfit.solve.methods.subsample import from_subsample, suits_subsample
 from steadfit.solve.problem import Problem
 from steadfit.solve.steps.column_descent import ColumnSweeps, suits_column_descent
-from steadfit.solve.steps.costs import FLOPS_PER_READ, hessian_passes, is_large, pass_cost, sweep_cost
+from steadfit.solve.steps.costs import (
+    FLOPS_PER_READ,
+    has_unrelated_columns,
+    hessian_passes,
+    is_large,
+    pass_cost,
+    sweep_cost,
+)
 from steadfit.solve.steps.curvature import Curvature, Exact, Products, has_constant_curvature
 from steadfit.solve.steps.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.steps.row_space import RowSpace, suits_row_space
 from steadfit.solve.steps.working_set import is_selective, keeps_one_hessian
-
-Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
 LARGEST_HESSIAN = 6000  # coordinates; past it, only products with the Hessian are used
 _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far inside the tolerance
@@ -34,8 +39,9 @@ def choose(problem: Problem) -> Iterator[Method]:
         yield partial(dual_descent, budget=budget)
     by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []
     if not kinked:
-        for curvature in [*by_rows, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
-            yield partial(newton, curvature=curvature)
+        first, *others = *by_rows, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)
+        yield partial(from_subsample if suits_subsample(problem) else newton, curvature=first)
+        yield from (partial(newton, curvature=curvature) for curvature in others)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
     if interior and (share := _envelope_share(problem)):
@@ -111,8 +117,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     ways: list[Curvature] = []
     if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data
         ways.append(Products(min(10 * passes * K, 2000)))
-    elif passes > 12:
-        ways.append(LimitedMemory(0, 5, budget=min(passes * K**0.5, 300)))
+    elif passes > 12 or (K > 1 and has_unrelated_columns(problem)):
+        ways.append(LimitedMemory(0, 5, budget=min(max(passes * K**0.5, 12), 300)))
     if d * d * K <= max(problem.survey.size / 4, 1e7):
         ways.append(LimitedMemory(share, passes * K))
     return ways

@@ -4,11 +4,13 @@ When columns outnumber rows, the rows hardly overlap, and a few sweeps reach the
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from steadfit.arrays import Array, aligned
+from steadfit.matrix import Dense, Matrix
 from steadfit.objective import Logistic, Loss
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
@@ -18,6 +20,8 @@ from steadfit.solve.data.shard import AnyLoss, Point, Shard
 from steadfit.solve.methods import dual_loops as loops
 from steadfit.solve.methods.newton import Iterate
 from steadfit.solve.problem import Problem
+from steadfit.solve.steps.costs import FLOPS_PER_READ
+from steadfit.solve.steps.row_space import suits_row_space
 
 _MOST_HEAVY = 100
 _FOLLOWING = 200  # how many times in a sweep a shrunk column can catch up with the rows
@@ -65,6 +69,15 @@ def _heavy_limit(problem: Problem) -> float:
     return 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
 
 
+def _swept_matrix(problem: Problem, X: Matrix) -> Matrix:
+    """The dual sees only the rows' products. Where many sweeps will pay for it, shorter rows stand in."""
+    cost = 2 * X.shape[0] / FLOPS_PER_READ
+    if isinstance(X, Dense) and suits_row_space(problem) and sweeps_needed(problem, problem.kinked) > cost:
+        with suppress(np.linalg.LinAlgError):
+            return X.row_root
+    return X
+
+
 def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> Iterator[Iterate]:
     """It has no use for a `start`, and gives up once its rate says that `budget` sweeps will not do."""
     dual, rng = _Dual(problem), np.random.default_rng(0)
@@ -99,7 +112,9 @@ class _Dual:
     def __init__(self, problem: Problem) -> None:
         rows, penalty, loss = problem.rows, problem.penalty, problem.loss
         assert isinstance(rows, LocalRows) and isinstance(penalty, Separable) and isinstance(loss, Loss)
-        arrays = rows.whole and rows.whole.row_arrays()
+        assert rows.whole
+        self.whole, swept = rows.whole, _swept_matrix(problem, rows.whole)
+        arrays = swept.row_arrays()
         assert arrays
         self.problem, self.loss, self.alpha, self.shards = problem, loss, penalty.lp, rows
         self.squares, self.limit = problem.sizes**2, _heavy_limit(problem)
@@ -117,7 +132,7 @@ class _Dual:
         # The stronger the penalty, the longer that column must be for the intercept to move at all.
         length = np.minimum(self.squares, self.limit).sum() or 1
         self.leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
-        self.w, self.intercept = np.zeros(problem.n_columns), np.zeros(3)
+        self.w, self.intercept = np.zeros(swept.shape[1]), np.zeros(3)
         self.anchors, self.most = np.zeros(len(self.rows[-1])), np.inf
         self._update_multipliers(np.inf)
 
@@ -183,7 +198,10 @@ class _Dual:
     @cached_property
     def point(self) -> Point:
         """The weights as they stand; the shards remember its scores."""
-        return Point(self.problem.join(self.w, self.intercept[loops.VALUE] + self.problem.target_offset))
+        w, table = self.w, self.table
+        if len(w) < self.problem.n_columns:
+            w = self.whole.rmatvec(-table[:, loops.WEIGHT] * table[:, loops.SIGN] * table[:, loops.SLOPE])
+        return Point(self.problem.join(w, self.intercept[loops.VALUE] + self.problem.target_offset))
 
     def _conjugate(self, slopes: Array) -> float:
         """The slopes lie between their limits."""

@@ -37,6 +37,9 @@ class Iterate(NamedTuple):
         return cls(Point(dual.weights), objective, 0.0, lambda: dual)
 
 
+Method = Callable[[Problem, Array, float], Iterator[Iterate]]  # from a start and a tolerance
+
+
 @dataclass
 class Stepper:
     """Proposes steps and takes them, adjusting the damping by how they fare (Levenberg-Marquardt)."""

@@ -1,9 +1,14 @@
 """Rough costs of a problem's passes and factorisations, by which methods are chosen."""
 
+import numpy as np
+
+from steadfit.arrays import Array
+from steadfit.solve.data.shard import Shard
 from steadfit.solve.problem import Problem
 
 FLOPS_PER_READ = 75  # how many products BLAS makes in float32 while one value comes from memory
 _SMALL = 2e7  # rows × coordinates²: an exact Hessian of this size costs no more than the Python around it
+_PROBED_ROWS = 64
 
 
 def is_large(problem: Problem) -> bool:
@@ -31,3 +36,20 @@ def hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
 def sweep_cost(problem: Problem) -> float:
     """Of a sweep over the rows on one thread, in the same unit."""
     return 2 * problem.survey.size + 200 * problem.survey.n_rows
+
+
+def has_unrelated_columns(problem: Problem) -> bool:
+    """Whether a column's squared correlations with all the others sum to less than 1, on average.
+
+    The Hessian's diagonal is then nearly as good as the whole. A few rows' products with each other tell.
+    """
+    if problem.survey.n_dense_rows < _PROBED_ROWS:
+        return False
+    rows = np.concatenate(problem.rows.total(_evenly_spaced, problem.survey.n_rows // _PROBED_ROWS))
+    products = rows @ rows.T
+    np.fill_diagonal(products, 0)
+    return bool(np.vdot(products, products) < 2 * rows.shape[1] * len(rows) * (len(rows) - 1))
+
+
+def _evenly_spaced(shard: Shard, stride: int) -> list[Array]:
+    return [shard.design.dense_rows(np.arange(0, len(shard.y), stride))]

@@ -12,7 +12,7 @@ from steadfit.objective.roots import bracket
 from steadfit.objective.separable import Blend, Separable
 from steadfit.solve.data.hessians import triangle
 from steadfit.solve.steps.iterative import accelerated_prox
-from steadfit.solve.steps.quadratic_loops import coordinate_sweeps, descend_face
+from steadfit.solve.steps.quadratic_loops import coordinate_sweeps, descend_face, find_face
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,9 @@ class Quadratic:
         if d == len(slope):
             return self.minimise(slope, w, penalty)
         # For any step of the weights the best intercepts are linear in it, so they can be eliminated.
-        coupling = np.linalg.solve(self.hessian[d:, d:], np.column_stack([self.hessian[d:, :d], slope[d:]]))
-        update = self.hessian[:d, d:] @ coupling
+        own, right = self.hessian[d:, d:], np.concatenate([self.hessian[d:, :d], slope[d:, None]], axis=1)
+        coupling = right / own if len(own) == 1 else np.linalg.solve(own, right)
+        update = np.dot(self.hessian[:d, d:], coupling)
         root = None if self.root is None else triangle(np.roll(self.root, -d, axis=1))[-d:, -d:]
         hessian = self.hessian[:d, :d] - update[:, :d] if root is None else root.T @ root
         step = Quadratic(hessian, root, self.rough).minimise(slope[:d] - update[:, d], w, penalty)
@@ -118,7 +119,8 @@ class Quadratic:
         l1 = float(penalty.l1)
         if not l1 and not penalty.bounded:
             return self.solve(extra, -slope)
-        limits = lower, kink, upper = np.array([penalty.lower - w, -w, penalty.upper - w])
+        limits = np.array([penalty.lower - w, -w, penalty.upper - w])
+        ends, indices = np.empty((2, len(w))), np.empty(len(w), np.intp)
         faces: set[bytes] = set()
         for _ in range(100):
             trial = step.copy()
@@ -127,13 +129,9 @@ class Quadratic:
                 break
             if self.rough:
                 return trial
-            step, side = trial, np.sign(trial - kink) if l1 else np.ones(len(w))
-            free = np.flatnonzero((side != 0) & (lower < step) & (step < upper))
-            if len(free):
-                gradient = (slope + self.times(step) + extra * step + l1 * side)[free]
-                low = np.where(side * l1 > 0, np.maximum(lower, kink), lower)
-                high = np.where(side * l1 < 0, np.minimum(upper, kink), upper)
-                descend_face(self.factor(extra, free), gradient, low, high, step, free)
+            step, gradient = trial, slope + self.times(trial) + extra * trial
+            if len(free := indices[: find_face(limits, l1, step, gradient, ends, indices)]):
+                descend_face(self.factor(extra, free), gradient, ends[0], ends[1], step, free)
             face = np.sign(step - limits).tobytes()
             if face in faces:
                 break  # rounding leads in a circle

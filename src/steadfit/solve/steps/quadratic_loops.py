@@ -38,6 +38,24 @@ def coordinate_sweeps(
     return changed
 
 
+@compiled_in_place
+def find_face(limits: Array, l1: float, step: Array, slope: Array, ends: Array, free: Array) -> int:
+    """List the coordinates that are on no kink or bound in `free`, and return their number.
+
+    `slope` then starts with their gradient under the penalty, and `ends` has the two ends of their pieces.
+    """
+    count = 0
+    for j in range(len(step)):
+        lower, kink, upper = limits[0, j], limits[1, j], limits[2, j]
+        if lower < step[j] < upper and (step[j] != kink or not l1):
+            above = step[j] > kink
+            ends[0, j] = max(lower, kink) if l1 and above else lower
+            ends[1, j] = min(upper, kink) if l1 and not above else upper
+            free[count], slope[count] = j, slope[j] + (l1 if above else -l1)
+            count += 1
+    return count
+
+
 @compiled
 def active_set(H: Array, damping: Array, slope: Array, l1: float, w: Array, R: Array, free: Array) -> None:
     """Minimise slope·w + wᵀHw/2 + l1·‖w‖₁ from `w`, by updating a Cholesky factor as weights come and go.

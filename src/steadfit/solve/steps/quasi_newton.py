@@ -3,10 +3,9 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
-from itertools import cycle
 
 import numpy as np
-from scipy.linalg import LinAlgError, blas, lapack
+from scipy.linalg import LinAlgError, blas
 
 from steadfit.arrays import Array
 from steadfit.objective.separable import Separable
@@ -19,7 +18,7 @@ from steadfit.solve.steps.curvature import (
     has_constant_curvature,
     unscaled,
 )
-from steadfit.solve.steps.quadratic import Quadratic
+from steadfit.solve.steps.preconditioners import Preconditioner, class_blocks, diagonal
 
 _MEMORY = 12
 _RATE_STEPS = 5
@@ -31,6 +30,7 @@ class _Resampling(Curvature):
 
     share: float
     passes: float
+    by_class = False
     _last: Request | None = field(default=None, init=False)
     _drift: float = field(default=0.0, init=False)
     _age: int = field(default=0, init=False)
@@ -45,7 +45,9 @@ class _Resampling(Curvature):
             self.share = min(2 * self.share, 1)  # a fresh Hessian overshot, so it had missed rows that matter
         self._drift, self._age = self._drift + request.progress, self._age + 1
         self._decreases.append(request.progress)
-        moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
+        # Blocks leave out how classes interact, so a fresh set gains less than a fresh whole.
+        patience = 0.02 if self.by_class and request.problem.outputs > 1 else 0.004
+        moved = self._drift > patience * self.passes and self._age >= self.passes / 3
         moved = moved and self._steps_left(request.tol) > self.passes
         due = last is None or (
             self.share > 0
@@ -100,9 +102,9 @@ class LimitedMemory(_Resampling):
     """
 
     budget: float = np.inf
+    by_class = True
     _steps: int = field(default=0, init=False)
-    _factors: Array = field(init=False)  # on scaled columns, so that float32 holds them
-    _scale: Array = field(init=False)
+    _precondition: Preconditioner = field(init=False)
     _pairs: deque[tuple[Array, Array, float]] = field(
         default_factory=lambda: deque(maxlen=_MEMORY), init=False
     )
@@ -112,7 +114,14 @@ class LimitedMemory(_Resampling):
         assert isinstance(penalty, Separable)
         ridge = request.per_weight(penalty.lp, 0)
         last, due = self._advance(request)
-        if self._gives_way(request) or (due and not self._factorise(request, ridge)):
+        if self._gives_way(request):
+            return None
+        try:
+            if due and self.share:
+                self._precondition = class_blocks(request, ridge, self._share(request))
+            elif due:
+                self._precondition = diagonal(request, ridge)
+        except LinAlgError:
             return None
         if last is None or (due and request.problem.outputs == 1 and self.share):
             self._pairs.clear()
@@ -121,7 +130,8 @@ class LimitedMemory(_Resampling):
             change = request.slope - last.slope + ridge * move
             if move @ change > 0:
                 self._pairs.append((move, change, 1 / (move @ change)))
-        return Step(self._two_loops(-request.slope - ridge * request.weights), 0.0)
+        rough = not self.share or request.problem.outputs > 1
+        return Step(self._two_loops(-request.slope - ridge * request.weights, rough), 0.0)
 
     def _gives_way(self, request: Request) -> bool:
         """Once the curvature has settled, the rate tells whether the budget will do."""
@@ -132,51 +142,12 @@ class LimitedMemory(_Resampling):
             return self._steps > self.budget
         return self._steps_left(request.tol) > self.budget * (2 if self._steps <= self.budget else 0.7)
 
-    def _factorise(self, request: Request, ridge: Array) -> bool:
-        K = request.problem.outputs
-        if not self.share:
-            diagonal = request.total(hessians.diagonal).repeat(K)
-            self._scale = 1 / (diagonal + request.damping_term(diagonal) + ridge)
-            return True
-        alike = not request.weights.any()  # at zero weights all classes have the same block
-        self._scale = 1 / request.spreads[::K]
-        extra = (ridge + request.damping_term(ridge))[::K] * self._scale**2
-        extra = extra.clip(max=1e30)
-        self._factors = np.empty((1 if alike else K, len(extra), len(extra)), np.float32)
-        for k, factor in enumerate(self._factors):
-            block = request.total(hessians.class_block, k, self._share(request))
-            factor[:] = block
-            factor.ravel()[:: len(factor) + 1] += extra
-            if not lapack.spotrf(factor.T, lower=True, clean=False, overwrite_a=True)[1]:
-                continue
-            try:  # with twice the digits
-                factor[:] = Quadratic(block).factor(extra)
-            except LinAlgError:
-                return False
-        return True
-
-    def _precondition(self, vectors: Array) -> Array:
-        """`vectors` has one a row."""
-        if not self.share:
-            return vectors * self._scale
-        blocks = vectors.reshape(len(vectors), len(self._scale), -1).transpose(2, 0, 1) * self._scale
-        size = np.abs(blocks).max() or 1
-        solved = (blocks / size).astype(np.float32, order="C")
-        for factor, own in zip(cycle(self._factors), solved):
-            for vector in own:
-                blas.strsv(factor.T, vector, lower=1, overwrite_x=True)
-                blas.strsv(factor.T, vector, lower=1, trans=1, overwrite_x=True)
-        blocks = solved * (size * self._scale)
-        if len(blocks) > 1:  # the optimum has no part that all classes share
-            blocks -= blocks.mean(axis=0)
-        return blocks.transpose(1, 2, 0).reshape(vectors.shape)
-
-    def _two_loops(self, residual: Array) -> Array:
+    def _two_loops(self, residual: Array, rough: bool) -> Array:
         shares = []
         for move, change, inverse in reversed(self._pairs):
             shares.append(inverse * (move @ residual))
             residual = blas.daxpy(change, residual, a=-shares[-1])
-        if not self._pairs or (self.share and len(residual) == len(self._scale)):
+        if not self._pairs or not rough:
             step = self._precondition(residual[None])[0]
         else:  # a rough start is scaled to the curvature last seen
             _, change, inverse = self._pairs[-1]

@@ -41,14 +41,16 @@ def working_columns(
     if problem.outputs > 1:
         used, descent = used.any(axis=1), descent.max(axis=1)
     threshold = penalty.l1 if isinstance(penalty, Separable) else descent[used].min() if used.any() else 0.0
-    tight = previous is not None and len(previous) <= 1.5 * used.sum() + _FEW_COLUMNS
-    if previous is not None and tight and not np.delete((descent > threshold) | used, previous).any():
-        return previous
+    count = np.count_nonzero(used)
+    if previous is not None and len(previous) <= 1.5 * count + _FEW_COLUMNS:
+        needed = (descent > threshold) | used
+        if np.count_nonzero(needed[previous]) == np.count_nonzero(needed):
+            return previous
     # Columns just short of the threshold come too, so that the set can stay as it is next time.
     entering = np.flatnonzero((descent > 0.9 * threshold) & ~used)
-    room = max(int(used.sum()), _FEW_COLUMNS)
+    room = max(count, _FEW_COLUMNS)
     if len(entering) > room:
         violation = (descent[entering] - threshold) / problem.spreads[entering]
         entering = entering[np.argpartition(-violation, room)[:room]]
     used[entering] = used[descent.argmax()] = True
-    return None if used.sum() > 0.7 * d else np.flatnonzero(used)
+    return None if np.count_nonzero(used) > 0.7 * d else np.flatnonzero(used)
