@@ -18,6 +18,7 @@ from benchmarks.measure import print_table, timed
 from benchmarks.peers import Race
 from benchmarks.races import report
 from steadfit import BoostingClassifier, LinearClassifier
+from steadfit.threads import thread_count
 
 ROWS, TEST_ROWS = 100_000, 10_000
 PEER_ROUNDS = 20  # of 100 trees each
@@ -29,7 +30,7 @@ def boosting(X: np.ndarray, y: np.ndarray) -> Iterator[list[object]]:
     stages = BoostingClassifier(n_rounds=5 * PEER_ROUNDS).fit(*train).staged_predict_proba(X_test)
     curve = np.array([quality(stage, y_test)[1] for stage in stages])
     for peer in (
-        LGBMClassifier(n_estimators=PEER_ROUNDS, reg_lambda=3, verbose=-1),
+        LGBMClassifier(n_estimators=PEER_ROUNDS, reg_lambda=3, verbose=-1, n_jobs=thread_count()),
         HistGradientBoostingClassifier(max_iter=PEER_ROUNDS, l2_regularization=3, early_stopping=False),
     ):
         theirs = timed(partial(peer.fit, *train)).seconds
@@ -56,4 +57,4 @@ if __name__ == "__main__":
     )
     labels = table["label"].to_numpy()
     encoded = LinearClassifier()._fit_matrix(table.drop("label"), labels)
-    report(linear(sparse.csr_matrix(encoded), labels), patience=10)
+    report(linear(sparse.csr_matrix(encoded), labels), patience=4)

@@ -207,7 +207,7 @@ def distinct(labels: Array) -> tuple[Array, Array]:
         offsets = np.subtract(labels, labels.min(), dtype=np.intp, casting="unsafe")
         present = np.bincount(offsets) > 0
         return np.flatnonzero(present).astype(labels.dtype) + labels.min(), (present.cumsum() - 1)[offsets]
-    if labels.dtype.kind in "fb":
+    if labels.dtype.kind in "fb" and len(labels):
         ends = np.array([labels.min(), labels.max()])
         if np.count_nonzero(top := labels == ends[1]) + np.count_nonzero(labels == ends[0]) == len(labels):
             return ends, top.astype(np.intp)  # two classes need no sorting
