@@ -43,7 +43,7 @@ def leukemia(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return standardised(data["X"]), y - y.mean()
 
 
-def largest_pull(X: object, y: np.ndarray) -> float:
+def alpha_max(X: object, y: np.ndarray) -> float:
     return float(np.abs(X.T @ y).max() / len(y))
 
 
@@ -58,10 +58,10 @@ def races(folder: Path) -> Iterator[Race]:
     X, y = reviews(folder)
     yield Race("imdb, logistic L2", X, y, "logistic", "l2", 4e-6)
     yield Race("imdb, hinge L2", X, y, "hinge", "l2", 4e-5)
-    yield Race("imdb, logistic L1", X, y, "logistic", "l1", largest_pull(X, y) / 200)
-    yield Race("imdb, lasso", X, y, "squared", "l1", largest_pull(X, y) / 100)
+    yield Race("imdb, logistic L1", X, y, "logistic", "l1", alpha_max(X, y) / 200)
+    yield Race("imdb, lasso", X, y, "squared", "l1", alpha_max(X, y) / 100)
     X, y = leukemia(folder)
-    yield Race("all_leukemia, lasso", X, y, "squared", "l1", largest_pull(X, y) / 100)
+    yield Race("all_leukemia, lasso", X, y, "squared", "l1", alpha_max(X, y) / 100)
 
 
 def report(entries: Iterable[Race], part_of_name: str = "", patience: float = 20) -> None:

@@ -14,7 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.peers import Race
-from benchmarks.races import largest_pull, leukemia, report, standardised
+from benchmarks.races import alpha_max, leukemia, report, standardised
 from benchmarks.workloads import correlated, table
 
 Data = tuple[str, object, np.ndarray]  # a name, X and classes from 0
@@ -86,9 +86,7 @@ def drawn(folder: Path, seed: int, count: int) -> Iterator[Race]:
         y = classes if loss == "softmax" else np.where(classes % 2, 1.0, -1.0)
         # The fastest peers for the hinge and for L1 logistic regression have no free intercept.
         intercept = bool(rng.random() < 0.5 and loss != "hinge" and (loss, penalty) != ("logistic", "l1"))
-        alpha = (
-            10 ** rng.uniform(-6, -2) if penalty == "l2" else largest_pull(X, y) / log_uniform(rng, 5, 1500)
-        )
+        alpha = 10 ** rng.uniform(-6, -2) if penalty == "l2" else alpha_max(X, y) / log_uniform(rng, 5, 1500)
         title = f"{name} {X.shape[0]:,} x {X.shape[1]:,}, {loss} {penalty.upper()} {alpha:.0e}"
         yield Race(title + ", intercept" * intercept, X, y, loss, penalty, alpha, intercept)
 

@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.peers import Race
-from benchmarks.races import largest_pull, leukemia, report, standardised
+from benchmarks.races import alpha_max, leukemia, report, standardised
 
 
 def table(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -49,16 +49,14 @@ def workloads(folder: Path) -> Iterator[Race]:
     yield Race("the same, float32", X.astype(np.float32), y, "logistic", "l2", 1e-6, True)
     yield Race("the same, Fortran order", np.asfortranarray(X), y, "logistic", "l2", 1e-6, True)
     yield Race("the same, weights", X, y, "logistic", "l2", 1e-6, True, weights)
-    yield Race("correlated, logistic L1", X, y, "logistic", "l1", largest_pull(X, y) / 100)
+    yield Race("correlated, logistic L1", X, y, "logistic", "l1", alpha_max(X, y) / 100)
     yield Race("correlated, hinge L2", X, y, "hinge", "l2", 1e-3)
     yield Race("correlated, ridge", X, signal, "squared", "l2", 1e-3, True)
-    yield Race("correlated, lasso", X, signal, "squared", "l1", largest_pull(X, signal) / 100, True)
+    yield Race("correlated, lasso", X, signal, "squared", "l1", alpha_max(X, signal) / 100, True)
     X, signal = correlated(3000, 1000)
     yield Race("correlated 3,000 x 1,000, logistic L2", X, np.sign(signal), "logistic", "l2", 1e-3, True)
     X, signal = correlated(500, 5000)
-    yield Race(
-        "correlated 500 x 5,000, lasso", X, signal, "squared", "l1", largest_pull(X, signal) / 30, True
-    )
+    yield Race("correlated 500 x 5,000, lasso", X, signal, "squared", "l1", alpha_max(X, signal) / 30, True)
     X, y = leukemia(folder)
     yield Race("all_leukemia, logistic L2", X, np.sign(y), "logistic", "l2", 1e-2, True)
     for name in ("wdbc", "spambase", "kr_vs_kp", "magic"):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse as sp
+from scipy.special import log_softmax, softmax
 
 from steadfit.boost import Binned, CrossEntropy, Forest, Potential, Trees, bins, boost
 from steadfit.errors import InputError
@@ -126,6 +127,19 @@ def test_a_soft_label_is_two_weighted_rows():
         expected = Potential(loss, hard, weights).derivatives(np.tile(scores, 2))
         for part, halves in zip(Potential(loss, soft).derivatives(scores), expected, strict=True):
             np.testing.assert_allclose(part[0], halves.reshape(2, -1).sum(axis=0))
+
+
+@pytest.mark.parametrize("rows", [50, 20_000])
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_softmax_derivatives_hold_for_few_and_for_many_scores(rows, smoothing):
+    rng = np.random.default_rng(0)
+    targets = np.eye(30)[:, rng.integers(30, size=rows)] * (1 - smoothing) + smoothing / 30
+    scores, weights = 1000 + 30 * rng.standard_normal(targets.shape), rng.random(rows)
+    p, risk = softmax(scores, axis=0), CrossEntropy(targets, weights)
+    expected = weights * (p - targets), weights * p * (1 - p)
+    np.testing.assert_allclose(risk.derivatives(scores), expected, atol=1e-6)
+    losses = -(targets * log_softmax(scores, axis=0)).sum(axis=0)
+    assert risk.value(scores) == pytest.approx(np.average(losses, weights=weights))
 
 
 @pytest.mark.parametrize("outputs", [1, 4])

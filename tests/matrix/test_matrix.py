@@ -26,6 +26,19 @@ def test_every_layout_acts_as_the_centred_matrix(layout, outputs):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 50), (7, 41), (417, 3), (901, 43), (70, 130)])
+def test_dense_products_are_right_at_the_edges_of_their_tiles(shape, dtype):
+    rng = np.random.default_rng(0)
+    A, weights = rng.normal(size=shape).astype(dtype), rng.random(shape[0]) * (rng.random(shape[0]) < 0.8)
+    matrix, W, U = as_matrix(A), rng.normal(size=(shape[1], 5)), rng.normal(size=(shape[0], 5))
+    np.testing.assert_allclose(matrix.matvec(W), A @ W)
+    np.testing.assert_allclose(matrix.rmatvec(U), A.T @ U)
+    np.testing.assert_allclose(matrix.gram(weights), A.T * weights @ A)
+    np.testing.assert_allclose(matrix.gram(weights, dtype=np.float32), A.T * weights @ A, atol=1e-3)
+    np.testing.assert_allclose(matrix.row_products, A @ A.T, atol=1e-4)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_moments_add_up_over_rows(layout):
     matrix, weights = as_matrix(layout(X)), RNG.random(103)

@@ -9,11 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from steadfit import objective as o
 from steadfit.matrix import as_matrix
-from steadfit.solve import Problem, driver, solve
+from steadfit.solve import Problem, driver, path, solve
 from steadfit.solve.data.batches import Batch
 from steadfit.solve.data.rows import LocalRows
 from steadfit.solve.data.smoothing import Barrier, Envelope
 from steadfit.solve.methods.dual_descent import dual_descent
+from steadfit.solve.methods.least_squares import least_squares
 from steadfit.solve.methods.newton import continuation, newton
 from steadfit.solve.methods.screening import screened_continuation
 from steadfit.solve.steps.column_descent import ColumnSweeps
@@ -121,6 +122,43 @@ def test_dense_columns_beside_text_do_not_stall_the_dual(monkeypatch):
     monkeypatch.setattr(driver, "choose", lambda _: [partial(dual_descent, budget=300)])
     fit = solve(Problem.of(sparse.hstack([words, counts]), y, o.Hinge(), 1e-3 * o.L2()), 1e-5)
     assert fit.gap <= 1e-5 * fit.objective
+
+
+def test_rows_that_tie_on_the_margin_do_not_stall_the_dual(monkeypatch):
+    rng = np.random.default_rng(0)
+    words = sparse.random_array((8000, 6000), density=0.002, rng=rng) / 2
+    X, y = sparse.hstack([words, rng.normal(size=(8000, 20))]), np.where(rng.random(8000) < 0.3, 1.0, -1.0)
+    monkeypatch.setattr(driver, "choose", lambda _: [partial(dual_descent, budget=300)])
+    fit = solve(Problem.of(X, y, o.Hinge(), 1e-2 * o.L2()), 1e-5)
+    assert fit.gap <= 1e-5 * fit.objective
+
+
+@pytest.mark.parametrize(
+    ("layout", "intercept"), [(np.array, False), (np.array, True), (sparse.csr_array, True)]
+)
+@pytest.mark.parametrize("penalty", [o.NoPenalty(), L2, L1, L1 + L2, L1 + o.PositiveCone(), o.Ball(1, 2)])
+def test_the_normal_equations_agree_with_steps_on_the_rows(penalty, layout, intercept, monkeypatch):
+    X, y, weights = _data(TALL, o.Squared())
+    X = np.column_stack([X, X[:, 0], X[:, 1] - X[:, 2], np.ones(len(X)), np.zeros(len(X))])
+    fits = []
+    for method in least_squares, partial(newton, curvature=Exact(99)):
+        monkeypatch.setattr(driver, "choose", lambda _, method=method: [method])
+        fits.append(solve(Problem.of(layout(X), y, o.Squared(), penalty, weights, intercept)))
+    assert fits[0].objective - fits[0].gap <= fits[1].objective <= fits[0].objective + fits[1].gap + 1e-12
+
+
+@pytest.mark.parametrize(("noise", "offset"), [(1, 0), (1, 1e4), (1e-7, 0)])
+def test_every_fit_on_a_lasso_path_has_the_objective_and_gap_that_it_reports(noise, offset):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 40)).cumsum(axis=1) + offset
+    y = X[:, ::7] @ rng.normal(size=6) + noise * rng.normal(size=500)
+    alphas = np.geomspace(30, 1e-7, 40)
+    for alpha, fit in zip(alphas, path(Problem.of(X, y, o.Squared()), o.L1(), alphas), strict=True):
+        residual = X @ fit.coef + fit.intercept - y
+        assert fit.objective == pytest.approx(
+            np.mean(residual**2) / 2 + alpha * np.abs(fit.coef).sum(), rel=1e-8
+        )
+        assert fit.gap <= 1e-6 * fit.objective or fit.gap < 1e-14 * y.var()
 
 
 @pytest.mark.parametrize("loss", [o.Logistic(), o.Hinge()])

@@ -72,12 +72,12 @@ class Binned:
     def cells(self, columns: Array) -> Cells:
         """What `fill` needs in order to count those columns."""
         plain = columns[self.usual[columns] < 0]
-        places = np.cumsum(self.usual < 0, dtype=np.uint32)[plain] - np.uint32(1)
+        indices = np.cumsum(self.usual < 0, dtype=np.uint32)[plain] - np.uint32(1)
         ends, bins = (
             part.astype(np.int32, copy=False).view(np.uint32)
             for part in (self.rare.indptr, self.rare.indices)
         )
-        return self.by_row, places, self.offsets[plain], ends, bins, self.usual, self.offsets
+        return self.by_row, indices, self.offsets[plain], ends, bins, self.usual, self.offsets
 
 
 def dense(block: Any) -> Array:
@@ -121,8 +121,8 @@ def _rare_bins(by_column: Array, usual: Array, offsets: Array) -> sp.csr_array:
     for j in np.flatnonzero(usual >= 0):
         rows.append(np.flatnonzero(by_column[j] != int(usual[j] - offsets[j])).astype(np.int32))
         bins.append(by_column[j, rows[-1]] + np.int32(offsets[j]))
-    places = np.concatenate(rows), np.concatenate(bins)
-    return sp.csr_array((np.ones(len(places[0]), bool), places), shape=(count, total + 1))
+    indices = np.concatenate(rows), np.concatenate(bins)
+    return sp.csr_array((np.ones(len(indices[0]), bool), indices), shape=(count, total + 1))
 
 
 @compiled

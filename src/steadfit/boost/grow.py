@@ -51,23 +51,23 @@ _add_at: Any = intrinsic(_vector_addition)
 @compiled_in_place
 def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
     """Sum the lanes of `rows` by bin."""
-    by_row, places, starts, rare_ends, rare_bins, usual, offsets = cells
+    by_row, indices, starts, rare_ends, rare_bins, usual, offsets = cells
     for at in range(len(histogram)):
         histogram[at] = 0.0
     has_rare, one = len(rare_bins) > 0, np.uint64(1)
     if len(gradient) == 1:
         for row in rows:
             pair = (curvature[row], gradient[0, row])
-            for j in range(len(places)):
-                _add_at(histogram, 2 * (starts[j] + by_row[row, places[j]]), pair)
+            for j in range(len(indices)):
+                _add_at(histogram, 2 * (starts[j] + by_row[row, indices[j]]), pair)
             if has_rare:
                 for entry in range(rare_ends[row], rare_ends[row + one]):
                     _add_at(histogram, 2 * rare_bins[entry], pair)
     else:
         for row in rows:
             four = (curvature[row], gradient[0, row], gradient[1, row], gradient[2, row])
-            for j in range(len(places)):
-                _add_at(histogram, 4 * (starts[j] + by_row[row, places[j]]), four)
+            for j in range(len(indices)):
+                _add_at(histogram, 4 * (starts[j] + by_row[row, indices[j]]), four)
             if has_rare:
                 for entry in range(rare_ends[row], rare_ends[row + one]):
                     _add_at(histogram, 4 * rare_bins[entry], four)

@@ -13,7 +13,7 @@ import numpy as np
 
 from steadfit.arrays import Array
 from steadfit.compiled import compiled, compiled_in_place
-from steadfit.objective import Loss
+from steadfit.objective import Logistic, Loss
 from steadfit.objective.softmax import shares
 from steadfit.threads import even_slices
 
@@ -45,7 +45,7 @@ class CrossEntropy:
 
     def value(self, scores: Array) -> float:
         if len(scores) == 1:
-            normaliser = np.maximum(scores[0], 0) + np.log1p(np.exp(-np.abs(scores[0])))
+            normaliser = Logistic().value(-scores[0])
         else:
             normaliser = np.concatenate(
                 [top + np.log(odds.sum(axis=0)) for _, top, odds in _odds(scores, float)]

@@ -209,13 +209,13 @@ class BoostingClassifier(ScoredClassifier):
 
     def _importances(self) -> Array:
         """Each input column's share of the gains; for exact steps, of the steps that use it."""
-        places = np.arange(len(self.ensemble_.gains)) if self.columns_ is None else self.columns_
+        indices = np.arange(len(self.ensemble_.gains)) if self.columns_ is None else self.columns_
         if self.encoder_:
             position = {name: place for place, name in enumerate(self.feature_names_in_)}
             design = getattr(self, "design_", None)
             sources = self.encoder_.sources(design.gaps if design else None)
-            places = np.array([position[name] for name in sources[places]])
-        gains = np.bincount(places, self.ensemble_.gains, self.n_features_in_)
+            indices = np.array([position[name] for name in sources[indices]])
+        gains = np.bincount(indices, self.ensemble_.gains, self.n_features_in_)
         return gains / (gains.sum() or 1)
 
     def _input(self, X: Any) -> Any:

@@ -96,7 +96,7 @@ class LinearModel(Estimator):
             )
         posed = model._pose(X, y, sample_weight, penalty)
         if isinstance(alphas, Integral):
-            top = max(strength_range(problem, penalty)[0] for problem in posed.problems)
+            top = max(strength_range(problem.for_path(), penalty)[0] for problem in posed.problems)
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
         else:
             grid = np.sort(np.asarray(alphas, float))[::-1]

@@ -117,8 +117,9 @@ class Dense(Matrix):
         return out
 
     def rows(self, which: slice | Array) -> "Dense":
-        picks = not isinstance(which, slice) and which.dtype != bool and self.values.flags.c_contiguous
-        return Dense(_read_only(self.values.take(which, axis=0) if picks else self.values[which]))
+        if not isinstance(which, slice) and which.dtype != bool and self.values.flags.c_contiguous:
+            return Dense(_read_only(self.values.take(which, axis=0)))  # it is quicker on short rows
+        return Dense(_read_only(self.values[which]))
 
     def columns(self, which: Array) -> "Dense":
         if not self.values.flags.c_contiguous:

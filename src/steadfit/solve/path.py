@@ -17,7 +17,7 @@ def path(
     problem: Problem, penalty: Penalty, alphas: Iterable[float], tol: float = 1e-6
 ) -> Iterator[Solution]:
     """The solution under alpha·penalty for each alpha in turn; give the largest first."""
-    problem, solution = problem.fitted_often(), None
+    problem, solution = problem.for_path(), None
     for alpha in alphas:
         problem = problem.penalised(alpha * penalty)  # it takes over what the last one has cached
         yield (solution := attempt(problem, tol, solution))
@@ -39,17 +39,17 @@ def strength_range(problem: Problem, penalty: Penalty) -> tuple[float, float]:
     top = 10 * balancing(spreads.max())
     bottom = balancing(spreads.min()) * 1e-3 / problem.survey.n_observations
     if isinstance(penalty, Separable) and penalty.l1:
-        top = _zeroing_strength(problem) / penalty.l1 or top
+        top = _alpha_max(problem) / penalty.l1 or top
     return top, min(bottom, 1e-3 * top)
 
 
-def _zeroing_strength(problem: Problem) -> float:
+def _alpha_max(problem: Problem) -> float:
     """The least L1 strength at which all weights are 0: the largest gradient of the intercept-only model."""
     weights = np.zeros(problem.shape)
     if problem.intercept and problem.outputs == 1 and not problem.loss.smooth:
         flat = attempt(problem.penalised(Blend(lower=0.0, upper=0.0)), 1e-4)
         return float(np.abs(flat.subgradient).max()) if flat.subgradient is not None else 0.0
-    if keeps_one_hessian(problem.fitted_often()):
+    if keeps_one_hessian(problem):
         return float(np.abs(NormalEquations.of(problem).slope).max())
     # Centred columns do not feel the intercept's share of the slopes, so any intercept gives about the same.
     gradient = problem.rows.total(Shard.value_and_gradient, problem.loss, Point(weights))[1]

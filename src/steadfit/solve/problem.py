@@ -83,7 +83,7 @@ class Problem:
             penalty = Blend(penalty.l1, penalty.lp, penalty.p, *bounds)
         return self._changed(penalty=penalty)
 
-    def fitted_often(self) -> "Problem":
+    def for_path(self) -> "Problem":
         return self._changed(on_path=True)
 
     def on(self, rows: Rows) -> "Problem":
@@ -231,7 +231,7 @@ def _shard(
 
 
 def _n_signed(shard: Shard) -> int:
-    return int(np.count_nonzero(shard.y < 0 if shard.design.outputs > 1 else np.abs(shard.y) > 1))
+    return int(np.count_nonzero(shard.y < 0 if shard.centred.outputs > 1 else np.abs(shard.y) > 1))
 
 
 def _check_range(sizes: Array) -> None:

@@ -29,17 +29,17 @@ def triangle(rows: Array) -> Array:
 
 def hessian(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None, share: float | None) -> Array:
     """On scaled columns, class fastest. With a `share`, in float32 from about that share of the rows."""
-    design, curvature, weights = shard.narrowed(columns), shard.curvature(loss, point), shard.weights
+    centred, curvature, weights = shard.narrowed(columns), shard.curvature(loss, point), shard.weights
     dtype = float if share is None else np.float32
     if not isinstance(loss, Softmax):
-        return _gram(design, weights * curvature, share)
+        return _gram(centred, weights * curvature, share)
     if share is not None:
-        weights = weights * _repeats(weights * _trace(curvature) * design.row_norms, share)
-    K, width = design.outputs, len(design.scale) + (design.centre is not None)
+        weights = weights * _systematic_sample(weights * _trace(curvature) * centred.row_norms, share)
+    K, width = centred.outputs, len(centred.scale) + (centred.centre is not None)
     total, live = np.zeros((width * K, width * K)), np.flatnonzero(weights)
     for rows in _runs(live, width * K):
         spread = (np.sqrt(weights[rows])[:, None] * curvature[rows]).astype(dtype, order="C")
-        block = (design.dense_rows(rows, dtype)[:, :, None] * spread[:, None, :]).reshape(
+        block = (centred.dense_rows(rows, dtype)[:, :, None] * spread[:, None, :]).reshape(
             len(rows), width * K
         )
         total -= block.T @ block
@@ -52,11 +52,11 @@ def hessian(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None, sh
 
 def hessian_root(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None) -> Root:
     """The root of `hessian`, made without ever squaring the data."""
-    design, curvature = shard.narrowed(columns), shard.curvature(loss, point)
-    K, width = design.outputs, len(design.scale) + (design.centre is not None)
+    centred, curvature = shard.narrowed(columns), shard.curvature(loss, point)
+    K, width = centred.outputs, len(centred.scale) + (centred.centre is not None)
     root = Root(np.zeros((0, width * K)))
     for rows in _runs(np.flatnonzero(shard.weights * _trace(curvature)), width * K * K):
-        block = np.sqrt(shard.weights[rows])[:, None] * design.dense_rows(rows)
+        block = np.sqrt(shard.weights[rows])[:, None] * centred.dense_rows(rows)
         if isinstance(loss, Softmax):
             p = curvature[rows]
             halves = loss.scale * np.sqrt(p)[:, :, None] * (np.eye(K) - p[:, None, :])
@@ -78,15 +78,15 @@ def class_block(
 
 def diagonal(shard: Shard, loss: AnyLoss, point: Point, columns: Array | None) -> Array:
     """The diagonal of `class_block`, averaged over the classes, on the columns' own scales."""
-    design, weights = shard.narrowed(columns), _mean_curvature(shard, loss, point)
-    moments = design.matrix.moments(weights)
-    if design.centre is None:
+    centred, weights = shard.narrowed(columns), _mean_curvature(shard, loss, point)
+    moments = centred.matrix.moments(weights)
+    if centred.centre is None:
         return moments.weight * (moments.variance + moments.mean**2)
-    return moments.weight * np.append(moments.variance + (moments.mean - design.centre) ** 2, 1)
+    return moments.weight * np.append(moments.variance + (moments.mean - centred.centre) ** 2, 1)
 
 
 def _mean_curvature(shard: Shard, loss: AnyLoss, point: Point) -> Array:
-    scale = loss.scale**2 / (shard.design.outputs - 1) if isinstance(loss, Softmax) else 1
+    scale = loss.scale**2 / (shard.centred.outputs - 1) if isinstance(loss, Softmax) else 1
     return shard.weights * _trace(shard.curvature(loss, point)) * scale
 
 
@@ -94,14 +94,14 @@ def _trace(curvature: Array) -> Array:
     return curvature if curvature.ndim == 1 else np.maximum((curvature * (1 - curvature)).sum(axis=1), 1e-300)
 
 
-def _gram(design: Centred, weights: Array, share: float | None) -> Array:
+def _gram(centred: Centred, weights: Array, share: float | None) -> Array:
     live = np.count_nonzero(weights) / max(len(weights), 1)
     if share is None or live <= min(share, 0.25):
-        return design.gram(weights)
+        return centred.gram(weights)
     if live > 1.5 * share:
-        weights = weights * _repeats(weights * design.row_norms, share)
+        weights = weights * _systematic_sample(weights * centred.row_norms, share)
     total = weights.sum() or 1.0  # float32 needs the weights near 1
-    return _jittered(design.gram(weights * (weights > 1e-20 * total) / total, np.float32), total)
+    return _jittered(centred.gram(weights * (weights > 1e-20 * total) / total, np.float32), total)
 
 
 def _jittered(gram: Array, factor: float) -> Array:
@@ -111,7 +111,7 @@ def _jittered(gram: Array, factor: float) -> Array:
     return gram
 
 
-def _repeats(importance: Array, share: float) -> Array:
+def _systematic_sample(importance: Array, share: float) -> Array:
     """A factor for each row's weight, 1 on average and 0 for all but about `share` of the rows.
 
     Rows are taken at even steps of summed importance, which needs no random numbers.

@@ -39,7 +39,7 @@ class Point:
 class Shard:
     """Whatever it remembers it can also compute again, so a lost shard is simply rebuilt."""
 
-    design: Centred
+    centred: Centred
     y: Array
     weights: Array  # they sum to 1 over all shards
     copies: Array
@@ -57,13 +57,13 @@ class Shard:
     def scores(self, point: Point) -> Array:
         scores, weights = self._scores_to_fill(point)
         if weights is not None:
-            scores = self.design.matvec(weights)
+            scores = self.centred.matvec(weights)
         return self._remember(point, scores)
 
     def sweep(self, point: Point, respond: Callable[[slice, Array], Array]) -> Array:
         """Aᵀ respond(rows, their scores), in one trip over the data."""
         scores, weights = self._scores_to_fill(point)
-        product = self.design.sweep(weights, scores, respond)
+        product = self.centred.sweep(weights, scores, respond)
         self._remember(point, scores)
         return product
 
@@ -78,12 +78,12 @@ class Shard:
         return self._curvature[1]
 
     def narrowed(self, columns: Array | None) -> Centred:
-        """The design on those columns alone, or on all."""
+        """`centred` on those columns alone, or on all."""
         if columns is None:
-            return self.design
+            return self.centred
         if self._narrow is None or not np.array_equal(self._narrow[0], columns):
             self._narrow = None  # freed before its successor is built
-            self._narrow = columns, self.design.columns(columns)
+            self._narrow = columns, self.centred.columns(columns)
         return self._narrow[1]
 
     def value(self, loss: AnyLoss, point: Point) -> float:
@@ -113,10 +113,10 @@ class Shard:
         )
 
     def hessian_product(self, loss: AnyLoss, point: Point, columns: Array | None, direction: Array) -> Array:
-        terms, curvature, design = self.terms(loss), self.curvature(loss, point), self.narrowed(columns)
-        return design.sweep(
+        terms, curvature, centred = self.terms(loss), self.curvature(loss, point), self.narrowed(columns)
+        return centred.sweep(
             direction,
-            design.new_scores(),
+            centred.new_scores(),
             lambda rows, move: self.weigh(terms.hessian_product(curvature[rows], move), rows),
         )
 
@@ -129,7 +129,7 @@ class Shard:
             self._scores[second] = self._scores.pop(second)
             self._scores[first] = self._scores.pop(first)
             return self._scores[first] + factor * self._scores[second], None
-        scores, d = self.design.new_scores(), len(self.design.scale)
+        scores, d = self.centred.new_scores(), len(self.centred.scale)
         if point.weights[:d].any():
             return scores, point.weights
         scores[:] = point.weights[d:].sum(axis=0)

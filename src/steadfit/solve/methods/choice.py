@@ -10,7 +10,6 @@ from steadfit.solve.methods.dual_descent import dual_descent, suits_dual_descent
 from steadfit.solve.methods.least_squares import least_squares
 from steadfit.solve.methods.newton import Method, continuation, has_plenty_of_rows, newton
 from steadfit.solve.methods.screening import screened_continuation
-from steadfit.solve.methods.subsample import from_subsample, suits_subsample
 from steadfit.solve.problem import Problem
 from steadfit.solve.steps.column_descent import ColumnSweeps, suits_column_descent
 from steadfit.solve.steps.costs import (
@@ -39,9 +38,8 @@ def choose(problem: Problem) -> Iterator[Method]:
         yield partial(dual_descent, budget=budget)
     by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []
     if not kinked:
-        first, *others = *by_rows, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)
-        yield partial(from_subsample if suits_subsample(problem) else newton, curvature=first)
-        yield from (partial(newton, curvature=curvature) for curvature in others)
+        for curvature in [*by_rows, *_shortcuts(problem), Exact(LARGEST_HESSIAN), Products(20_000)]:
+            yield partial(newton, curvature=curvature)
         return
     interior = isinstance(loss, Piecewise) and not loss.smooth
     if interior and (share := _envelope_share(problem)):

@@ -44,13 +44,16 @@ def suits_dual_descent(problem: Problem) -> bool:
 
 def sweeps_needed(problem: Problem, kinked: bool) -> float:
     """A hopeful guess. It grows with how far one row can move its own score, until all rows are fitted."""
-    assert isinstance(problem.penalty, Separable)
     n = problem.survey.n_rows
-    reach = np.minimum(problem.sizes**2, _heavy_limit(problem)).sum() / (
-        problem.penalty.lp * n * problem.score_scale
-    )
+    reach = np.minimum(problem.sizes**2, _heavy_limit(problem)).sum() / _unit_square(problem)
     reach = min(reach, 100) if n < 3 * problem.n_columns else reach
     return 6 + 3 * problem.intercept + reach ** (0.9 if kinked else 0.5)
+
+
+def _unit_square(problem: Problem) -> float:
+    """The squared length of a row that can move its own score as far as matters."""
+    assert isinstance(problem.penalty, Separable)
+    return problem.survey.n_rows * problem.penalty.lp / problem.curvature
 
 
 def _heavy_limit(problem: Problem) -> float:
@@ -59,14 +62,13 @@ def _heavy_limit(problem: Problem) -> float:
     A few dense columns beside text would make all rows overlap. So they are shrunk, and a multiplier takes
     the extra penalty away again, as for the intercept: the method of multipliers.
     """
-    assert isinstance(problem.penalty, Separable)
     squares = problem.sizes**2
     if problem.survey.n_dense_rows or len(squares) < 5 * _MOST_HEAVY:
         return np.inf
     light = np.partition(squares, -_MOST_HEAVY)[:-_MOST_HEAVY].sum()
     if not 0 < light < squares.sum() / 2:
         return np.inf
-    return 0.05 * light + 0.1 * problem.survey.n_rows * problem.penalty.lp
+    return 0.05 * light + 0.1 * _unit_square(problem)
 
 
 def _swept_matrix(problem: Problem, X: Matrix) -> Matrix:
@@ -82,7 +84,7 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
     """It has no use for a `start`, and gives up once its rate says that `budget` sweeps will not do."""
     dual, rng = _Dual(problem), np.random.default_rng(0)
     order = np.flatnonzero(dual.weights)
-    n_rows, slack, gaps = len(order), np.inf, []
+    n_rows, slack, gaps, least = len(order), np.inf, [], np.inf
     work, woken, measured, aim = 0.0, 0.0, -1.0, 1.0
     while work < budget:
         loops.shuffle(order, rng.random(len(order)))
@@ -93,15 +95,16 @@ def dual_descent(problem: Problem, start: Array, tol: float, budget: float) -> I
         if work > 1.3 * measured + 0.5:
             wanted, measured = max(tol * abs(dual.objective()), 1e-300), work
         # The gap was met on the way, and the sweep has closed some of it.
-        left = gap * np.clip(gaps[-1] / gaps[-2:][0], 1e-3, 0.55) ** 0.7
+        left = gap * min(max(gaps[-1] / gaps[-2:][0], 1e-3), 0.55) ** 0.7
         # Sweeps over few rows cost far less than a certificate that fails.
-        if ready := left <= aim * wanted * np.clip(3 * len(order) / n_rows, 0.1, 1):
+        if ready := left <= aim * wanted * min(max(3 * len(order) / n_rows, 0.1), 1):
             yield dual.iterate()
             aim, work = 0.7 * aim, work + 0.5
         if len(order) < n_rows and (ready or work > 2 * woken + 4):
             order, woken = dual.awake(slack), work
-        on_course = np.log(gaps[0] / min(gaps)) / work >= np.log(gaps[0] / wanted) / budget
-        if not on_course and work > min(budget / 3, 5 + budget / 6):
+        least = min(least, gaps[-1])
+        judged = work > min(budget / 3, 5 + budget / 6)
+        if judged and not np.log(gaps[0] / least) / work >= np.log(gaps[0] / wanted) / budget:
             break
     yield dual.iterate()
 
@@ -131,7 +134,7 @@ class _Dual:
         # The intercept is a column like any other, plus a multiplier that takes its penalty away.
         # The stronger the penalty, the longer that column must be for the intercept to move at all.
         length = np.minimum(self.squares, self.limit).sum() or 1
-        self.leverage = problem.intercept * min(0.02 * length + 0.05 * len(y) * self.alpha, 10 * length)
+        self.leverage = problem.intercept * min(0.02 * length + 0.05 * _unit_square(problem), 10 * length)
         self.w, self.intercept = np.zeros(swept.shape[1]), np.zeros(3)
         self.anchors, self.most = np.zeros(len(self.rows[-1])), np.inf
         self._update_multipliers(np.inf)
@@ -148,22 +151,22 @@ class _Dual:
         return order[:kept], gap * self.alpha, typical, visits
 
     def _update_multipliers(self, most: float) -> None:
-        """Anchor the shrunk columns and the intercept where they are; then shrink to a mean square of `most`."""
-        intercept, shares = self.intercept, self.rows[-1]
+        """Anchor the shrunk columns and the intercept; then shrink them to a mean square of `most`."""
+        intercept, shrinkage = self.intercept, self.rows[-1]
         intercept[loops.LEVERAGE] = min(self.leverage, most)
         intercept[loops.VALUE] += intercept[loops.LEVERAGE] * intercept[loops.IMBALANCE]
-        if len(shares):
+        if len(shrinkage):
             implied, self.anchors = self._implied(), self.w.copy()
             if most != self.most or not self.w.any():
-                np.minimum(min(most, self.limit) / (self.squares + 1e-300), 1, out=shares)
+                np.minimum(min(most, self.limit) / (self.squares + 1e-300), 1, out=shrinkage)
                 self.table[:, loops.LENGTH] = 0
-            self.w += shares * (implied - self.w)
+            self.w += shrinkage * (implied - self.w)
         self.most = most
 
     def _implied(self) -> Array:
-        """The weights that go with the slopes. `w` is its shares of the way there from the anchors."""
-        shares = self.rows[-1]
-        return self.anchors + (self.w - self.anchors) / shares if len(shares) else self.w
+        """The weights that go with the slopes. From the anchors, `w` goes only its shrinkage of the way."""
+        shrinkage = self.rows[-1]
+        return self.anchors + (self.w - self.anchors) / shrinkage if len(shrinkage) else self.w
 
     def awake(self, slack: float) -> Array:
         """The rows that are not held at a limit by more than `slack`. All threads share this pass."""

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from steadfit.arrays import Array
 from steadfit.compiled import compiled_in_place
 
-# CSR's three arrays, then the share of its square with which each column takes part: empty if all do fully.
+# CSR's three arrays, then the shrinkage: the factor on each column's square, or nothing if all are 1.
 RowArrays = tuple[Array, Array, Array, Array]
 
 # The columns of the table that holds all that a visit to a row needs, in one line of the cache.
@@ -42,13 +42,13 @@ _prefetch: Any = intrinsic(_prefetching)
 def sweep(
     rows: RowArrays, order: Array, table: Array, shape: Array, slack: float, w: Array, intercept: Array
 ) -> tuple[int, float, float, float]:
-    """Set each row's slope to its best value in turn, and move w by −weight·sign·(its change)·shares·x.
+    """Set each row's slope to its best value in turn, and move w by −weight·sign·(its change)·shrinkage·x.
 
     `shape` is a `Piecewise` loss's width and slopes, or empty for the logistic loss. Rows that sit on a
     limit by more than `slack` leave `order`. Returns how many stay, the gap met on the way, the typical
     violation, and the curvature with which the rows resist a shift of all scores.
     """
-    data, indices, starts, shares = rows
+    data, indices, starts, shrinkage = rows
     kept, moved, gap, pushes, resistance = 0, 0, 0.0, 0.0, 0.0
     for place in range(len(order)):
         if place + 2 * _AHEAD < len(order):  # the processor cannot guess a random order
@@ -70,7 +70,7 @@ def sweep(
             if (old == lowest and push < -slack) or (old == highest and push > slack):
                 continue
         if table[i, LENGTH] == 0:  # measured now, while the row is in the cache
-            table[i, LENGTH] = _squared_length(data, indices, first, last, shares)
+            table[i, LENGTH] = _squared_length(data, indices, first, last, shrinkage)
         curvature = weight * (table[i, LENGTH] + intercept[LEVERAGE])
         if len(shape):
             inverse = 1 / (width + curvature + 1e-300)
@@ -83,14 +83,14 @@ def sweep(
         else:
             ideal = -1 / (1 + np.exp(margin))
             gap += weight * (old - ideal) * (-margin - table[i, LOGIT]) / 2
-            table[i, LOGIT], share = _logit(margin + curvature * old, curvature, table[i, LOGIT], -old)
-            new, variance = -share, share * (1 - share)
+            table[i, LOGIT], p = _logit(margin + curvature * old, curvature, table[i, LOGIT], -old)
+            new, variance = -p, p * (1 - p)
             resistance += weight * variance / (1 + curvature * variance)
         order[kept], table[i, GAIN] = i, weight * curvature * (new - old) ** 2
         kept += 1
         if new != old:
             table[i, SLOPE], change = new, weight * sign * (old - new)
-            _add(data, indices, first, last, shares, change, w)
+            _add(data, indices, first, last, shrinkage, change, w)
             intercept[VALUE] += intercept[LEVERAGE] * change
             intercept[IMBALANCE] += change
     return kept, gap, np.sqrt(pushes / max(moved, 1)), resistance
@@ -128,7 +128,7 @@ def shuffle(order: Array, draws: Array) -> None:
 
 @compiled_in_place
 def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, float]:
-    """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid, which `p` is of t."""
+    """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid. `p` is sigmoid(t)."""
     # The function is convex below 0 and concave above, so steps from between 0 and the root never overshoot.
     negative, known = offset + curvature / 2 > 0, t
     t = min(max(t, -offset - curvature), -offset)
@@ -144,11 +144,11 @@ def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, 
 
 
 @compiled_in_place
-def _squared_length(data: Array, indices: Array, first: int, last: int, shares: Array) -> float:
+def _squared_length(data: Array, indices: Array, first: int, last: int, shrinkage: Array) -> float:
     total = 0.0
-    if len(shares):
+    if len(shrinkage):
         for k in range(first, last):
-            total += data[k] * data[k] * shares[indices[k]]
+            total += data[k] * data[k] * shrinkage[indices[k]]
     else:
         for k in range(first, last):
             total += data[k] * data[k]
@@ -168,10 +168,12 @@ def _dot(data: Array, indices: Array, first: int, last: int, w: Array) -> float:
 
 
 @compiled_in_place
-def _add(data: Array, indices: Array, first: int, last: int, shares: Array, factor: float, w: Array) -> None:
-    if len(shares):
+def _add(
+    data: Array, indices: Array, first: int, last: int, shrinkage: Array, factor: float, w: Array
+) -> None:
+    if len(shrinkage):
         for k in range(first, last):
-            w[indices[k]] += factor * data[k] * shares[indices[k]]
+            w[indices[k]] += factor * data[k] * shrinkage[indices[k]]
     elif len(indices):
         for k in range(first, last):
             w[indices[k]] += factor * data[k]

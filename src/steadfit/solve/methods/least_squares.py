@@ -64,7 +64,7 @@ class NormalEquations:
             sizes = np.full((2, d + 1), np.sqrt(2 * abs(loss)))
             sizes[:, :d] = problem.sizes, problem.spreads if centred_first else problem.sizes
             problem.kept["normal equations"] = cls(
-                loss + slope[d:] @ base / 2,
+                loss + float(slope[d:] @ base) / 2,
                 slope[:d] + slope[d:] @ coupling,
                 gram,
                 np.column_stack([coupling, base]),

@@ -64,7 +64,7 @@ def _share_within(shard: Shard, loss: Piecewise, point: Point, distance: float) 
 
 
 def _merged(shard: Shard, loss: Piecewise, point: Point) -> Shard:
-    matrix, (kept, groups) = shard.design.matrix, _near_and_far(shard, loss, point)
+    matrix, (kept, groups) = shard.centred.matrix, _near_and_far(shard, loss, point)
     d = matrix.shape[1]
     rows = np.empty((len(kept) + len(groups), d))
     y, weights = (np.append(column[kept], np.empty(len(groups))) for column in (shard.y, shard.weights))
@@ -73,14 +73,14 @@ def _merged(shard: Shard, loss: Piecewise, point: Point) -> Shard:
         weights[place] = own.sum()
         rows[place], y[place] = matrix.rmatvec(own) / weights[place], own @ shard.y / weights[place]
     matrix.gather(kept, np.ones(len(kept)), np.zeros(d), np.ones(d), rows)
-    return Shard(replace(shard.design, matrix=as_matrix(rows)), y, weights, np.ones(len(y)), shard.task)
+    return Shard(replace(shard.centred, matrix=as_matrix(rows)), y, weights, np.ones(len(y)), shard.task)
 
 
 def _near_and_far(shard: Shard, loss: Piecewise, point: Point) -> tuple[Array, list[Array]]:
     """The rows to keep, and a mask for each group of the others that has one label and one slope."""
     offsets = _offsets(shard, loss, point)
     # Long rows, such as those of a rare category, move most.
-    distances = offsets**2 / (shard.design.row_norms + 1e-300)
+    distances = offsets**2 / (shard.centred.row_norms + 1e-300)
     near = distances <= np.quantile(distances, _KEPT)
     far = ~near & (shard.weights > 0)
     sides = [side for side, slope in zip([offsets < 0, offsets > 0], loss.slopes, strict=True) if slope]

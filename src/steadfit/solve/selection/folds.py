@@ -34,7 +34,7 @@ def deal(matrix: Matrix, y: Array, weights: Array, scale: Array) -> Array:
 
 def _deal(shard: Shard) -> tuple[Shard, Array, Array]:
     """Each row's group has copies with the numbers from one array up to the other."""
-    ids = deal(shard.design.matrix, shard.y, shard.weights, shard.design.scale)
+    ids = deal(shard.centred.matrix, shard.y, shard.weights, shard.centred.scale)
     counts = np.bincount(ids, shard.copies)
     return shard, (counts.cumsum() - counts)[ids], counts.cumsum()[ids]
 

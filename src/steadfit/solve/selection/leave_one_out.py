@@ -82,4 +82,4 @@ def _sample(shard: Shard, share: float) -> list[tuple[Array, ...]]:
     rows = np.flatnonzero(shard.weights)
     if share < 1:
         rows = np.sort(np.random.default_rng(0).choice(rows, int(np.ceil(share * len(rows))), replace=False))
-    return [(shard.design.dense_rows(rows), shard.y[rows], shard.weights[rows], shard.copies[rows])]
+    return [(shard.centred.dense_rows(rows), shard.y[rows], shard.weights[rows], shard.copies[rows])]

@@ -58,13 +58,13 @@ class ColumnSweeps(Curvature):
         build = 2 * entries**2 / n_rows if K == 1 else n_rows * len(w) * (10 + len(w) / FLOPS_PER_READ)
         if self._entries_read > self.budget * (len(w) ** 3 / FLOPS_PER_READ + build):
             return None
-        roots, shares, means, mass = _factored_curvature(request)
+        roots, root_p, means, mass = _factored_curvature(request)
         table, masses = (
             np.zeros((len(working), 8)),
             np.zeros((len(working), len(mass))),
         )  # 8 fill a cache line
         table[:, loops.CLASS] = classes
-        columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts, masses, shares
+        columns = np.empty(entries, np.float32), np.empty(entries, whole[1].dtype), starts, masses, root_p
         loops.pack(whole, indices, roots, columns, table)
         if K > 1:
             loops.take_shared(columns, means, table)
@@ -91,7 +91,7 @@ class ColumnSweeps(Curvature):
 
 
 def _factored_curvature(request: Request) -> tuple[Array, Array, Array, Array]:
-    """The roots, shares and means that the loops read, and the intercepts' own Hessian."""
+    """The `roots`, `root_p` and `means` that the loops read, and the intercepts' own Hessian."""
     problem, curvature = request.problem, request.row_curvatures()
     own = request.damping * problem.curvature * np.eye(problem.outputs * problem.intercept)
     if not isinstance(request.loss, Softmax):
@@ -135,10 +135,10 @@ def _descend(
     rng: np.random.Generator,
 ) -> tuple[Array, int]:
     """The weights at which sweeps have shrunk by the factor `accuracy`, and how many that took."""
-    d, (masses, shares) = len(start), columns[3:]
+    d, (masses, root_p) = len(start), columns[3:]
     # The Hessian, as a diagonal over the entries of a state.
-    taken = np.full(shares.shape[1] + masses.shape[1], -1.0)
-    metric = np.concatenate([table[:, loops.RIDGE], np.ones(shares.size or n_rows), taken])
+    taken = np.full(root_p.shape[1] + masses.shape[1], -1.0)
+    metric = np.concatenate([table[:, loops.RIDGE], np.ones(root_p.size or n_rows), taken])
     state = np.concatenate([start, np.zeros(len(metric) - d)])
     moves, goal = np.zeros((_MEMORY, len(state))), None
     for sweeps in range(1, _MOST_SWEEPS):
@@ -152,11 +152,9 @@ def _descend(
         loops.hold_zeros(columns, table, state, known)
         product = known * metric
         linear = table[:, loops.SLOPE] + table[:, loops.L1] * np.sign(state[:d])
-        shares = np.linalg.lstsq(product @ known.T, -(product @ state + known[:, :d] @ linear), rcond=1e-13)[
-            0
-        ]
+        mix = np.linalg.lstsq(product @ known.T, -(product @ state + known[:, :d] @ linear), rcond=1e-13)[0]
         for length in 1, 0.5, 0.25, 0.1:
-            if loops.advance(columns, table, metric, state, length * shares @ known):
+            if loops.advance(columns, table, metric, state, length * mix @ known):
                 break
         np.subtract(state, before, out=latest)
     return state[:d], sweeps

@@ -11,7 +11,7 @@ from steadfit.arrays import Array
 from steadfit.compiled import compiled_in_place
 
 # CSC's data, indices and starts, with a column for each weight; each weight's products with the intercepts'
-# columns; and the roots of the probabilities, shaped (classes, rows) and empty unless under softmax.
+# columns; and `root_p`, the roots of the probabilities: shaped (classes, rows), or empty without softmax.
 Columns = tuple[Array, Array, Array, Array, Array]
 # Each weight has a row in `table`: the quadratic's slope where the weight is 0, and its ridge; the L1
 # strength; its curvature once it is centred; its class; what its last move gained.
@@ -40,8 +40,8 @@ def pack(whole: tuple[Array, ...], chosen: Array, roots: Array, out: Columns, ta
 
 @compiled_in_place
 def take_shared(columns: Columns, means: Array, table: Array) -> None:
-    """Take what a row's classes share off those measures. `means` has that part of the intercepts' columns."""
-    data, indices, starts, masses, shares = columns
+    """Take off what a row's classes share. `means` has that part of the intercepts' columns."""
+    data, indices, starts, masses, root_p = columns
     last = means.shape[1] - 1
     for j in range(len(table)):
         own = np.uint64(table[j, CLASS])
@@ -54,7 +54,7 @@ def take_shared(columns: Columns, means: Array, table: Array) -> None:
             square = a = b = c = 0.0
             for k in range(starts[j], starts[j + 1]):
                 i = indices[k]
-                shared = data[k] * shares[own, i]
+                shared = data[k] * root_p[own, i]
                 square += shared * shared
                 a, b, c = a + shared * means[i, one], b + shared * means[i, two], c + shared * means[i, three]
             for place in range(first, min(first + 3, masses.shape[1])):
@@ -68,18 +68,18 @@ def sweep(columns: Columns, table: Array, order: Array, state: Array) -> float:
 
     Returns the sum of curvature × move² in the first turn. `order` is overwritten.
     """
-    data, indices, starts, masses, shares = columns
+    data, indices, starts, masses, root_p = columns
     changes, size, bar, count = state[len(table) :], 0.0, 0.0, len(order)
-    shared, intercepts = changes[shares.size :], state[len(state) - masses.shape[1] :]
+    shared, intercepts = changes[root_p.size :], state[len(state) - masses.shape[1] :]
     for turn in range(_MOST_TURNS):
         for j in order[:count]:
             old, slope = state[j], 0.0
-            if len(shares):
+            if len(root_p):
                 own = np.uint64(table[j, CLASS])
-                first = own * np.uint64(shares.shape[1])
+                first = own * np.uint64(root_p.shape[1])
                 for k in range(starts[j], starts[j + 1]):
                     i = indices[k]
-                    slope += data[k] * (changes[first + i] - shares[own, i] * shared[i])
+                    slope += data[k] * (changes[first + i] - root_p[own, i] * shared[i])
             else:
                 for k in range(starts[j], starts[j + 1]):
                     slope += data[k] * changes[indices[k]]
@@ -133,17 +133,17 @@ def advance(columns: Columns, table: Array, metric: Array, state: Array, move: A
 
 @compiled_in_place
 def _set(columns: Columns, table: Array, j: int, weight: float, state: Array) -> None:
-    data, indices, starts, masses, shares = columns
+    data, indices, starts, masses, root_p = columns
     move, own = weight - state[j], np.uint64(table[j, CLASS])
     first, shared = (
-        np.uint64(len(table)) + own * np.uint64(shares.shape[1]),
-        np.uint64(len(table) + shares.size),
+        np.uint64(len(table)) + own * np.uint64(root_p.shape[1]),
+        np.uint64(len(table) + root_p.size),
     )
-    if len(shares):
+    if len(root_p):
         for k in range(starts[j], starts[j + 1]):
             i, change = indices[k], move * data[k]
             state[first + i] += change
-            state[shared + i] += change * shares[own, i]
+            state[shared + i] += change * root_p[own, i]
     else:
         for k in range(starts[j], starts[j + 1]):
             state[first + indices[k]] += move * data[k]

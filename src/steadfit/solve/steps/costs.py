@@ -35,7 +35,7 @@ def hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
 
 def sweep_cost(problem: Problem) -> float:
     """Of a sweep over the rows on one thread, in the same unit."""
-    return 2 * problem.survey.size + 200 * problem.survey.n_rows
+    return 2 * problem.survey.size + 200 * problem.survey.n_rows + 2e5
 
 
 def has_unrelated_columns(problem: Problem) -> bool:
@@ -52,4 +52,4 @@ def has_unrelated_columns(problem: Problem) -> bool:
 
 
 def _evenly_spaced(shard: Shard, stride: int) -> list[Array]:
-    return [shard.design.dense_rows(np.arange(0, len(shard.y), stride))]
+    return [shard.centred.dense_rows(np.arange(0, len(shard.y), stride))]

@@ -62,7 +62,7 @@ def active_set(H: Array, damping: Array, slope: Array, l1: float, w: Array, R: A
 
     `free` starts with the weights that are not 0, and RᵀR is H + diag(damping) on those. So they are left.
     """
-    d, size = len(w), np.count_nonzero(w)
+    d, size = len(w), int(np.count_nonzero(w))
     gradient, face, lower, upper = np.empty(d), np.empty(d), np.empty(d), np.empty(d)
     for turn in range(_MOST_TURNS + d):
         for j in range(d):

@@ -41,7 +41,7 @@ def working_columns(
     if problem.outputs > 1:
         used, descent = used.any(axis=1), descent.max(axis=1)
     threshold = penalty.l1 if isinstance(penalty, Separable) else descent[used].min() if used.any() else 0.0
-    count = np.count_nonzero(used)
+    count = int(np.count_nonzero(used))
     if previous is not None and len(previous) <= 1.5 * count + _FEW_COLUMNS:
         needed = (descent > threshold) | used
         if np.count_nonzero(needed[previous]) == np.count_nonzero(needed):
