@@ -105,12 +105,21 @@ def dense_gram(X: Array, weights: Array, centre: Array, scale: Array, block: Arr
 
 @compiled_in_place
 def dense_moments(X: Array, weights: Array, origin: Array, sums: Array, squares: Array) -> None:
-    for i in range(X.shape[0]):
-        weight = weights[i]
-        for j in range(X.shape[1]):
-            deviation = X[i, j] - origin[j]
-            sums[j] += weight * deviation
-            squares[j] += weight * deviation * deviation
+    last = len(X) - 1
+    for i in range(0, len(X), 4):  # with one row at a time, each sum would wait for the last
+        one, two, three = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        wa, wb = weights[i], weights[one] * (one > i)
+        wc, wd = weights[two] * (two > one), weights[three] * (three > two)
+        first, second, third, fourth = X[i], X[one], X[two], X[three]
+        for j in range(len(sums)):
+            a, b, c, d = (
+                first[j] - origin[j],
+                second[j] - origin[j],
+                third[j] - origin[j],
+                fourth[j] - origin[j],
+            )
+            sums[j] += wa * a + wb * b + wc * c + wd * d
+            squares[j] += wa * a * a + wb * b * b + wc * c * c + wd * d * d
 
 
 @compiled_in_place

@@ -73,8 +73,9 @@ def _heavy_limit(problem: Problem) -> float:
 
 def _swept_matrix(problem: Problem, X: Matrix) -> Matrix:
     """The dual sees only the rows' products. Where many sweeps will pay for it, shorter rows stand in."""
-    cost = 2 * X.shape[0] / FLOPS_PER_READ
-    if isinstance(X, Dense) and suits_row_space(problem) and sweeps_needed(problem, problem.kinked) > cost:
+    n, d = X.shape
+    saved = sweeps_needed(problem, problem.kinked) * (1 - n / d)
+    if isinstance(X, Dense) and suits_row_space(problem) and saved > 2 * n / FLOPS_PER_READ:
         with suppress(np.linalg.LinAlgError):
             return X.row_root
     return X

@@ -174,7 +174,8 @@ def _excess(stepper: Stepper, position: Position, decrease: float, objective: fl
     problem, penalty, share = stepper.problem, stepper.problem.penalty, abs(decrease / (objective or 1))
     if stepper.curvature.exact:
         solved = has_constant_curvature(problem.loss) and not is_selective(problem)
-        return 0.0 if solved else decrease * min(np.sqrt(share), 1)
+        # If the step leaves next to nothing of the objective, the slopes that it predicts are all rounding.
+        return 0.0 if solved and share < 2 - 2e-5 else decrease * min(np.sqrt(share), 1)
     rate = float(np.clip(share / (stepper.progress or 1), 1e-3, 1))
     if not problem.convex or not isinstance(penalty, Separable) or not (penalty.quadratic and penalty.lp):
         # Under L1 the gap is of first order in the error, and the decrease of second.
