@@ -59,7 +59,9 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
     if not is_large(problem) and (not kinked or n < _FEW_ROWS):
         return 0
+    size = survey.size
     if suits_row_space(problem):
+        size = n * n if kinked else size  # the many sweeps that a kink needs go over the rows' products
         steps = 30 if kinked else 1 if has_constant_curvature(problem.loss) else 8
         passes = steps * (3 + n**3 / FLOPS_PER_READ / pass_cost(problem)) + 2 * n / FLOPS_PER_READ
     elif kinked:
@@ -69,7 +71,7 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
         return 150 if d > n or hessian_passes(problem, 1) > 300 else 0
     else:  # on short rows, a sweep costs as much as several products with the Hessian
         return 40 if d > n else 0
-    budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem)
+    budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem, size)
     return min(2 * budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
 
 

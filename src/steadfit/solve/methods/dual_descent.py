@@ -145,9 +145,10 @@ class _Dual:
         state = self.w, self.intercept
         kept, gap, typical, resistance = loops.sweep(self.rows, order, self.table, self.shape, slack, *state)
         visits = len(order) + loops.revisit(self.rows, order[:kept].copy(), self.table, self.shape, *state)
-        # The more rows resist, the shorter a column can be and still follow them.
-        wanted = _FOLLOWING / resistance if resistance else np.inf
-        self._update_multipliers(self.most if self.most / 2 < wanted < 2 * self.most else wanted)
+        if self.leverage or len(self.anchors):
+            # The more rows resist, the shorter a column can be and still follow them.
+            wanted = _FOLLOWING / resistance if resistance else np.inf
+            self._update_multipliers(self.most if self.most / 2 < wanted < 2 * self.most else wanted)
         vars(self).pop("point", None)
         return order[:kept], gap * self.alpha, typical, visits
 

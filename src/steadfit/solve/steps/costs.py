@@ -33,9 +33,9 @@ def hessian_passes(problem: Problem, share: float, classes: int = 1) -> float:
     return (share * (build + 2 * classes * survey.size) + factorise) / pass_cost(problem)
 
 
-def sweep_cost(problem: Problem) -> float:
-    """Of a sweep over the rows on one thread, in the same unit."""
-    return 2 * problem.survey.size + 200 * problem.survey.n_rows + 2e5
+def sweep_cost(problem: Problem, size: int) -> float:
+    """Of a sweep over rows that hold `size` values, on one thread and in the same unit."""
+    return 2 * size + 200 * problem.survey.n_rows + 2e5
 
 
 def has_unrelated_columns(problem: Problem) -> bool:

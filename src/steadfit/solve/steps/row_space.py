@@ -13,7 +13,7 @@ from steadfit.matrix import Dense
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.rows import LocalRows
 from steadfit.solve.problem import Problem
-from steadfit.solve.steps.curvature import Curvature, Request, Step
+from steadfit.solve.steps.curvature import Curvature, Request, Step, has_constant_curvature
 from steadfit.solve.steps.quadratic import Quadratic
 
 _DIGITS = 1e-11  # a ridge below this share of the products drowns in their rounding
@@ -26,7 +26,7 @@ def suits_row_space(problem: Problem) -> bool:
         and penalty.quadratic
         and penalty.lp > _DIGITS * problem.curvature * (problem.sizes @ problem.sizes)
         and problem.outputs == 1
-        and problem.survey.n_rows < problem.n_columns / 1.5
+        and problem.survey.n_rows < problem.n_columns / (1 if has_constant_curvature(problem.loss) else 1.5)
         and isinstance(rows, LocalRows)
         and isinstance(rows.whole, Dense)
         and rows.whole.values.dtype == float

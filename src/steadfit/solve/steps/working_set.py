@@ -48,7 +48,8 @@ def working_columns(
             return previous
     # Columns just short of the threshold come too, so that the set can stay as it is next time.
     entering = np.flatnonzero((descent > 0.9 * threshold) & ~used)
-    room = max(count, _FEW_COLUMNS)
+    # Sparse columns that join late are rare ones, and cost less than another step would.
+    room = max(count * (1 if problem.survey.n_dense_rows or problem.outputs > 1 else 5), _FEW_COLUMNS)
     if len(entering) > room:
         violation = (descent[entering] - threshold) / problem.spreads[entering]
         entering = entering[np.argpartition(-violation, room)[:room]]
