@@ -128,7 +128,7 @@ def shuffle(order: Array, draws: Array) -> None:
 
 @compiled_in_place
 def _logit(offset: float, curvature: float, t: float, p: float) -> tuple[float, float]:
-    """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid. `p` is sigmoid(t)."""
+    """The root of t + offset + curvature·sigmoid(t) by Newton's method, and its sigmoid. p = sigmoid(t)."""
     # The function is convex below 0 and concave above, so steps from between 0 and the root never overshoot.
     negative, known = offset + curvature / 2 > 0, t
     t = min(max(t, -offset - curvature), -offset)
