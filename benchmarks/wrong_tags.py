@@ -146,7 +146,7 @@ def main() -> None:
         rows.append([*key, *(f"{value:.3g}" for value in (np.mean(means), *means)), *real])
     print_table(["Measure", "Method", "Mean", *SETS, "medical (real errors)"], rows)
     print_table(
-        ["Texts with 1,000 tags", "Seconds", "Micro F1", "Missed (30%)"], map(many_tags, (5000, 20_000))
+        ["Texts with 1,000 tags", "Seconds", "Micro F1", "Missed (30%)"], map(many_tags, (2000, 20_000))
     )
 
 

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from steadfit.arrays import Array
 from steadfit.boost.bins import Cells
-from steadfit.compiled import compiled
+from steadfit.compiled import compiled, compiled_in_place
 
 # The fields of a node. Codes from LOW to HIGH go to LEFT and the others to LEFT + 1; a leaf has LEFT 0.
 COLUMN, LOW, HIGH, LEFT = range(4)
@@ -48,26 +48,26 @@ def _vector_addition(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 _add_at: Any = intrinsic(_vector_addition)
 
 
-@compiled
+@compiled_in_place
 def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows: Array) -> None:
     """Sum the lanes of `rows` by bin."""
-    by_row, places, starts, rare_ends, rare_bins, usual, offsets = cells
+    by_row, indices, starts, rare_ends, rare_bins, usual, offsets = cells
     for at in range(len(histogram)):
         histogram[at] = 0.0
     has_rare, one = len(rare_bins) > 0, np.uint64(1)
     if len(gradient) == 1:
         for row in rows:
             pair = (curvature[row], gradient[0, row])
-            for j in range(len(places)):
-                _add_at(histogram, 2 * (starts[j] + by_row[row, places[j]]), pair)
+            for j in range(len(indices)):
+                _add_at(histogram, 2 * (starts[j] + by_row[row, indices[j]]), pair)
             if has_rare:
                 for entry in range(rare_ends[row], rare_ends[row + one]):
                     _add_at(histogram, 2 * rare_bins[entry], pair)
     else:
         for row in rows:
             four = (curvature[row], gradient[0, row], gradient[1, row], gradient[2, row])
-            for j in range(len(places)):
-                _add_at(histogram, 4 * (starts[j] + by_row[row, places[j]]), four)
+            for j in range(len(indices)):
+                _add_at(histogram, 4 * (starts[j] + by_row[row, indices[j]]), four)
             if has_rare:
                 for entry in range(rare_ends[row], rare_ends[row + one]):
                     _add_at(histogram, 4 * rare_bins[entry], four)
@@ -81,7 +81,7 @@ def fill(histogram: Array, cells: Cells, curvature: Array, gradient: Array, rows
             histogram[usual[j] * width + lane] = rest
 
 
-@compiled
+@compiled_in_place
 def fill_four(sums: Array, by_column: Array, columns: Array, curvature: Array, gradient: Array) -> None:
     """Add every row to `sums[k]` by its code in `columns[k]`. With no rows to look up, it outruns `fill`."""
     a, b, c, d = by_column[columns[0]], by_column[columns[1]], by_column[columns[2]], by_column[columns[3]]
@@ -94,7 +94,7 @@ def fill_four(sums: Array, by_column: Array, columns: Array, curvature: Array, g
         _add_at(fourth, 2 * d[i], pair)
 
 
-@compiled
+@compiled_in_place
 def _best_split(
     histogram: Array, columns: Array, offsets: Array, wide: bool, ridge: float, least: float, vote: bool
 ) -> tuple[float, int, int, int]:
@@ -146,7 +146,7 @@ def _best_split(
     return best
 
 
-@compiled
+@compiled_in_place
 def _partition(rows: Array, spare: Array, codes: Array, low: int, high: int) -> int:
     """Move the rows that go left to the front, in order and without branches; return their number."""
     kept = moved = np.uint64(0)
@@ -214,7 +214,7 @@ def grow(
     return count
 
 
-@compiled
+@compiled_in_place
 def route(nodes: Array, by_column: Array, reached: Array) -> None:
     """Write the leaf that each row reaches into `reached`.
 
@@ -235,19 +235,23 @@ def route(nodes: Array, by_column: Array, reached: Array) -> None:
                     at[i] = child if at[i] == here else at[i]
 
 
-@compiled
+@compiled_in_place
 def sum_by_leaf(reached: Array, gradient: Array, curvature: Array, sums: Array) -> None:
     """Add each row's gradient and curvature to `sums[output, copy, leaf]`."""
     for output in range(len(gradient)):
-        own = sums[output]
+        own, first, second = sums[output], gradient[output], curvature[output]
         for i in range(len(reached)):
             at = i % COPIES * own.shape[1] + reached[i]
-            _add_at(own, 2 * at, (gradient[output, i], curvature[output, i]))
+            _add_at(own, 2 * at, (np.float64(first[i]), np.float64(second[i])))
 
 
 @compiled
-def look_up(values: Array, reached: Array, outputs: Array) -> None:
-    """`outputs[:] = values[:, reached]`, without widening the indices first."""
-    for output in range(len(outputs)):
+def add_leaves(values: Array, reached: Array, scores: Array, step: float) -> None:
+    """`scores += step * values[:, reached]`, with no array in between."""
+    moves = np.empty(values.shape[1])
+    for output in range(len(scores)):
+        for leaf in range(len(moves)):
+            moves[leaf] = step * values[output, leaf]
+        own = scores[output]
         for i in range(len(reached)):
-            outputs[output, i] = values[output, reached[i]]
+            own[i] += moves[reached[i]]

@@ -31,7 +31,7 @@ from steadfit.solve.driver import attempt
 from steadfit.solve.path import strength_range
 from steadfit.solve.selection.alpha import choose_alpha
 from steadfit.tables.labels import Spelled
-from steadfit.threads import parallel_map
+from steadfit.threads import parallel_map, serial_blas
 
 
 @dataclass(frozen=True)
@@ -97,13 +97,14 @@ class LinearModel(Estimator):
             )
         posed = model._pose(X, y, sample_weight, penalty)
         if isinstance(alphas, Integral):
-            top = max(strength_range(problem, penalty)[0] for problem in posed.problems)
+            top = max(strength_range(problem.for_path(), penalty)[0] for problem in posed.problems)
             grid = top * np.geomspace(1, 1e-3 if getattr(penalty, "l1", 0) else 1e-7, int(alphas))
         else:
             grid = np.sort(np.asarray(alphas, float))[::-1]
-        curves = parallel_map(
-            lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), posed.problems
-        )
+        with serial_blas:
+            curves = parallel_map(
+                lambda problem: list(path(problem, penalty, grid.tolist(), self.tol)), posed.problems
+            )
         fits = [model._stacked(posed, solutions) for solutions in zip(*curves, strict=True)]
         _warn_once([solution for curve in curves for solution in curve], stacklevel=3)
         return Path(grid, *map(np.array, zip(*fits, strict=True)))

@@ -1,24 +1,29 @@
 """The one place where methods are chosen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
-from steadfit.arrays import Array
 from steadfit.objective.loss import Piecewise
 from steadfit.objective.separable import Separable
 from steadfit.solve.data.smoothing import Barrier, Envelope
 from steadfit.solve.methods.dual_descent import dual_descent, suits_dual_descent, sweeps_needed
-from steadfit.solve.methods.newton import Iterate, continuation, has_plenty_of_rows, newton
+from steadfit.solve.methods.least_squares import least_squares
+from steadfit.solve.methods.newton import Method, continuation, has_plenty_of_rows, newton
 from steadfit.solve.methods.screening import screened_continuation
 from steadfit.solve.problem import Problem
 from steadfit.solve.steps.column_descent import ColumnSweeps, suits_column_descent
-from steadfit.solve.steps.costs import FLOPS_PER_READ, hessian_passes, is_large, pass_cost, sweep_cost
+from steadfit.solve.steps.costs import (
+    FLOPS_PER_READ,
+    has_unrelated_columns,
+    hessian_passes,
+    is_large,
+    pass_cost,
+    sweep_cost,
+)
 from steadfit.solve.steps.curvature import Curvature, Exact, Products, has_constant_curvature
 from steadfit.solve.steps.quasi_newton import LimitedMemory, Sampled
 from steadfit.solve.steps.row_space import RowSpace, suits_row_space
 from steadfit.solve.steps.working_set import is_selective, keeps_one_hessian
-
-Method = Callable[[Problem, Array, float], Iterator[Iterate]]
 
 LARGEST_HESSIAN = 6000  # coordinates; past it, only products with the Hessian are used
 _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far inside the tolerance
@@ -27,6 +32,8 @@ _FEW_ROWS = 100  # Newton's method then takes a few milliseconds, and ends far i
 def choose(problem: Problem) -> Iterator[Method]:
     """The methods to try, fastest first and surest last. Each starts where the one before stopped."""
     loss, kinked = problem.loss, problem.kinked
+    if keeps_one_hessian(problem):
+        yield least_squares
     if suits_dual_descent(problem) and (budget := _dual_sweeps(problem, kinked)):
         yield partial(dual_descent, budget=budget)
     by_rows: list[Curvature] = [RowSpace(100)] if is_large(problem) and suits_row_space(problem) else []
@@ -52,15 +59,19 @@ def _dual_sweeps(problem: Problem, kinked: bool) -> float:
     survey, n, d = problem.survey, problem.survey.n_rows, problem.n_columns
     if not is_large(problem) and (not kinked or n < _FEW_ROWS):
         return 0
+    size = survey.size
     if suits_row_space(problem):
+        size = n * n if kinked else size  # the many sweeps that a kink needs go over the rows' products
         steps = 30 if kinked else 1 if has_constant_curvature(problem.loss) else 8
         passes = steps * (3 + n**3 / FLOPS_PER_READ / pass_cost(problem)) + 2 * n / FLOPS_PER_READ
     elif kinked:
         steps = 22 if _can_screen(problem) else 40 if survey.n_dense_rows else 25
         passes = steps * (0.3 + hessian_passes(problem, _envelope_share(problem) or 1))
-    else:  # on short rows, a sweep costs as much as twenty products with the Hessian
-        return 150 if (d > n or hessian_passes(problem, 1) > 300) and survey.size > 25 * n else 0
-    budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem)
+    elif survey.size > 25 * n:
+        return 150 if d > n or hessian_passes(problem, 1) > 300 else 0
+    else:  # on short rows, a sweep costs as much as several products with the Hessian
+        return 40 if d > n else 0
+    budget = (passes * pass_cost(problem) + 1e7 * kinked) / sweep_cost(problem, size)
     return min(2 * budget, 10_000) if budget > sweeps_needed(problem, kinked) else 0
 
 
@@ -89,6 +100,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     if is_selective(problem):
         # As the working set grows, each way gets about the time that the next would take.
         small = 1200 if problem.survey.n_dense_rows and n < 20_000 else 400
+        if K > 1 and suits_column_descent(problem):  # its exact Hessian has no use for sparse rows
+            return [ColumnSweeps(5), Exact(3000), Products(1000)]
         iterative = ColumnSweeps(5) if suits_column_descent(problem) else Products(400)
         return [Exact(small), iterative, Exact(3000), Products(1000)]
     quadratic = isinstance(penalty, Separable) and penalty.quadratic and problem.convex
@@ -104,8 +117,8 @@ def _shortcuts(problem: Problem) -> list[Curvature]:
     ways: list[Curvature] = []
     if d * K > problem.survey.size / 30:  # L-BFGS would spend more on its memory than on the data
         ways.append(Products(min(10 * passes * K, 2000)))
-    elif passes > 12:
-        ways.append(LimitedMemory(0, 5, budget=min(passes * K**0.5, 300)))
+    elif passes > 12 or (K > 1 and has_unrelated_columns(problem)):
+        ways.append(LimitedMemory(0, 5, budget=min(max(passes * K**0.5, 12), 300)))
     if d * d * K <= max(problem.survey.size / 4, 1e7):
         ways.append(LimitedMemory(share, passes * K))
     return ways

@@ -14,11 +14,11 @@ from steadfit.solve.certify.certificate import DualPoint, newton_dual_point
 from steadfit.solve.data.shard import AnyLoss, Point, Shard
 from steadfit.solve.data.smoothing import Envelope, Smoothed
 from steadfit.solve.problem import Problem
-from steadfit.solve.steps.curvature import Curvature, Request, has_constant_curvature
+from steadfit.solve.steps.curvature import DAMPING, Curvature, Request, has_constant_curvature
 from steadfit.solve.steps.line_search import Line, Position, follow, search
 from steadfit.solve.steps.working_set import is_selective, working_columns
 
-_DAMPING, _LEAST_DAMPING = 1e-10, 1e-23
+_LEAST_DAMPING = 1e-23
 
 
 class Iterate(NamedTuple):
@@ -37,13 +37,17 @@ class Iterate(NamedTuple):
         return cls(Point(dual.weights), objective, 0.0, lambda: dual)
 
 
+Method = Callable[[Problem, Array, float], Iterator[Iterate]]  # from a start and a tolerance
+
+
 @dataclass
 class Stepper:
     """Proposes steps and takes them, adjusting the damping by how they fare (Levenberg-Marquardt)."""
 
     problem: Problem
     curvature: Curvature
-    damping: float = _DAMPING
+    tol: float
+    damping: float = DAMPING
     progress: float = 1.0  # these two are as in `Request`
     length: float = 1.0
     _columns: Array | None = field(default=None, init=False)
@@ -51,14 +55,13 @@ class Stepper:
 
     def propose(self, loss: AnyLoss, position: Position) -> Line | None:
         problem, weights, gradient = self.problem, position.point.weights, position.gradient
-        spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
         kept: slice | Array = slice(None)
         if is_selective(problem):
             self._columns = working_columns(problem, weights, gradient, self._columns)
         if self._columns is not None:
             kept = np.append(self._columns, problem.n_columns) if problem.intercept else self._columns
-        vectors = weights[kept].ravel(), gradient[kept].ravel(), spreads[kept].repeat(problem.outputs)
-        history = self.damping, self.progress, self.length
+        vectors = weights[kept].ravel(), gradient[kept].ravel(), problem.weight_spreads(self._columns)
+        history = self.damping, self.progress, self.length, self.tol
         found = self.curvature.step(Request(problem, loss, position.point, self._columns, *vectors, *history))
         if found is None:
             return None
@@ -99,7 +102,7 @@ def _is_crowded(problem: Problem, loss: AnyLoss) -> bool:
 
 def newton(problem: Problem, start: Array, tol: float, curvature: Curvature) -> Iterator[Iterate]:
     """For a loss with a continuous slope."""
-    loss, stepper = problem.loss, Stepper(problem, curvature)
+    loss, stepper = problem.loss, Stepper(problem, curvature, tol)
     position, idle = Position.at(problem, loss, Point(start)), 0
     for _ in range(300):
         if (line := stepper.propose(loss, position)) is None:
@@ -133,7 +136,7 @@ def continuation(
     The solution moves linearly with the width once the rows on the kinks are known, so a tangent step
     carries it from each width to the next, and the last widths cost a step each.
     """
-    rows, stepper = problem.rows, Stepper(problem, curvature)
+    rows, stepper = problem.rows, Stepper(problem, curvature, tol)
     assert isinstance(problem.loss, Loss)
     loss = smoothing(problem.loss, width or 1.2 / problem.curvature)
     position, steps, shrink = Position.at(problem, loss, Point(start)), 0, 5.0
@@ -171,7 +174,8 @@ def _excess(stepper: Stepper, position: Position, decrease: float, objective: fl
     problem, penalty, share = stepper.problem, stepper.problem.penalty, abs(decrease / (objective or 1))
     if stepper.curvature.exact:
         solved = has_constant_curvature(problem.loss) and not is_selective(problem)
-        return 0.0 if solved else decrease * min(np.sqrt(share), 1)
+        # If the step leaves next to nothing of the objective, the slopes that it predicts are all rounding.
+        return 0.0 if solved and share < 2 - 2e-5 else decrease * min(np.sqrt(share), 1)
     rate = float(np.clip(share / (stepper.progress or 1), 1e-3, 1))
     if not problem.convex or not isinstance(penalty, Separable) or not (penalty.quadratic and penalty.lp):
         # Under L1 the gap is of first order in the error, and the decrease of second.

@@ -50,7 +50,7 @@ class LeaveOneOut:
     def optimism(self, solution: Solution, penalty: Penalty) -> float:
         assert isinstance(penalty, Separable)
         problem, terms = self.problem, bind(self.problem.loss, self.y, self.problem.task)
-        spreads = np.append(problem.spreads, 1.0) if problem.intercept else problem.spreads
+        spreads = problem.weight_spreads()
         z = self.rows @ (problem.join(solution.coef, solution.intercept) * spreads)
         curvature, ridge = terms.curvature(z), penalty.lp / spreads**2
         used = np.ones(len(spreads), bool)
@@ -82,4 +82,4 @@ def _sample(shard: Shard, share: float) -> list[tuple[Array, ...]]:
     rows = np.flatnonzero(shard.weights)
     if share < 1:
         rows = np.sort(np.random.default_rng(0).choice(rows, int(np.ceil(share * len(rows))), replace=False))
-    return [(shard.design.dense_rows(rows), shard.y[rows], shard.weights[rows], shard.copies[rows])]
+    return [(shard.centred.dense_rows(rows), shard.y[rows], shard.weights[rows], shard.copies[rows])]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +19,8 @@ from steadfit.solve.problem import Problem
 from steadfit.solve.steps.iterative import accelerated_prox, conjugate_gradient, projected_cg
 from steadfit.solve.steps.quadratic import Quadratic
 
-_GRAM_DIGITS = 1e-13  # damping below this drowns in the rounding of a Gram matrix
+DAMPING = 1e-10  # at first, as a share of the diagonal
+GRAM_DIGITS = 1e-13  # a share of a Gram matrix below this drowns in its rounding
 
 
 class Request(NamedTuple):
@@ -35,6 +36,7 @@ class Request(NamedTuple):
     damping: float
     progress: float  # the last step's decrease, as a share of the objective
     length: float  # how much of that step the line search took
+    tol: float
 
     @property
     def penalised(self) -> Array:
@@ -43,7 +45,16 @@ class Request(NamedTuple):
     @property
     def accuracy(self) -> float:
         """How exactly an iterative method should find the step: more so as the optimum nears."""
+        penalty = self.problem.penalty
+        if has_constant_curvature(self.loss) and isinstance(penalty, Separable) and penalty.quadratic:
+            # The model is the objective itself, so a second step would only lose what the first has learnt.
+            return min(max(0.1 * np.sqrt(self.tol / (self.progress or 1)), 1e-5), 0.03)
         return min(max(self.progress**0.25, 0.03), 0.3)
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the last step can have changed the curvature much."""
+        return self.problem.kinked or (self.progress > 0.01 and not has_constant_curvature(self.loss))
 
     def per_weight(self, penalised: float | Array, intercept: float) -> Array:
         vector = np.full(len(self.weights), intercept, float)
@@ -84,9 +95,10 @@ class Exact(Curvature):
     def step(self, request: Request) -> Step | None:
         if len(request.weights) > self.most:
             return None
-        if request.damping >= _GRAM_DIGITS:
+        if request.damping >= GRAM_DIGITS:
             try:
-                return damped_step(request, self._hessian(request).copy())
+                where = request.problem, request.loss, request.point, request.columns
+                return damped_step(request, exact_hessian(*where, self.share).copy())
             except LinAlgError:
                 pass
         root = request.total(hessians.hessian_root).factor * request.spreads
@@ -100,32 +112,22 @@ class Exact(Curvature):
         )
         return Step(step, damping @ step**2)
 
-    def _hessian(self, request: Request) -> Array:
-        columns = None if request.columns is None else request.columns.tobytes()
-        key = (
-            columns,
-            None
-            if has_constant_curvature(request.loss)
-            else (request.point.token, getattr(request.loss, "width", 0)),
-        )
-        kept = request.problem.kept
-        if kept.get("hessian_key") != key:
-            kept["hessian"] = unscaled(request.total(hessians.hessian, self.share), request.spreads)
-            kept["hessian_key"] = key
-        return kept["hessian"]
-
 
 @dataclass
 class Products(Curvature):
     """Truncated Newton, which gives way after `budget` products."""
 
     budget: float
+    _diagonal: tuple[AnyLoss, Array | None, Array] | None = field(default=None, init=False)
 
     def step(self, request: Request) -> Step | None:
         if self.budget <= 0:
             return None
         problem, penalty, w = request.problem, request.problem.penalty, request.weights
-        diagonal = request.total(hessians.diagonal).repeat(problem.outputs)
+        last = self._diagonal
+        if not last or last[0] is not request.loss or last[1] is not request.columns or request.has_moved:
+            last = request.loss, request.columns, request.total(hessians.diagonal).repeat(problem.outputs)
+        self._diagonal, diagonal = last, last[2]
         damping = request.damping_term(diagonal)
         # Far from the optimum, extra damping tames the nearly repeated columns of a working set.
         extra = 0 if request.columns is None else np.sqrt(request.progress) / 2
@@ -164,7 +166,7 @@ class Products(Curvature):
 
 
 def _weighted_curvature(shard: Shard, loss: AnyLoss, point: Point) -> list[Array]:
-    return [shard.weights * shard.curvature(loss, point)]
+    return [shard.weigh(shard.curvature(loss, point))]
 
 
 def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
@@ -175,6 +177,21 @@ def _prox(penalty: Penalty, d: int) -> Callable[..., Array]:
         return v
 
     return prox
+
+
+def exact_hessian(
+    problem: Problem, loss: AnyLoss, point: Point, columns: Array | None = None, share: float | None = None
+) -> Array:
+    """The problem keeps the last one, so do not change it."""
+    key = (
+        None if columns is None else columns.tobytes(),
+        None if has_constant_curvature(loss) else (point.token, getattr(loss, "width", 0)),
+    )
+    if problem.kept.get("hessian key") != key:
+        hessian = problem.rows.total(hessians.hessian, loss, point, columns, share)
+        problem.kept["hessian"] = unscaled(hessian, problem.weight_spreads(columns))
+        problem.kept["hessian key"] = key
+    return problem.kept["hessian"]
 
 
 def damped_step(request: Request, hessian: Array) -> Step:

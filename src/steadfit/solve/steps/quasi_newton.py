@@ -1,8 +1,8 @@
 """Steps from sampled Hessians, mended by what the gradients have shown since (BFGS)."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
-from itertools import cycle
 
 import numpy as np
 from scipy.linalg import LinAlgError, blas
@@ -18,9 +18,10 @@ from steadfit.solve.steps.curvature import (
     has_constant_curvature,
     unscaled,
 )
-from steadfit.solve.steps.quadratic import Quadratic
+from steadfit.solve.steps.preconditioners import Preconditioner, class_blocks, diagonal
 
 _MEMORY = 12
+_RATE_STEPS = 5
 
 
 @dataclass
@@ -29,9 +30,11 @@ class _Resampling(Curvature):
 
     share: float
     passes: float
+    by_class = False
     _last: Request | None = field(default=None, init=False)
     _drift: float = field(default=0.0, init=False)
     _age: int = field(default=0, init=False)
+    _decreases: deque[float] = field(default_factory=lambda: deque(maxlen=_RATE_STEPS + 1), init=False)
 
     def _advance(self, request: Request) -> tuple[Request | None, bool]:
         """The last request if it was for the same function, and whether a new Hessian is due."""
@@ -41,7 +44,11 @@ class _Resampling(Curvature):
         if last and request.length < 0.5 and not self._age and self.share:
             self.share = min(2 * self.share, 1)  # a fresh Hessian overshot, so it had missed rows that matter
         self._drift, self._age = self._drift + request.progress, self._age + 1
-        moved = self._drift > 0.004 * self.passes and self._age >= self.passes / 3
+        self._decreases.append(request.progress)
+        # Blocks leave out how classes interact, so a fresh set gains less than a fresh whole.
+        patience = 0.02 if self.by_class and request.problem.outputs > 1 else 0.004
+        moved = self._drift > patience * self.passes and self._age >= self.passes / 3
+        moved = moved and self._steps_left(request.tol) > self.passes
         due = last is None or (
             self.share > 0
             and not has_constant_curvature(request.loss)
@@ -50,6 +57,13 @@ class _Resampling(Curvature):
         if due:
             self._drift = self._age = 0
         return last, due
+
+    def _steps_left(self, tol: float) -> float:
+        """At the rate of the last few."""
+        first, last = self._decreases[0], self._decreases[-1]
+        if not 0 < last < first or tol <= 0:
+            return np.inf
+        return (len(self._decreases) - 1) * math.log(last / (0.1 * tol)) / math.log(first / last)
 
     def _share(self, request: Request) -> float:
         """A Hessian that the fit will soon leave behind need not be a good one."""
@@ -84,12 +98,13 @@ class Sampled(_Resampling):
 class LimitedMemory(_Resampling):
     """L-BFGS for a quadratic penalty, from each class's own block of the Hessian.
 
-    With a `share` of 0 it starts from the diagonal, and gives way after `budget` steps.
+    With a `share` of 0 it starts from the diagonal, and gives way after about `budget` steps.
     """
 
     budget: float = np.inf
-    _factors: Array = field(init=False)  # on scaled columns, so that float32 holds them
-    _scale: Array = field(init=False)
+    by_class = True
+    _steps: int = field(default=0, init=False)
+    _precondition: Preconditioner = field(init=False)
     _pairs: deque[tuple[Array, Array, float]] = field(
         default_factory=lambda: deque(maxlen=_MEMORY), init=False
     )
@@ -99,8 +114,14 @@ class LimitedMemory(_Resampling):
         assert isinstance(penalty, Separable)
         ridge = request.per_weight(penalty.lp, 0)
         last, due = self._advance(request)
-        self.budget -= 1
-        if self.budget < 0 or (due and not self._factorise(request, ridge)):
+        if self._gives_way(request):
+            return None
+        try:
+            if due and self.share:
+                self._precondition = class_blocks(request, ridge, self._share(request))
+            elif due:
+                self._precondition = diagonal(request, ridge)
+        except LinAlgError:
             return None
         if last is None or (due and request.problem.outputs == 1 and self.share):
             self._pairs.clear()
@@ -109,48 +130,24 @@ class LimitedMemory(_Resampling):
             change = request.slope - last.slope + ridge * move
             if move @ change > 0:
                 self._pairs.append((move, change, 1 / (move @ change)))
-        return Step(self._two_loops(-request.slope - ridge * request.weights), 0.0)
+        rough = not self.share or request.problem.outputs > 1
+        return Step(self._two_loops(-request.slope - ridge * request.weights, rough), 0.0)
 
-    def _factorise(self, request: Request, ridge: Array) -> bool:
-        K = request.problem.outputs
-        if not self.share:
-            diagonal = request.total(hessians.diagonal).repeat(K)
-            self._scale = 1 / (diagonal + request.damping_term(diagonal) + ridge)
+    def _gives_way(self, request: Request) -> bool:
+        """Once the curvature has settled, the rate tells whether the budget will do."""
+        self._steps += 1
+        if self._steps > 2 * self.budget:
             return True
-        alike = not request.weights.any()  # at zero weights all classes have the same block
-        self._scale = 1 / request.spreads[::K]
-        extra = (ridge + request.damping_term(ridge))[::K] * self._scale**2
-        self._factors = np.empty((1 if alike else K, len(extra), len(extra)), np.float32)
-        for k, factor in enumerate(self._factors):
-            block = request.total(hessians.class_block, k, self._share(request))
-            try:
-                factor[:] = Quadratic(block).factor(extra.clip(max=1e30))
-            except LinAlgError:
-                return False
-        return True
+        if self._steps <= _RATE_STEPS or request.has_moved:
+            return self._steps > self.budget
+        return self._steps_left(request.tol) > self.budget * (2 if self._steps <= self.budget else 0.7)
 
-    def _precondition(self, vectors: Array) -> Array:
-        """`vectors` has one a row."""
-        if not self.share:
-            return vectors * self._scale
-        blocks = vectors.reshape(len(vectors), len(self._scale), -1).transpose(2, 0, 1) * self._scale
-        size = np.abs(blocks).max() or 1
-        solved = (blocks / size).astype(np.float32, order="C")
-        for factor, own in zip(cycle(self._factors), solved):
-            for vector in own:
-                blas.strsv(factor.T, vector, lower=1, overwrite_x=True)
-                blas.strsv(factor.T, vector, lower=1, trans=1, overwrite_x=True)
-        blocks = solved * (size * self._scale)
-        if len(blocks) > 1:  # the optimum has no part that all classes share
-            blocks -= blocks.mean(axis=0)
-        return blocks.transpose(1, 2, 0).reshape(vectors.shape)
-
-    def _two_loops(self, residual: Array) -> Array:
+    def _two_loops(self, residual: Array, rough: bool) -> Array:
         shares = []
         for move, change, inverse in reversed(self._pairs):
             shares.append(inverse * (move @ residual))
             residual = blas.daxpy(change, residual, a=-shares[-1])
-        if not self._pairs or (self.share and len(residual) == len(self._scale)):
+        if not self._pairs or not rough:
             step = self._precondition(residual[None])[0]
         else:  # a rough start is scaled to the curvature last seen
             _, change, inverse = self._pairs[-1]
