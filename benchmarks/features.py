@@ -39,6 +39,12 @@ COMMANDS = [
     *(f"predict model data.csv -o out.{kind}" for kind in ["csv", "parquet", "jsonl", "xlsx"]),
     "evaluate model data.csv",
     "export plain -o model.onnx",
+    "fit sources.csv --label a b c --corrected out.csv",
+    "fit prices.csv --label price --task regression -o prices --review r.xlsx --corrected out.csv",
+    "evaluate prices prices.csv",
+    "fit tags.csv --label tags --task multilabel -o tags --review r.xlsx --corrected out.csv",
+    "evaluate tags tags.csv",
+    "predict tags tags.csv -o out.csv",
     "stress data.csv --label label --ignore note",
 ]
 
@@ -62,7 +68,25 @@ def many_classes(X: np.ndarray, signal: np.ndarray) -> np.ndarray:
     return (signal.argsort().argsort() * 100 // len(X) + (X[:, 7] > 0)) % 100
 
 
-def command_jobs(table: pl.DataFrame, X: np.ndarray) -> Jobs:
+def other_labels(X: np.ndarray, signal: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[str], dict]:
+    """Prices with slips, 20 tags of which some are missed, and three sources of classes."""
+    rng = np.random.default_rng(0)
+    prices = np.exp(4 + signal / 2 + rng.normal(0, 0.1, len(X))).round(2) * rng.choice(
+        [1, 10, 0], len(X), p=[0.96, 0.02, 0.02]
+    )
+    marks = (X + np.roll(X, 1, axis=1) > 1.8) & (rng.random(X.shape) > 0.2)
+    tags = ["; ".join(f"t{tag}" for tag in np.flatnonzero(row)) for row in marks]
+    return prices, tags, {name: flip_labels(y, 0.2, rng=rng) for name in "abc"}
+
+
+def command_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
+    prices, tags, sources = other_labels(X, signal, table["label"].to_numpy())
+    for name, labels in {
+        "prices": {"price": prices},
+        "tags": {"tags": pl.Series(tags)},
+        "sources": sources,
+    }.items():
+        table.drop("label").with_columns(**labels).write_csv(f"{name}.csv")
     table.write_csv("data.csv")
     table.write_parquet("data.parquet")
     table.write_ndjson("data.jsonl")
@@ -84,6 +108,7 @@ def python_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
     robust = steadfit.RobustClassifier()
     linear = steadfit.LinearClassifier
     regressor = steadfit.LinearRegressor
+    prices, tags, sources = other_labels(X, signal, y)
     chances = np.random.default_rng(0).dirichlet(np.ones(3), len(y))
     return {
         "RobustClassifier, pandas": lambda: robust.fit(frame, y),
@@ -92,6 +117,9 @@ def python_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
         "its save and load": lambda: (robust.save("saved"), steadfit.load("saved")),
         "RobustClassifier, array": lambda: steadfit.RobustClassifier().fit(X, y),
         "RobustClassifier, 100 classes": lambda: steadfit.RobustClassifier().fit(X, many),
+        "RobustRegressor, array": lambda: steadfit.RobustRegressor().fit(X, prices),
+        "RobustMultilabelClassifier, array": lambda: steadfit.RobustMultilabelClassifier().fit(X, tags),
+        "aggregate": lambda: steadfit.aggregate(pl.DataFrame(sources)),
         "find_label_errors": lambda: steadfit.find_label_errors(y, chances),
         "MixtureClassifier": lambda: steadfit.MixtureClassifier().fit(X, y),
         "BoostingClassifier": lambda: steadfit.BoostingClassifier().fit(X, y),
@@ -110,7 +138,7 @@ def python_jobs(table: pl.DataFrame, X: np.ndarray, signal: np.ndarray) -> Jobs:
 def seconds(n_rows: int, part_of_name: str) -> dict[str, float]:
     table, X, signal = made_up(n_rows)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        jobs = python_jobs(table, X, signal) | command_jobs(table, X)
+        jobs = python_jobs(table, X, signal) | command_jobs(table, X, signal)
         return {name: timed(job).seconds for name, job in jobs.items() if part_of_name in name}
 
 

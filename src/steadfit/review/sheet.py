@@ -101,7 +101,10 @@ def review_sheet(
 def as_texts(listing: pl.DataFrame) -> pl.DataFrame:
     """For a file: with sets of tags joined, and estimates no finer than their intervals warrant."""
     for column in listing.select(pl.selectors.list()):
-        texts = pl.Series(column.name, [*map(joined, column.to_list())], pl.String)
+        keys = column.cast(pl.List(pl.String)).list.join("\0")
+        texts = cells.each(keys, lambda key: joined(filter(None, key.split("\0"))), pl.String).set(
+            keys.is_null(), None
+        )
         listing = listing.with_columns(texts.replace(NONE, None) if column.name in EXPLAINING else texts)
     if "expected" in listing:
         unit = 10 ** ((pl.col("high") - pl.col("low")).log10().floor() - 2)
@@ -156,6 +159,9 @@ def holds_answers(path: Path) -> bool:
         return False
     with Source(path) as source, warnings.catch_warnings(action="ignore"):
         with suppress(InputError):
+            # Looking for a header that is not there is slow.
+            if source.format == "csv" and not re.search(f"(?i){ANSWER}|{SUGGESTED}\\W", source.start):
+                return False
             table = Table(source, [GIVEN, SUGGESTED, ANSWER])
             names = set(map(folded, table.columns))
             if ANSWER not in names:  # perhaps it has been renamed

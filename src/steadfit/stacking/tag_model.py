@@ -64,19 +64,20 @@ class TagJudge:
     """The `stack` also reads a row's other tags. `mixing` estimates each tag's residual from theirs.
 
     Verified rows have taught the `recalibration`, and the `pattern` of the errors that the flips miss.
+    Only then does it have a `scorer` of its own.
     """
 
-    scorer: TagScorer
+    scorer: TagScorer | None
     mixing: Array
     stack: TagStack
     flips: Flips
     pattern: Part | None = None
     recalibration: Recalibration | None = None
 
-    def log_odds(self, views: Views, given: Array) -> Array:
-        rough = self.scorer.rough(scores := self.scorer.scores(views))
-        context = self.scorer.context(rough, given, (given - rough) @ self.mixing)
-        return self.stack.log_odds([*self.scorer.features(scores), *context])
+    def log_odds(self, scorer: TagScorer, scores: list[Array], given: Array) -> Array:
+        rough = scorer.rough(scores)
+        context = scorer.context(rough, given, (given - rough) @ self.mixing)
+        return self.stack.log_odds([*scorer.features(scores), *context])
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,12 @@ class TagModel:
 
         def block(rows: slice) -> Array:
             views, own, judging = self.ensemble.reader.views(features[rows]), labels[rows], self.judging
-            prior, given = self._chances(views), own.task.certain(own.given)
+            scores, given = self.scorer.scores(views), own.task.certain(own.given)
+            prior = self.stack.chances(self.scorer.features(scores))
+            scores = judging.scorer.scores(views) if judging.scorer else scores
             posterior = expit(
-                judging.log_odds(views, given) + judging.flips.log_ratio(*own.task.counts(own.said, len(own)))
+                judging.log_odds(judging.scorer or self.scorer, scores, given)
+                + judging.flips.log_ratio(*own.task.counts(own.said, len(own)))
             )
             if judging.pattern and judging.recalibration:
                 patterns = judging.pattern.scores(views) * (1 - 2 * given)
@@ -119,7 +123,7 @@ class TagModel:
     def fitted_to(self, features: Features, labels: Labels) -> Self:
         """With one pair of flip rates for all tags, if that suits a batch far better than those it has."""
         rows = np.flatnonzero(labels.counted)
-        if not len(rows := rows[:: 1 + len(rows) * labels.task.width // settings.STACK_SCORES]):
+        if not len(rows := rows[:: 1 + len(rows) * labels.task.width // settings.TAG_CELLS]):
             return self
         prior, given = self.prediction(features[rows]), labels.task.certain(labels.given[rows])
         fresh, lead = self.judging.flips.of_batch(prior, given)

@@ -51,7 +51,7 @@ def fit_tags(training: Training, *_: object) -> StackedFit:
         posterior = np.abs(given - wrong).astype(np.float32)
     targets = labels.settled(posterior)
     if len(labels.answers):  # else the stack alone can allow for the flips
-        scored = _scored(pool, targets)
+        judge, scored = replace(judge, scorer=scored.scorer), _scored(pool, targets)
     stack, prediction = _stacked(scored, targets, labels.weights)
     posterior, before = (
         np.where((labels.given == BLANK)[:, None], prediction, own) for own in (posterior, before)
@@ -139,7 +139,7 @@ def _judged(
         log_odds = (stack := TagStack.fit(sample, cells, marks, (next(rates), next(rates)))).log_odds(
             features()
         )
-    judge = TagJudge(scorer, _each_from_others(gram, len(given)), stack, fit.model)
+    judge = TagJudge(None, _each_from_others(gram, len(given)), stack, fit.model)
     return judge, fit, expit(log_odds + fit.model.log_ratio(counts, answers))
 
 

@@ -80,4 +80,4 @@ class TagRows(RowFindings):
     def _listed(self, task: Any, marks: Array) -> dict[str, Any]:
         given = task.matrix.astype(bool)[self.given].toarray()
         columns = {"suggested": marks, "add": marks & ~given, "remove": given & ~marks}
-        return {name: task.listed(task.sets(own)) for name, own in columns.items()}
+        return {name: task.listed(own) for name, own in columns.items()}

@@ -1,6 +1,6 @@
 """Predicting a set of tags."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -85,12 +85,20 @@ class Tagging(Task):
         return np.fromiter((own.tolist() for own in parts), object, len(marks))
 
     def named(self, codes: Array) -> "pl.Series":
-        return self.listed([None if code == BLANK else list(self.classes[code]) for code in codes.tolist()])
+        return self.listed(self.matrix[:-1]).append(self.listed(self.matrix[-1:]).clear(1)).gather(codes)
 
-    def listed(self, sets: Iterable[list[Any] | None]) -> "pl.Series":
+    def listed(self, marks: Any) -> "pl.Series":
+        """`sets`, as a column."""
         import polars as pl
 
-        return pl.Series(list(sets), dtype=pl.List(pl.Series(self.tags.tolist()).dtype))
+        rows, columns = marks.nonzero()
+        pairs = pl.DataFrame(
+            {"row": rows.astype(np.int64), "tags": pl.Series(self.tags.tolist()).gather(columns)}
+        )
+        every = pl.DataFrame({"row": np.arange(marks.shape[0])})
+        return every.join(pairs.group_by("row").agg("tags"), "row", "left", maintain_order="left")[
+            "tags"
+        ].fill_null([])
 
     def counts(self, said: Annotations, n_rows: int) -> tuple[Array, Array]:
         """How many answers give each row each tag, and how many it has."""
