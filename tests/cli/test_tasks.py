@@ -141,3 +141,8 @@ def test_a_column_of_another_task_names_the_option(run, shop):
     assert "--task regression" in run("fit prices.csv --label price --task multilabel", fails=True).err
     assert "--task multilabel" in run("fit tags.csv --label tags --task regression", fails=True).err
     assert "--task multilabel" in run("fit tags.csv --label tags").err
+
+
+def test_the_file_may_come_after_an_option_of_several_values(run, shop):
+    assert "Read 600 rows" in run("fit --task regression --label price prices.csv").out
+    assert "DATA" not in run("fit --label price --task regression --embed prices.csv", fails=True).err

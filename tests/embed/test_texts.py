@@ -114,3 +114,14 @@ def test_what_is_missing_is_said_in_one_line(monkeypatch):
     monkeypatch.setattr(hub, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="embed extra"):
         fit(True)
+
+
+def test_numbers_and_tags_are_learned_from_the_meaning_too():
+    is_animal, is_new_animal = (np.array(own["y"] == "animal") for own in (TRAIN, NEW))
+    legs = steadfit.RobustRegressor(embed=True).fit(
+        TRAIN[["text"]], 4.0 * is_animal + np.arange(len(TRAIN)) % 3
+    )
+    assert np.mean((legs.predict(NEW[["text"]]) > 3) == is_new_animal) > 0.9
+    tags = [["alive"] if own else ["loud", "metal"] for own in is_animal]
+    model = steadfit.RobustMultilabelClassifier(embed=True).fit(TRAIN[["text"]], tags)
+    assert np.mean((model.predict_proba(NEW[["text"]])[:, 0] > 0.5) == is_new_animal) > 0.9

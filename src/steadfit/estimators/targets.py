@@ -12,7 +12,7 @@ from steadfit.errors import InputError
 from steadfit.estimators.inputs import sample_weights
 from steadfit.noise.task import BLANK
 from steadfit.tables.labels import Spelled, label_key, label_lookup, one_label, spell_labels
-from steadfit.tables.limits import MAX_CLASSES
+from steadfit.tables.limits import MAX_CLASSES, MAX_NUMBER
 from steadfit.tables.spellings import Evidence
 
 UNKNOWN = -2
@@ -174,6 +174,11 @@ def numbers_in(cells: Array, argument: str) -> Array:
         raise InputError(
             f"Input {argument} contains infinity, first in row {np.isinf(numbers).argmax()}. Mend it, or "
             "leave it blank."
+        )
+    if (huge := np.abs(numbers) > MAX_NUMBER).any():
+        raise InputError(
+            f"Row {huge.argmax()} of {argument} is beyond the limit of {MAX_NUMBER:g}. Mend it, or leave "
+            "it blank."
         )
     return numbers
 

@@ -11,7 +11,7 @@ from steadfit.arrays import Array
 from steadfit.noise.audit import Z
 from steadfit.noise.labels import Labels
 from steadfit.noise.numbers.task import Verdicts
-from steadfit.noise.numbers.transform import deviation
+from steadfit.noise.numbers.transform import Grid, deviation
 
 _FREEDOM = 8.0
 
@@ -122,12 +122,15 @@ class Raters:
 
 
 def usual_disagreement(labels: Labels) -> float:
-    """The standard deviation of one row's scores or, if no row has two, half that of all scores."""
+    """The standard deviation of one row's scores or, if no row has two, half that of all scores.
+
+    It is at least half a step of the scale, and never 0.
+    """
     said = labels.said
     values, sizes = labels.task.values(said.label), np.bincount(said.row)[said.row]
-    if not (shared := sizes > 1).any():
-        return deviation(values - np.median(values), np.ones(len(values))) / 2
+    overall, shared = deviation(values - np.median(values), ones := np.ones(len(values))), sizes > 1
     apart = (values - np.bincount(said.row, values)[said.row] / sizes)[shared] / np.sqrt(
         1 - 1 / sizes[shared]
     )
-    return deviation(apart, np.ones(len(apart)))
+    usual = deviation(apart, ones[shared]) if shared.any() else overall / 2
+    return max(usual, Grid.fit(values, ones).step / 2, overall / 100)

@@ -95,7 +95,7 @@ class NumberSummary(Summary):
 
 def regression_scores(given: Array, predicted: Array) -> dict[str, float]:
     squares = float(np.mean((given - predicted) ** 2))
-    r2, mae = 1 - squares / given.var() if np.ptp(given) else np.nan, np.abs(given - predicted).mean()
+    r2, mae = 1 - squares / given.var() if given.var() else np.nan, np.abs(given - predicted).mean()
     return {"rows": len(given), "r2": float(r2), "mae": float(mae), "rmse": squares**0.5}
 
 
