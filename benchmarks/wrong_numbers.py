@@ -2,7 +2,7 @@
 
     python -m benchmarks.wrong_numbers DATA_FOLDER
 
-Plain peers rank rows by their out-of-fold residual. On text, ridge regression stands in for boosting.
+Plain peers rank rows by their out-of-fold residual. On text, tuned ridge regression stands in for boosting.
 """
 
 import warnings
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import average_precision_score, r2_score
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -24,7 +24,7 @@ from steadfit import Annotations, RobustRegressor
 
 MADE = "california_housing", "nyc_flights"
 REAL = "airquality_co", "qpcr_telomere", "politeness_wiki"
-ROWS = 5000
+ROWS, STRENGTHS = 5000, (0.1, 0.3, 1, 3, 10, 30)
 
 
 class Case(NamedTuple):
@@ -83,11 +83,17 @@ def peers(case: Case, seed: int) -> Iterator[tuple[str, dict[str, float]]]:
     if is_text := not isinstance(X, np.ndarray):
         X, X_test = X.toarray(), X_test.toarray()
     for loss in ("squared", "absolute"):
-        model = Ridge() if is_text else HistGradientBoostingRegressor(loss=f"{loss}_error", random_state=seed)
+        model = (
+            RidgeCV(STRENGTHS)
+            if is_text
+            else HistGradientBoostingRegressor(loss=f"{loss}_error", random_state=seed)
+        )
         held_out, _, cpu = timed(lambda: cross_val_predict(model, X, case.given, cv=KFold(5)))  # noqa: B023
         predicted = model.fit(X, case.given).predict(X_test)
         yield f"{loss} loss", scores(case, predicted, np.abs(held_out - case.given), cpu)
-    model = CleanLearning(Ridge() if is_text else HistGradientBoostingRegressor(random_state=seed), seed=seed)
+    model = CleanLearning(
+        RidgeCV(STRENGTHS) if is_text else HistGradientBoostingRegressor(random_state=seed), seed=seed
+    )
     with warnings.catch_warnings(action="ignore"):
         cpu = timed(lambda: model.fit(X, case.given)).cpu_seconds
     issues = model.get_label_issues()
@@ -115,7 +121,7 @@ def raters(data: Path) -> list[list[str]]:
     X, X_test = encoded(train[["text"]], test[["text"]])
     found = {
         "steadfit": (model.labels_, model.predict(test[["text"]])),
-        "The mean, then ridge": (means, Ridge().fit(X, means).predict(X_test)),
+        "The mean, then ridge": (means, RidgeCV(STRENGTHS).fit(X, means).predict(X_test)),
     }
     return [
         [name, f"{r2_score(train.true_target, labels):.3f}", f"{r2_score(test.true_target, predicted):.3f}"]

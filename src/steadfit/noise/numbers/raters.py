@@ -43,7 +43,9 @@ class Raters:
         """By expectation-maximisation. Raters with few answers are drawn towards the usual one."""
         said, count = labels.said, len(labels.sources)
         values, weights = labels.task.values(said.label), labels.weights[said.row]
-        usual = deviation(values - expected[said.row], weights) / np.sqrt(2) or 1.0
+        usual = (
+            deviation(values - expected[said.row], weights) / np.sqrt(2) or labels.task.tolerance / 10 or 1.0
+        )
         model, prior = cls(np.zeros(count + 1), np.full(count + 1, usual), usual), usual**2 / 4
         sizes, counted = np.bincount(said.source, weights, count), labels.weights * labels.counted
         for _ in range(settings.SOURCE_ROUNDS[1]):
