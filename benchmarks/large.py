@@ -57,4 +57,4 @@ if __name__ == "__main__":
     )
     labels = table["label"].to_numpy()
     encoded = LinearClassifier()._fit_matrix(table.drop("label"), labels)
-    report(linear(sparse.csr_matrix(encoded), labels), patience=4)
+    report(linear(sparse.csr_matrix(encoded), labels), patience=3)
