@@ -44,7 +44,8 @@ def boosting(X: np.ndarray, y: np.ndarray) -> Iterator[list[object]]:
 def linear(X: sparse.csr_matrix, y: np.ndarray) -> Iterator[Race]:
     """At about the strengths that `alpha="auto"` picks. A column of ones lets every peer take part."""
     X = sparse.hstack([X, np.ones((len(y), 1))], format="csr")
-    yield Race("softmax L1 on text and numbers", X, y, "softmax", "l1", 1e-4)
+    # cyanure diverges on this one, and would take minutes to do so at every tolerance.
+    yield Race("softmax L1 on text and numbers", X, y, "softmax", "l1", 1e-4, left_out=("cyanure",))
     yield Race("hinge L2, the class that has no signal", X, np.where(y == 1, 1.0, -1.0), "hinge", "l2", 2e-3)
 
 

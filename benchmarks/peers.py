@@ -28,6 +28,7 @@ class Race:
     alpha: float
     intercept: bool = False
     weights: np.ndarray | None = None
+    left_out: tuple[str, ...] = ()  # peers
 
     @property
     def target(self) -> float:
@@ -130,7 +131,7 @@ def peers(race: Race) -> dict[str, Solver]:
             "max_iter": 2000,
         }
         add("cyanure", cyanure.estimators.Classifier, duality_gap_interval=2, **options)
-    return found
+    return {name: solver for name, solver in found.items() if name not in race.left_out}
 
 
 def run(race: Race, patience: float, repeats: int = 3) -> tuple[float, list[tuple[float, str]]]:
