@@ -36,6 +36,7 @@ def fit(X, y, **known):
     return RobustMultilabelClassifier(random_state=0).fit(X, y, **known)
 
 
+@pytest.mark.filterwarnings("ignore:No row has two tags")
 @parametrize_with_checks([RobustMultilabelClassifier()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
