@@ -87,28 +87,17 @@ def peers(race: Race) -> dict[str, Solver]:
             add("scikit-learn newton-cholesky", logistic, solver="newton-cholesky")
     if race.loss == "softmax" and l1:
         add("scikit-learn saga", logistic, solver="saga")
+    snap = {"regularizer": 1 / race.C, "n_jobs": thread_count(), "max_iter": 2000}
     if race.loss == "logistic" and not race.intercept:
         add("LIBLINEAR", logistic, solver="liblinear")
         if not l1:
             add("LIBLINEAR dual", logistic, solver="liblinear", dual=True)
-            add(
-                "snapml",
-                snapml.LogisticRegression,
-                regularizer=1 / race.C,
-                n_jobs=thread_count(),
-                max_iter=2000,
-            )
+            add("snapml", snapml.LogisticRegression, **snap)
     if race.loss == "logistic" and l1 and plain:
         add("skglm", skglm.SparseLogisticRegression, alpha=race.alpha, max_iter=200)
     if race.loss == "hinge" and not race.intercept:
         add("LIBLINEAR", svm.LinearSVC, C=race.C, loss="hinge", max_iter=20_000)
-        add(
-            "snapml",
-            snapml.SupportVectorMachine,
-            regularizer=1 / race.C,
-            n_jobs=thread_count(),
-            max_iter=2000,
-        )
+        add("snapml", snapml.SupportVectorMachine, **snap)
         if not sparse.issparse(race.X):
             add("rehline", rehline.plq_Ridge_Classifier, loss={"name": "svm"}, C=race.C, max_iter=20_000)
     if race.loss == "squared" and l1:

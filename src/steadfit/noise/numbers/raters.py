@@ -130,7 +130,8 @@ def usual_disagreement(labels: Labels) -> float:
     """
     said = labels.said
     values, sizes = labels.task.values(said.label), np.bincount(said.row)[said.row]
-    overall, shared = deviation(values - np.median(values), ones := np.ones(len(values))), sizes > 1
+    ones, shared = np.ones(len(values)), sizes > 1
+    overall = deviation(values - np.median(values), ones)
     apart = (values - np.bincount(said.row, values)[said.row] / sizes)[shared] / np.sqrt(
         1 - 1 / sizes[shared]
     )
